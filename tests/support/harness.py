@@ -1,0 +1,106 @@
+"""Runs the built programs as a user would."""
+
+import collections
+import csv
+import io
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("OPSCOPE_BUILD", ROOT / "build/release"))
+OPSCOPE = BUILD / "bin/opscope"
+PROGRAMS = BUILD / "tests/programs"
+COUNTS = ("exec_calls", "reorder_calls", "cache_hits", "cache_misses")
+
+
+def run(*command, env=None, status=0, text=True, **options):
+    done = subprocess.run([str(word) for word in command], env={**os.environ, **(env or {})},
+                          capture_output=True, text=text, timeout=900, **options)
+    assert status is None or done.returncode == status, (done.returncode, done.stderr)
+    return done
+
+
+def opscope(*words, **options):
+    return run(OPSCOPE, *words, **options)
+
+
+def result(*words, **options):
+    return json.loads(opscope(*words, "--format", "json", **options).stdout)
+
+
+def record(*command, flags=(), trace="t.opscope", **options):
+    return opscope("record", "-q", "-o", trace, *flags, "--", *command, **options)
+
+
+def report(*words, trace="t.opscope"):
+    return result("report", trace, *words)
+
+
+def rows(*words, trace="t.opscope"):
+    return {row["event"]: row for row in report(*words, trace=trace)["rows"]}
+
+
+def events(trace="t.opscope"):
+    return list(csv.DictReader(io.StringIO(opscope("export", trace, "--to", "events-csv").stdout)))
+
+
+def counts(trace="t.opscope"):
+    totals = report(trace=trace)["totals"]
+    return {key: totals[key] for key in COUNTS}
+
+
+def counts_in_log(log):
+    """The same counts from oneDNN's own log, without opscope."""
+    found = collections.Counter()
+    for line in log.splitlines():
+        if "_verbose," in line and ",graph," not in line and ",ukernel," not in line:
+            found["exec_calls"] += ",exec,cpu," in line
+            found["reorder_calls"] += ",exec,cpu,reorder," in line
+            found["cache_misses"] += ",create:cache_miss," in line
+            found["cache_hits"] += ",create:" in line and "_hit," in line
+    return {key: found[key] for key in COUNTS}
+
+
+def shared_data(name):
+    """Public logs that are not ours to ship; OPSCOPE_TEST_DATA names their folder."""
+    path = Path(os.environ.get("OPSCOPE_TEST_DATA", ROOT.parent / "shared")) / name
+    if not path.exists():
+        pytest.skip(f"no test data at {path}")
+    return path
+
+
+def python_with(module, variable=None):
+    """Debian's interpreter, or the one that `variable` names, if it has the module."""
+    python = os.environ.get(variable) if variable else "/usr/bin/python3"
+    probe = f"import importlib.util, sys; sys.exit(importlib.util.find_spec('{module}') is None)"
+    if not python or not Path(python).exists() or run(python, "-c", probe, status=None).returncode:
+        pytest.skip(f"no {module} in {variable or python}")
+    return python
+
+
+def run_model(model, *words, runner=None, **options):
+    """Profiles a model into t.opscope, and leaves its outputs in out/."""
+    chosen = ["--runner", runner] if runner else []
+    return opscope("run", model, "-o", "t.opscope", "--save-outputs", "out", *chosen, *words,
+                   **options)
+
+
+def relative_error(found, expected):
+    assert found.shape == expected.shape
+    return abs(found - expected).max() / abs(expected).max()
+
+
+def save_model(nodes, shape=(1, 4), weights=(), opset=13):
+    """An ONNX file with the input x and the output y."""
+    from onnx import helper
+    declare = helper.make_tensor_value_info
+    graph = helper.make_graph(nodes, "g", [declare("x", 1, shape)], [declare("y", 1, None)],
+                              weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
+    Path("m").mkdir(exist_ok=True)
+    Path("m/m.onnx").write_bytes(model.SerializeToString())
+    return "m/m.onnx"

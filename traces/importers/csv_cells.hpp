@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+
+#include "traces/importers/tables.hpp"
+
+namespace opscope {
+
+constexpr std::array kCsvColumns{
+    "event",  "total_ms", "calls",     "cache_hits", "cache_misses", "min_ms", "max_ms", "ave_ms",
+    "p50_ms", "p99_ms",   "onednn_ms", "reorder_ms", "create_ms",    "ratio",  "depth"};
+
+struct CsvRecord {
+  size_t line = 0;
+  std::array<std::string, kCsvColumns.size()> cells;  ///< empty where the file lacks the column
+};
+
+/// The header's cells as keys ("Total ms" is "total_ms"), and its separator; no cells if it has
+/// none.
+std::pair<std::vector<std::string>, char> csv_header_keys(std::string_view line);
+
+/// The records after the header line, however a spreadsheet has saved them.
+std::vector<CsvRecord> read_csv_records(const Lines& lines, size_t header, TableBuilder& table);
+
+}  // namespace opscope

@@ -1,0 +1,293 @@
+#include "traces/importers/spool.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+
+#include "traces/error.hpp"
+#include "traces/importers/torch_names.hpp"
+#include "traces/importers/verbose_record.hpp"
+#include "traces/spool_layout.hpp"
+#include "traces/text.hpp"
+
+namespace opscope {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace spool;
+
+constexpr uint32_t kLargestChunk = 64 * kChunkUnit;
+constexpr uint64_t kMostNodesPerModule = 1U << 16U;
+constexpr std::string_view kUnknownPrimitive = "cpu,unknown,unknown,undef,,,,";
+
+template <typename Record>
+Record as(std::string_view bytes) {
+  Record record{};
+  std::memcpy(&record, bytes.data(), std::min(sizeof record, bytes.size()));
+  return record;
+}
+
+template <typename Record>
+std::string_view trailer(std::string_view bytes) {
+  return bytes.substr(std::min(sizeof(Record), bytes.size()));
+}
+
+template <size_t Size>
+std::string_view until_nul(const std::array<char, Size>& text) {
+  return {text.data(), strnlen(text.data(), Size)};
+}
+
+struct Image {
+  uint32_t process = 0;
+  uint64_t parent = 0;
+  int64_t forked_ns = 0;
+  std::map<int32_t, uint32_t> threads;
+  /// Per handle, when it was created as what. The allocator reuses handles.
+  std::unordered_map<uint64_t, std::vector<std::pair<int64_t, uint32_t>>> creations;
+  /// Per autograd node, the label of the innermost module that made it.
+  std::unordered_map<uint32_t, uint32_t> node_modules;
+};
+
+class SpoolReader {
+ public:
+  explicit SpoolReader(const fs::path& folder) {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(folder, absent)) {
+      if (entry.path().extension() == ".spool") files_.push_back(entry.path());
+    }
+    // A name ends in its start time, so this puts parents before children.
+    std::ranges::sort(files_, {}, [](const fs::path& path) {
+      const std::string stem = path.stem();
+      return parse_integer(stem.substr(stem.find('-') + 1)).value_or(0);
+    });
+  }
+
+  Trace read() {
+    // Texts and creations may come from any thread or ancestor, so each needs a pass of its own.
+    for_each_record({RecordType::Text}, [&](std::string_view bytes) {
+      const auto record = as<TextRecord>(bytes);
+      texts_.try_emplace(record.id, trailer<TextRecord>(bytes).substr(0, record.header.count));
+    });
+    for_each_record({RecordType::Note, RecordType::Line, RecordType::Span},
+                    [&](std::string_view bytes) { read_described(bytes); });
+    for (auto& [id, image] : images_) {
+      for (auto& [handle, history] : image.creations) std::ranges::sort(history);
+    }
+    for_each_record({RecordType::Execution},
+                    [&](std::string_view bytes) { read_execution(bytes); });
+    finish();
+    return std::move(trace_);
+  }
+
+ private:
+  void for_each_record(std::initializer_list<RecordType> types,
+                       const std::function<void(std::string_view)>& visit) {
+    std::string chunk;
+    for (const fs::path& path : files_) {
+      std::ifstream file(path, std::ios::binary);
+      if (!file) throw Error("cannot open {}: {}", path.string(), std::strerror(errno));
+      for (chunk.resize(kChunkUnit); file.read(chunk.data(), kChunkUnit);
+           chunk.resize(kChunkUnit)) {
+        // A thread that was killed while it claimed a chunk leaves zeros.
+        const auto header = as<ChunkHeader>(chunk);
+        if (header.magic != kMagic || header.size < kChunkUnit || header.size > kLargestChunk)
+          continue;
+        chunk.resize(header.size);
+        file.read(chunk.data() + kChunkUnit, header.size - kChunkUnit);
+        enter_chunk(header);
+        for (std::string_view rest = trailer<ChunkHeader>(chunk); !rest.empty();) {
+          const auto record = as<RecordHeader>(rest);
+          if (record.size < sizeof record || record.size > rest.size()) break;
+          if (std::ranges::find(types, record.type) != types.end())
+            visit(rest.substr(0, record.size));
+          rest.remove_prefix(record.size);
+        }
+      }
+    }
+  }
+
+  void enter_chunk(const ChunkHeader& header) {
+    const auto [image, new_image] = images_.try_emplace(header.image);
+    image_ = &image->second;
+    if (new_image) {
+      image_->process = trace_.add_process({header.pid, std::string(until_nul(header.name))});
+      image_->parent = header.parent_image < header.image ? header.parent_image : 0;
+      image_->forked_ns = header.forked_ns;
+    }
+    const auto [thread, new_thread] = image_->threads.try_emplace(header.tid);
+    if (new_thread) thread->second = trace_.add_thread({image_->process, header.tid});
+    if (thread->second != thread_) parser_.start_thread();
+    thread_ = thread->second;
+  }
+
+  const std::string& text(uint64_t id) { return texts_[id]; }
+
+  void read_described(std::string_view bytes) {
+    switch (as<RecordHeader>(bytes).type) {
+      case RecordType::Note: return read_note(as<NoteRecord>(bytes));
+      case RecordType::Line: return read_line(bytes);
+      default: return read_span(as<SpanRecord>(bytes));
+    }
+  }
+
+  void read_note(const NoteRecord& record) {
+    const std::string& value = text(record.value);
+    switch (static_cast<NoteKind>(record.header.detail)) {
+      case NoteKind::Fact: return trace_.environment.add(text(record.key), value);
+      case NoteKind::Variable:
+        return trace_.environment.add(std::string(Environment::kVariablePrefix) + text(record.key),
+                                      value);
+      case NoteKind::Warning:
+        if (std::ranges::find(trace_.warnings, value) == trace_.warnings.end()) {
+          trace_.warnings.push_back(value);
+        }
+    }
+  }
+
+  void read_line(std::string_view bytes) {
+    const auto record = as<LineRecord>(bytes);
+    line_ = text(record.text);
+    line_ += until_nul(record.tail);
+    VerboseRecordParser::Timed timed;
+    if (!parser_.parse_known(line_, timed)) {
+      const auto outcome = parser_.parse(line_, (record.header.detail & kMkldnnMarker) != 0);
+      if (outcome.problem != nullptr && bad_lines_++ == 0) first_bad_line_ = shortened(line_, 200);
+      if (!outcome.timed) return;
+      timed = *outcome.timed;
+    }
+    if (timed.kind == EventKind::Creation && record.primitive != 0) {
+      auto& history = image_->creations[record.primitive];
+      history.emplace_back(record.end_ns, timed.descriptor);
+    }
+    if ((record.header.detail & kDefinitionOnly) != 0) return;
+    // oneDNN rounds to microseconds, which must not push the start out of the enclosing op.
+    const int64_t start_ns = std::max(record.earliest_ns, record.end_ns - to_ns(timed.duration_ms));
+    trace_.events.push_back({timed.kind, timed.cache, timed.descriptor, thread_,
+                             buffers(trailer<LineRecord>(bytes)), start_ns,
+                             to_ms(to_ns(timed.duration_ms))});
+  }
+
+  void read_execution(std::string_view bytes) {
+    const auto record = as<ExecutionRecord>(bytes);
+    trace_.events.push_back({EventKind::Execution, CacheState::Unknown,
+                             descriptor_of(record.primitive, record.start_ns), thread_,
+                             buffers(trailer<ExecutionRecord>(bytes)), record.start_ns,
+                             to_ms(record.end_ns - record.start_ns)});
+  }
+
+  uint32_t descriptor_of(uint64_t primitive, int64_t when_ns) {
+    for (const Image* image = image_;;) {
+      if (const auto found = image->creations.find(primitive); found != image->creations.end()) {
+        const auto later = std::ranges::upper_bound(found->second, std::pair(when_ns, kNone));
+        if (later != found->second.begin()) return std::prev(later)->second;
+      }
+      const auto parent = images_.find(image->parent);
+      if (image->parent == 0 || parent == images_.end()) break;
+      when_ns = image->forked_ns;
+      image = &parent->second;
+    }
+    ++undescribed_;
+    return trace_.intern_descriptor(kUnknownPrimitive);
+  }
+
+  uint32_t buffers(std::string_view words) {
+    buffers_.clear();
+    for (; words.size() >= sizeof(uint64_t); words.remove_prefix(sizeof(uint64_t))) {
+      const auto word = as<uint64_t>(words);
+      buffers_.push_back({static_cast<uint16_t>(word >> kAddressBits),
+                          word & ((uint64_t{1} << kAddressBits) - 1)});
+    }
+    std::ranges::sort(buffers_);
+    return trace_.intern_buffers(buffers_);
+  }
+
+  void read_span(const SpanRecord& record) {
+    const auto kind = static_cast<SpanKind>(record.header.detail);
+    uint64_t variant = kind == SpanKind::Op ? record.extra : 0;
+    if (kind == SpanKind::TorchNode && record.extra != 0) {
+      const auto module = image_->node_modules.find(static_cast<uint32_t>(record.extra - 1));
+      if (module != image_->node_modules.end()) variant = module->second + uint64_t{1};
+    }
+    const auto [known, added] = spans_.try_emplace({kind, record.name, variant});
+    if (added) known->second = describe_span(kind, text(record.name), variant);
+    const auto [event_kind, label] = known->second;
+    if (kind == SpanKind::Module) claim_nodes(record.extra, label);
+    trace_.events.push_back({event_kind, CacheState::Unknown, label, thread_, 0, record.start_ns,
+                             to_ms(record.end_ns - record.start_ns)});
+  }
+
+  /// Inner modules end first, so the first claim on a node is the innermost.
+  void claim_nodes(uint64_t packed_range, uint32_t label) {
+    const auto first = static_cast<uint32_t>(packed_range >> 32U);
+    const uint32_t count = static_cast<uint32_t>(packed_range) - first;
+    if (count > kMostNodesPerModule) return;
+    for (uint32_t i = 0; i < count; ++i) image_->node_modules.try_emplace(first + i, label);
+  }
+
+  std::pair<EventKind, uint32_t> describe_span(SpanKind kind, const std::string& name,
+                                               uint64_t variant) {
+    const auto span = [&](EventKind event, const Label& label) {
+      return std::pair(event, trace_.intern_label(label));
+    };
+    if (kind != SpanKind::Op && is_profiler_step(name)) {
+      return span(EventKind::Step, {"ProfilerStep"});
+    }
+    switch (kind) {
+      case SpanKind::Op:
+        return span(EventKind::Op,
+                    {name, variant != 0 ? text(variant) : "", name.ends_with("Grad")});
+      case SpanKind::Pause: return span(EventKind::Range, {std::string(kPausedRange)});
+      case SpanKind::Step: return span(EventKind::Step, {name});
+      case SpanKind::StepMark: return span(EventKind::StepMark, {name});
+      case SpanKind::Module: return span(EventKind::Layer, {name, name});
+      case SpanKind::TorchFunction:
+        return span(is_torch_operator(name) ? EventKind::Op : EventKind::Range,
+                    {name, "", is_autograd_range(name)});
+      case SpanKind::TorchNode:
+        return span(EventKind::Range,
+                    {name, variant != 0 ? trace_.labels[variant - 1].layer : "", true});
+      default: return span(EventKind::Range, {name});
+    }
+  }
+
+  void finish() {
+    if (bad_lines_ > 0) {
+      trace_.warnings.push_back(fmt::format("skipped {} that oneDNN printed; the first: {}",
+                                            counted(bad_lines_, "unreadable line"),
+                                            first_bad_line_));
+    }
+    if (undescribed_ > 0) {
+      trace_.warnings.push_back(fmt::format(
+          "{} of primitives whose creation oneDNN did not report; they are listed as 'unknown'",
+          counted(undescribed_, "execution")));
+    }
+    parser_.finish();
+    trace_.finish();
+  }
+
+  std::vector<fs::path> files_;
+  Trace trace_;
+  VerboseRecordParser parser_{trace_};
+  std::unordered_map<uint64_t, std::string> texts_;
+  std::map<uint64_t, Image> images_;
+  std::map<std::tuple<SpanKind, uint64_t, uint64_t>, std::pair<EventKind, uint32_t>> spans_;
+  Image* image_ = nullptr;
+  uint32_t thread_ = kNone;
+  std::string line_, first_bad_line_;
+  BufferSet buffers_;
+  uint64_t bad_lines_ = 0, undescribed_ = 0;
+};
+
+}  // namespace
+
+bool is_spool(const std::string& folder) {
+  std::ifstream control(fs::path(folder) / kControlName, std::ios::binary);
+  std::string head(sizeof(Control), '\0');
+  return control.read(head.data(), std::ssize(head)) && as<Control>(head).magic == kMagic;
+}
+
+Trace read_spool(const std::string& folder) { return SpoolReader(folder).read(); }
+
+}  // namespace opscope

@@ -1,0 +1,51 @@
+#pragma once
+
+// Other profilers' summary tables, and our own CSV. They load as traces with totals and no events.
+
+#include "traces/trace.hpp"
+
+namespace opscope {
+
+using Lines = std::vector<std::string_view>;
+
+/// Gathers a table's rows, and the lines that should have been rows.
+class TableBuilder {
+ public:
+  TableBuilder(std::string file, std::string_view source);
+
+  Totals& add(Totals row) { return trace_.totals.emplace_back(std::move(row)); }
+  std::vector<Totals>& rows() { return trace_.totals; }
+  /// `line` counts from 0.
+  void skip(size_t line, std::string_view why);
+  void warn(std::string_view text);
+  [[noreturn]] void fail(size_t line, std::string_view why) const;
+  /// Throws if there is no row.
+  Trace finish();
+
+ private:
+  std::string file_, first_skip_;
+  uint64_t skipped_ = 0;
+  Trace trace_;
+};
+
+struct TableFormat {
+  std::string_view source;
+  bool (*is_header)(std::string_view line);
+  void (*read)(const Lines& lines, TableBuilder& table);
+};
+
+extern const TableFormat kPaddleTable, kMxnetTable, kPytorchTable, kOpenvinoCounters, kOwnCsv;
+
+/// Null if no line is a known table's header.
+const TableFormat* find_table_format(std::string_view text);
+Trace read_table(const TableFormat& format, const std::string& file, std::string_view text);
+
+/// The words between runs of at least `gap` blanks, or tabs.
+std::vector<std::string_view> words_of(std::string_view line, size_t gap = 1);
+/// A time or a count as a table prints it: not negative, with a point or a comma.
+std::optional<double> parse_amount(std::string_view text);
+std::optional<int64_t> parse_count(std::string_view text);
+/// How many ms one "us", "ms" or "s" is.
+std::optional<double> unit_in_ms(std::string_view unit);
+
+}  // namespace opscope

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "traces/importers/input.hpp"
+#include "traces/trace.hpp"
+
+namespace opscope {
+
+/// Reads a oneDNN verbose log of any release, mixed with any other output.
+/// Throws if it holds no usable record.
+Trace read_verbose_log(Input& input);
+
+}  // namespace opscope

@@ -1,0 +1,54 @@
+#include "traces/results/result.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+namespace opscope {
+
+std::optional<double> as_number(const Value& value) {
+  if (const auto* count = std::get_if<int64_t>(&value)) return static_cast<double>(*count);
+  if (const auto* number = std::get_if<double>(&value)) return *number;
+  return std::nullopt;
+}
+
+std::optional<size_t> Table::find(std::string_view key) const {
+  const auto column = std::ranges::find(columns, key, &Column::key);
+  if (column == columns.end()) return std::nullopt;
+  return static_cast<size_t>(column - columns.begin());
+}
+
+const Value& Table::at(size_t row, std::string_view key) const {
+  return rows.at(row).at(find(key).value_or(SIZE_MAX));
+}
+
+const Value& Result::total(std::string_view key) const {
+  for (const auto& [name, value] : totals) {
+    if (name == key) return value;
+  }
+  throw std::out_of_range(std::string(key));
+}
+
+std::string format_duration(double ms) {
+  const double size = std::abs(ms);
+  if (size >= 10'000) return fmt::format("{:.1f} s", ms / 1000);
+  if (size >= 99.95 || size == 0) return fmt::format("{:.0f} ms", ms);
+  if (size < 0.001) return fmt::format("{:.5f} ms", ms);
+  return fmt::format("{:#.3g} ms", ms);
+}
+
+std::string format_percent(double ratio) {
+  if (ratio > 0 && ratio < 0.0005) return "<0.1%";
+  return fmt::format("{:.{}f}%", 100 * ratio, std::abs(ratio) >= 0.9995 || ratio == 0 ? 0 : 1);
+}
+
+std::string format_bytes(double bytes) {
+  if (bytes < 1e3) return fmt::format("{:.0f} B", bytes);
+  if (bytes < 1e6) return fmt::format("{:.1f} kB", bytes / 1e3);
+  if (bytes < 1e9) return fmt::format("{:.1f} MB", bytes / 1e6);
+  return fmt::format("{:.1f} GB", bytes / 1e9);
+}
+
+}  // namespace opscope

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "traces/nesting.hpp"
+
+namespace opscope {
+
+/// The events of one process or thread, in order, and how they divide into steps.
+struct Lane {
+  struct Cut {
+    size_t first = 0, end = 0;  ///< positions in `events`
+    int64_t start_ns = 0, end_ns = 0;
+    bool open_ended = false;
+  };
+  std::vector<uint32_t> events;
+  std::vector<Cut> cuts;
+};
+
+std::vector<Lane> lanes_by_process(const Trace& trace);
+std::vector<Lane> lanes_by_thread(const Trace& trace, const Lane& process);
+/// Whether chosen events of different threads often run at the same time.
+bool runs_side_by_side(const Trace& trace, const Lane& process,
+                       const std::function<bool(uint32_t event)>& is_chosen);
+/// When the last op or primitive in [first, end) ends.
+int64_t last_end_ns(const Trace& trace, const Lane& lane, size_t first, size_t end);
+
+/// Each returns the lanes that have steps.
+std::vector<Lane> marked_lanes(const Trace& trace, const Nesting& nesting,
+                               const std::string& step_op);
+std::vector<Lane> inferred_lanes(const Trace& trace, const Nesting& nesting);
+
+}  // namespace opscope

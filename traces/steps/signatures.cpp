@@ -1,0 +1,78 @@
+#include "traces/steps/signatures.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "traces/problem_shape.hpp"
+#include "traces/text.hpp"
+
+namespace opscope {
+namespace {
+
+uint64_t hashed(const std::string& text) { return std::hash<std::string>()(text); }
+
+std::string lettered_features(const Descriptor& d) {
+  return fmt::format("{} {} {} {} {}", d.size("g").value_or(1), d.size("ic").value_or(0),
+                     d.size("oc").value_or(0), to_string(spatial_sizes(d.shape, 'k')),
+                     to_string(spatial_sizes(d.shape, 's')));
+}
+
+std::string feature_sizes(const Descriptor& d) {
+  if (d.size("ic")) return lettered_features(d);
+  if (d.kind == "rnn")
+    return fmt::format("{} {}", d.size("slc").value_or(0), d.size("dhc").value_or(0));
+  if (const TensorDesc* weights = d.tensor("wei");
+      weights != nullptr && weights->dims.size() >= 2) {
+    // A batched second input is an activation, as in attention, and follows the sequence length.
+    const Dims& dims = weights->dims;
+    const bool batched = element_count({dims.begin(), dims.end() - 2}) > 1;
+    return batched ? "" : to_string({dims.end() - 2, dims.end()});
+  }
+  const TensorDesc* source = d.source();
+  const size_t rank = source != nullptr ? source->dims.size() : 0;
+  const bool has_channels = rank >= 4 || (rank == 2 && !contains(d.kind, "softmax"));
+  return has_channels ? std::to_string(source->dims[1]) : "";
+}
+
+Weight op_weight(std::string_view name) {
+  if (!name.starts_with("aten::")) return Weight::Structural;
+  for (const char* bookkeeping : {"item", "_local_scalar_dense", "is_nonzero", "detach",
+                                  "resolve_conj", "resolve_neg", "lift_fresh"}) {
+    if (name.substr(6) == bookkeeping) return Weight::None;
+  }
+  for (const char* part :
+       {"conv",      "linear",      "mm",   "matmul",    "einsum",   "_norm",   "pool", "embedding",
+        "attention", "transformer", "lstm", "gru",       "rnn",      "softmax", "relu", "gelu",
+        "silu",      "sigmoid",     "tanh", "hardswish", "upsample", "loss"}) {
+    if (contains(name, part) && !contains(name, "vector_norm") && !contains(name, "foreach")) {
+      return Weight::Structural;
+    }
+  }
+  return Weight::Light;
+}
+
+}  // namespace
+
+Signatures::Signatures(const Trace& trace) : trace_(&trace) {
+  for (const Descriptor& d : trace.descriptors) {
+    if (d.is_reorder) {
+      std::string layouts;
+      for (const TensorDesc& tensor : d.tensors) layouts += tensor.type + tensor.layout() + ' ';
+      const uint64_t loose = hashed(layouts);
+      descriptors_.push_back({{hashed(d.text), loose, loose, loose}, Weight::Light});
+      continue;
+    }
+    const std::string kind =
+        fmt::format("{} {} {} ", d.kind, d.is_backward ? d.propagation : "", d.auxiliary);
+    const uint64_t features = hashed(kind + feature_sizes(d));
+    const uint64_t kinds = d.kind.ends_with("convolution") ? features : hashed(d.kind);
+    descriptors_.push_back({{hashed(kind + d.shape), features, kinds, kinds}, Weight::Structural});
+  }
+  for (const Label& label : trace.labels) {
+    const uint64_t name = hashed(label.name + '\n' + label.layer);
+    labels_.push_back({{name, name, name, name}, op_weight(label.name)});
+  }
+}
+
+}  // namespace opscope

@@ -1,0 +1,91 @@
+#include "traces/steps/steps.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "traces/memory.hpp"
+#include "traces/statistics.hpp"
+#include "traces/steps/lane.hpp"
+#include "traces/text.hpp"
+
+namespace opscope {
+namespace {
+
+/// The first step, and those after it that stand out as slow against the later half.
+size_t warmup_length(const std::vector<double>& times) {
+  constexpr double kSlowFactor = 1.25;
+  constexpr double kThreeSigmaInMads = 3 * 1.4826;
+  std::vector<double> later(times.begin() + std::ssize(times) / 2, times.end());
+  const double typical = median(later).value_or(0);
+  for (double& time : later) time = std::abs(time - typical);
+  const double limit =
+      std::max(kSlowFactor * typical, typical + kThreeSigmaInMads * median(later).value_or(0));
+  size_t length = 1;
+  while (length < times.size() / 2 && times[length] > limit) ++length;
+  return length;
+}
+
+}  // namespace
+
+Steps::Steps(const Trace& trace, const Nesting& nesting, const StepOptions& options) {
+  std::vector<Lane> lanes = marked_lanes(trace, nesting, options.step_op);
+  source_ = Source::Marked;
+  if (lanes.empty()) {
+    lanes = inferred_lanes(trace, nesting);
+    source_ = lanes.empty() ? Source::None : Source::Inferred;
+  }
+  if (lanes.empty()) return;
+  std::optional<uint32_t> warmup = options.warmup;
+  if (const auto noted = parse_integer(trace.environment.get("warmup_steps")); !warmup && noted)
+    warmup = *noted;
+  reserve_large(of_event_, trace.events.size());
+  of_event_.assign(trace.events.size(), kNone);
+  for (const Lane& lane : lanes) {
+    const size_t first_step = steps_.size();
+    for (const Lane::Cut& cut : lane.cuts) {
+      Step step{lanes_, static_cast<uint32_t>(steps_.size() - first_step), cut.start_ns, cut.end_ns,
+                cut.open_ended};
+      for (size_t position = cut.first; position < cut.end; ++position) {
+        const uint32_t event = lane.events[position];
+        of_event_[event] = static_cast<uint32_t>(steps_.size());
+        if (nesting.is_unit(event)) step.busy_ms += trace.events.duration_ms[event];
+      }
+      steps_.push_back(step);
+    }
+    mark_steady(first_step, trace.has_clock, warmup);
+    ++lanes_;
+  }
+  // An op on another thread can straddle a boundary, and what it holds goes with it.
+  for (uint32_t event = 0; nesting.has_ops() && event < trace.events.size(); ++event) {
+    const uint32_t op = nesting.op(event);
+    if (op != kNone && of_event_[op] != kNone) of_event_[event] = of_event_[op];
+  }
+  summarise(trace.has_clock);
+}
+
+void Steps::mark_steady(size_t first, bool has_clock, std::optional<uint32_t> warmup) {
+  const std::span<Step> lane(steps_.data() + first, steps_.size() - first);
+  std::vector<double> times;
+  for (const Step& step : lane) times.push_back(has_clock ? step.wall_ms() : step.busy_ms);
+  const size_t length = std::min(warmup ? *warmup : warmup_length(times), lane.size());
+  for (Step& step : lane.subspan(length)) step.steady = true;
+  count_ = std::max(count_, static_cast<uint32_t>(lane.size()));
+  warmup_count_ = std::max(warmup_count_, static_cast<uint32_t>(length));
+}
+
+void Steps::summarise(bool has_clock) {
+  std::vector<double> closed;
+  std::vector<double> open_ended;
+  std::vector<double> busy;
+  for (const Step& step : steps_) {
+    if (!step.steady) continue;
+    (step.open_ended ? open_ended : closed).push_back(step.wall_ms());
+    busy.push_back(step.busy_ms);
+  }
+  steady_count_ = static_cast<uint32_t>(busy.size());
+  steady_busy_ms_ = median(std::move(busy));
+  if (has_clock) steady_wall_ms_ = median(closed.empty() ? open_ended : closed);
+}
+
+}  // namespace opscope

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace opscope {
+
+/// One row of a profile: from another profiler's table, or summed from events.
+struct Totals {
+  std::string name, layer, impl, thread;
+  double total_ms = 0;
+  std::optional<int64_t> calls, reorder_calls, cache_hits, cache_misses;
+  std::optional<double> min_ms, max_ms, ave_ms, p50_ms, p99_ms, onednn_ms, reorder_ms, create_ms;
+
+  /// What either side does not know, the sum does not know.
+  void add(const Totals& other);
+};
+
+}  // namespace opscope
