@@ -1,0 +1,174 @@
+#include "layouts/conversions.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "layouts/activation_causes.hpp"
+#include "layouts/layout.hpp"
+
+namespace opscope {
+namespace {
+
+/// Without steps, only a count beyond any model's number of equal layers shows a loop.
+constexpr uint64_t kMoreThanLayers = 100;
+
+const Port* output_port(const Dataflow& flow, uint32_t descriptor) {
+  const auto& ports = flow.ports(descriptor);
+  return !ports.empty() && ports.back().is_output ? &ports.back() : nullptr;
+}
+
+/// For a reorder with no link: the role that tensors of its sizes have elsewhere in the trace.
+std::vector<Role> roles_by_size(const Trace& trace, const Dataflow& flow) {
+  std::map<Dims, std::set<Role>> seen;
+  for (uint32_t id = 0; id < trace.descriptors.size(); ++id) {
+    for (const Port& port : flow.ports(id)) {
+      if (port.role == Role::Weights || port.role == Role::Activation)
+        seen[port.tensor->dims].insert(port.role);
+    }
+  }
+  std::vector<Role> roles;
+  for (const Descriptor& descriptor : trace.descriptors) {
+    const TensorDesc* source = descriptor.source();
+    const auto found =
+        source != nullptr && source->dims.size() > 1 ? seen.find(source->dims) : seen.end();
+    roles.push_back(found != seen.end() && found->second.size() == 1 ? *found->second.begin()
+                                                                     : Role::Unknown);
+  }
+  return roles;
+}
+
+void assign_roles(const Trace& trace, const Dataflow& flow, std::vector<Conversion>& all) {
+  const std::vector<Role> by_size = roles_by_size(trace, flow);
+  const auto role_of = [&](uint32_t event) {
+    const auto found = std::ranges::lower_bound(all, event, {}, &Conversion::event);
+    return found != all.end() && found->event == event ? found->role : Role::Unknown;
+  };
+  // Backwards, so that a reorder which feeds another takes that one's role.
+  for (auto it = all.rbegin(); it != all.rend(); ++it) {
+    // Only a product's second input can be computed and still look like weights.
+    const bool is_computed = it->produced_as != Role::Unknown && it->consumer != kNone &&
+                             trace.descriptor(it->consumer).kind == "matmul";
+    it->role = it->consumed_as == Role::Unknown || is_computed ? it->produced_as : it->consumed_as;
+    if (it->role == Role::Unknown && it->consumer != kNone) it->role = role_of(it->consumer);
+    if (it->role == Role::Unknown) it->role = by_size[trace.events.subject[it->event]];
+  }
+}
+
+struct Recurrence {
+  uint64_t count = 0, steps = 0;
+  const Step* last_step = nullptr;
+  bool same_source_twice = false;
+};
+
+class WeightCauses {
+ public:
+  WeightCauses(const Trace& trace, const Steps& steps, const Dataflow& flow,
+               const std::vector<Conversion>& all)
+      : trace_(&trace),
+        steps_(&steps),
+        flow_(&flow),
+        uses_(flow.key_count(), 0),
+        recurrences_(trace.descriptors.size()) {
+    for (uint32_t event = 0; event < trace.events.size(); ++event) {
+      if (trace.events.kind[event] != EventKind::Execution) continue;
+      for (const Port& port : flow.ports(trace.events.subject[event]))
+        uses_[port.key] += port.role == Role::Weights ? 1 : 0;
+    }
+    std::set<std::tuple<uint32_t, uint32_t, uint64_t>> sources;
+    for (const Conversion& conversion : all) {
+      if (conversion.role != Role::Weights) continue;
+      const uint32_t descriptor = trace.events.subject[conversion.event];
+      Recurrence& recurrence = recurrences_[descriptor];
+      ++recurrence.count;
+      const Step* step = steps.of(conversion.event);
+      if (step != nullptr &&
+          (recurrence.last_step == nullptr || step->index > recurrence.last_step->index)) {
+        ++recurrence.steps;
+        recurrence.last_step = step;
+      }
+      const BufferSet& buffers = trace.buffer_sets[trace.events.buffers[conversion.event]];
+      if (steps.count() < 2 && !buffers.empty()) {
+        recurrence.same_source_twice |=
+            !sources
+                 .emplace(trace.process_of(conversion.event), descriptor, buffers.front().address)
+                 .second;
+      }
+    }
+  }
+
+  Cause of(const Conversion& conversion) const {
+    const uint32_t id = trace_->events.subject[conversion.event];
+    const Recurrence& recurrence = recurrences_[id];
+    const Port* output = output_port(*flow_, id);
+    const bool with_most_uses =
+        output != nullptr && uses_[output->key] > 0 && 2 * recurrence.count > uses_[output->key];
+    bool repeats =
+        recurrence.steps >= 2 && (with_most_uses || 2 * recurrence.steps > steps_->count());
+    if (steps_->count() < 2) {
+      repeats =
+          with_most_uses && (recurrence.same_source_twice || recurrence.count >= kMoreThanLayers);
+      // One pass looks the same whether or not the result is kept.
+      if (with_most_uses && !repeats) return Cause::Unknown;
+    }
+    if (!repeats || conversion.consumer == kNone)
+      return steps_->is_steady(conversion.event) && repeats ? Cause::Repacked
+                                                            : Cause::OneTimePacking;
+    const Descriptor& reorder = trace_->descriptors[id];
+    return is_blocked(*reorder.source()) && reorder.source()->tag != output->tensor->tag
+               ? Cause::Mispacked
+               : Cause::Repacked;
+  }
+
+ private:
+  const Trace* trace_;
+  const Steps* steps_;
+  const Dataflow* flow_;
+  std::vector<uint64_t> uses_;  ///< per key, as some primitive's weights
+  std::vector<Recurrence> recurrences_;
+};
+
+}  // namespace
+
+std::string_view to_string(Cause cause) {
+  constexpr std::array kNames{"unknown",      "model-io",        "one-time-packing",
+                              "repacked",     "mispacked",       "round-trip",
+                              "layout-break", "type-conversion", "copy"};
+  return kNames.at(static_cast<size_t>(cause));
+}
+
+Conversions::Conversions(const Trace& trace, const Nesting& nesting, const Steps& steps) {
+  is_training = std::ranges::any_of(
+      trace.descriptors, [](const Descriptor& d) { return d.propagation == "backward_weights"; });
+  for (uint32_t event = 0; !is_training && nesting.has_ops() && event < trace.events.size();
+       ++event) {
+    is_training = !is_primitive(trace.events.kind[event]) &&
+                  trace.label(event).name.ends_with("AccumulateGrad");
+  }
+  const Dataflow flow(trace);
+  all.reserve(flow.reorders().size());
+  for (const ReorderLinks& links : flow.reorders()) all.push_back({links});
+  assign_roles(trace, flow, all);
+  const WeightCauses weights(trace, steps, flow, all);
+  for (Conversion& conversion : all) {
+    const bool has_op = nesting.op(conversion.event) != kNone;
+    conversion.culprit = has_op                         ? conversion.event
+                         : conversion.consumer != kNone ? conversion.consumer
+                                                        : conversion.producer;
+    if (conversion.role == Role::Weights) conversion.cause = weights.of(conversion);
+  }
+  explain_activations(trace, nesting, steps, flow, all);
+  for (Conversion& conversion : all) {
+    conversion.is_avoidable =
+        conversion.cause >= Cause::Repacked && !(is_training && conversion.role == Role::Weights);
+  }
+}
+
+std::string culprit_name(const Trace& trace, const Nesting& nesting, const Conversion& conversion) {
+  if (conversion.culprit == kNone)
+    return conversion.cause == Cause::LayoutBreak ? "(an op outside oneDNN)" : "";
+  const uint32_t op = nesting.op(conversion.culprit);
+  return op != kNone ? trace.label(op).name : trace.descriptor(conversion.culprit).kind;
+}
+
+}  // namespace opscope

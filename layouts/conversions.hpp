@@ -1,0 +1,43 @@
+#pragma once
+
+// Why each reorder happened. docs/layouts.md gives the rules.
+
+#include "layouts/dataflow.hpp"
+#include "traces/steps/steps.hpp"
+
+namespace opscope {
+
+enum class Cause : uint8_t {
+  Unknown,
+  ModelIo,
+  OneTimePacking,
+  Repacked,
+  Mispacked,
+  RoundTrip,
+  LayoutBreak,
+  TypeConversion,
+  Copy
+};
+std::string_view to_string(Cause cause);
+
+struct Conversion : ReorderLinks {
+  Role role = Role::Unknown;
+  Cause cause = Cause::Unknown;
+  /// The op or primitive that made it necessary; kNone if that left no event.
+  uint32_t culprit = kNone;
+  /// It could be done without. Only those in steady steps count as waste.
+  bool is_avoidable = false;
+};
+
+struct Conversions {
+  Conversions(const Trace& trace, const Nesting& nesting, const Steps& steps);
+
+  std::vector<Conversion> all;  ///< in the order of events
+  /// The trace computes weight gradients, so its weights are not constant.
+  bool is_training = false;
+};
+
+/// The op's name, or the primitive's kind where there is no op.
+std::string culprit_name(const Trace& trace, const Nesting& nesting, const Conversion& conversion);
+
+}  // namespace opscope

@@ -1,0 +1,56 @@
+#include "layouts/names.hpp"
+
+namespace opscope {
+namespace {
+
+Naming weights_naming(const Descriptor& user) {
+  const TensorDesc* weights = user.tensor("wei");
+  const TensorDesc* source = user.source();
+  if (user.kind == "matmul" || user.kind == "rnn" || weights == nullptr || source == nullptr)
+    return Naming::Letters;
+  return weights->dims.size() > source->dims.size() ? Naming::GroupedWeights : Naming::Weights;
+}
+
+/// The sizes tell grouped weights from those of one more spatial axis only beside their kernel.
+Naming naming_of(const Trace& trace, const Conversion& conversion) {
+  if (conversion.role == Role::Unknown) return Naming::Letters;
+  const bool is_gradient = conversion.producer != kNone &&
+                           trace.descriptor(conversion.producer).propagation == "backward_weights";
+  if (conversion.role != Role::Weights && !is_gradient) return Naming::Activation;
+  const uint32_t user = is_gradient ? conversion.producer : conversion.consumer;
+  if (user != kNone && !trace.descriptor(user).is_reorder)
+    return weights_naming(trace.descriptor(user));
+  const TensorDesc* source = trace.descriptor(conversion.event).source();
+  return source != nullptr && source->dims.size() == 4 ? Naming::Weights : Naming::Letters;
+}
+
+}  // namespace
+
+std::string familiar_name(const std::string& tag, Naming naming) {
+  const auto layout = Layout::parse(tag);
+  if (!layout || naming == Naming::Letters) return tag;
+  if (layout->rank() == 1) return layout->spelled("x");
+  std::string letters = naming == Naming::Activation ? "nc"
+                        : naming == Naming::Weights  ? "oi"
+                                                     : "goi";
+  constexpr std::string_view kSpatial = "dhw";
+  if (layout->rank() < letters.size() || layout->rank() > letters.size() + kSpatial.size())
+    return tag;
+  letters += kSpatial.substr(letters.size() + kSpatial.size() - layout->rank());
+  return layout->spelled(letters);
+}
+
+std::string shown_name(const TensorDesc* tensor, const TensorDesc* other, Naming naming) {
+  if (tensor == nullptr) return {};
+  const bool retypes = other != nullptr && other->type != tensor->type;
+  return familiar_name(tensor->layout(), naming) + (retypes ? " " + tensor->type : "");
+}
+
+std::pair<std::string, std::string> shown_names(const Trace& trace, const Conversion& conversion) {
+  const Descriptor& reorder = trace.descriptor(conversion.event);
+  const Naming naming = naming_of(trace, conversion);
+  return {shown_name(reorder.source(), reorder.destination(), naming),
+          shown_name(reorder.destination(), reorder.source(), naming)};
+}
+
+}  // namespace opscope
