@@ -1,0 +1,86 @@
+// What the public C header and the Python module call. The header goes through the table, and
+// Python finds the exported names.
+
+#include "profiler/capture/annotations.hpp"
+
+#include "profiler/capture/pytorch.hpp"
+#include "profiler/capture/recorder.hpp"
+#include "profiler/capture/support.hpp"
+
+namespace opscope::capture {
+namespace {
+
+using spool::SpanKind;
+
+// Their addresses tell the program's spans from modules and from PyTorch's.
+constexpr char kProgramKey = 0;
+constexpr char kModuleKey = 0;
+
+std::string_view or_unnamed(const char* name) {
+  return name != nullptr && *name != '\0' ? name : "(unnamed)";
+}
+
+}  // namespace
+
+OPSCOPE_EXPORT void opscope_capture_op_begin(const char* name, const char* layer) {
+  if (Recorder* recorder = Recorder::current()) {
+    recorder->begin(SpanKind::Op, or_unnamed(name), &kProgramKey,
+                    layer != nullptr ? recorder->intern(head(layer, kLongestName)) : 0);
+  }
+}
+
+OPSCOPE_EXPORT void opscope_capture_range_begin(const char* name) {
+  if (Recorder* recorder = Recorder::current()) {
+    recorder->begin(SpanKind::Range, or_unnamed(name), &kProgramKey);
+  }
+}
+
+OPSCOPE_EXPORT void opscope_capture_step_begin() {
+  if (Recorder* recorder = Recorder::current())
+    recorder->begin(SpanKind::Step, "step", &kProgramKey);
+}
+
+OPSCOPE_EXPORT void opscope_capture_end() {
+  if (Recorder* recorder = Recorder::current()) recorder->end(&kProgramKey);
+}
+
+OPSCOPE_EXPORT void opscope_capture_step() {
+  if (Recorder* recorder = Recorder::current()) recorder->mark_step();
+}
+
+OPSCOPE_EXPORT void opscope_capture_pause() { Recorder::set_paused(true); }
+
+OPSCOPE_EXPORT void opscope_capture_resume() { Recorder::set_paused(false); }
+
+OPSCOPE_EXPORT void opscope_capture_note(const char* key, const char* value) {
+  Recorder* recorder = Recorder::current();
+  if (recorder != nullptr && key != nullptr && value != nullptr) {
+    recorder->note(spool::NoteKind::Fact, key, value);
+  }
+}
+
+OPSCOPE_EXPORT void opscope_capture_warn(const char* text) {
+  if (Recorder* recorder = Recorder::current()) recorder->note(spool::NoteKind::Warning, "", text);
+}
+
+/// The autograd nodes made between a module's begin and end tie its backward pass to it.
+OPSCOPE_EXPORT void opscope_capture_module_begin(const char* path) {
+  if (Recorder* recorder = Recorder::current()) {
+    recorder->begin(SpanKind::Module, or_unnamed(path), &kModuleKey,
+                    uint64_t{next_autograd_node()} << 32U);
+  }
+}
+
+OPSCOPE_EXPORT void opscope_capture_module_end() {
+  if (Recorder* recorder = Recorder::current()) recorder->end(&kModuleKey, next_autograd_node());
+}
+
+const opscope_api* annotation_api() {
+  static constexpr opscope_api kTable{
+      sizeof(opscope_api),        opscope_capture_op_begin, opscope_capture_range_begin,
+      opscope_capture_step_begin, opscope_capture_end,      opscope_capture_step,
+      opscope_capture_pause,      opscope_capture_resume,   opscope_capture_note};
+  return control() != nullptr ? &kTable : nullptr;
+}
+
+}  // namespace opscope::capture

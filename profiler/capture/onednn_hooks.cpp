@@ -1,0 +1,186 @@
+// The functions of a shared oneDNN that the recorder stands in front of.
+
+#include <algorithm>
+#include <cstdio>
+
+#include "profiler/capture/diversion.hpp"
+#include "profiler/capture/shared_onednn.hpp"
+#include "profiler/capture/support.hpp"
+
+namespace opscope::capture {
+namespace {
+
+using WhilePaused = Recorder::WhilePaused;
+using BufferWords = std::array<uint64_t, 32>;
+
+template <typename Call>
+dnnl::Status record_creation(SharedOnednn& library, void** primitive, Call call) {
+  Recorder* recorder = Recorder::current();
+  if (recorder == nullptr) return call();
+  const LineCatcher catcher;
+  library.before_creation();
+  const dnnl::Status status = call();
+  library.after_creation();
+  if (status == dnnl::kSuccess && catcher.line.text != 0) {
+    recorder->add_line(catcher.line, WhilePaused::Define, *primitive);
+    if (catcher.needs_exec_lines) library.use_exec_lines();
+  }
+  return status;
+}
+
+/// 0 for arguments that carry no tensor from one primitive to the next.
+uint64_t kept_argument(int argument) {
+  constexpr int kSecondSource = 2;
+  constexpr int kScratchpad = 80;
+  constexpr int kFirstAttribute = 500;
+  constexpr int kMultipleSources = 1024;
+  constexpr int kScales = 4096;
+  constexpr int kPostOpUnit = 16384;
+  if (argument > kPostOpUnit)
+    return argument % kPostOpUnit == kSecondSource ? spool::kPostOpArgument : 0;
+  const bool is_attribute =
+      (argument >= kFirstAttribute && argument < kMultipleSources) || argument >= kScales;
+  return argument <= 0 || argument == kScratchpad || is_attribute ? 0
+                                                                  : static_cast<uint64_t>(argument);
+}
+
+std::span<const uint64_t> read_buffers(const SharedOnednn& library,
+                                       std::span<const dnnl::ExecArg> arguments,
+                                       BufferWords& words) {
+  size_t count = 0;
+  for (const dnnl::ExecArg& argument : arguments) {
+    const uint64_t number = kept_argument(argument.argument);
+    void* address = nullptr;
+    if (number == 0 || argument.memory == nullptr || count == words.size() ||
+        library.get_data_handle(argument.memory, &address) != dnnl::kSuccess ||
+        address == nullptr) {
+      continue;
+    }
+    words[count++] = number << spool::kAddressBits | (reinterpret_cast<uintptr_t>(address) &
+                                                      ((uint64_t{1} << spool::kAddressBits) - 1));
+  }
+  return {words.data(), count};
+}
+
+struct Gemm {
+  const char *source_type, *weights_type, *result_type;
+  char transpose_a, transpose_b;
+  int64_t m, n, k;
+};
+
+/// Direct GEMM calls have no primitive, so the hook describes them as oneDNN's log does.
+template <typename Call>
+dnnl::Status record_gemm(const Gemm& gemm, Call call) {
+  Recorder* recorder = Recorder::current();
+  if (recorder == nullptr) return call();
+  const LineCatcher catcher;
+  const int64_t start_ns = now_ns();
+  const dnnl::Status status = call();
+  const int64_t end_ns = now_ns();
+  if (status != dnnl::kSuccess) return status;
+  SpooledLine line = catcher.line;
+  if (line.text == 0) {
+    const auto tag = [](char transpose) {
+      return transpose == 'N' || transpose == 'n' ? "ab" : "ba";
+    };
+    std::array<char, 320> text;
+    std::snprintf(text.data(), text.size(),
+                  "exec,cpu,gemm_api,,undef,src_%s::blocked:%s:f0 wei_%s::blocked:%s:f0 "
+                  "dst_%s::blocked:ab:f0,,,%ldx%ld:%ldx%ld,%lde-06",
+                  gemm.source_type, tag(gemm.transpose_a), gemm.weights_type, tag(gemm.transpose_b),
+                  gemm.result_type, gemm.m, gemm.k, gemm.k, gemm.n, end_ns - start_ns);
+    line = recorder->prepare_line(text.data(), end_ns, 0);
+  }
+  recorder->add_line(line, WhilePaused::Drop);
+  return status;
+}
+
+}  // namespace
+
+OPSCOPE_EXPORT dnnl::Status dnnl_primitive_create(void** primitive, const void* descriptor) {
+  SharedOnednn* library = SharedOnednn::owner_of(descriptor);
+  if (library == nullptr) return dnnl::kInvalidArguments;
+  return record_creation(*library, primitive,
+                         [&] { return library->create(primitive, descriptor); });
+}
+
+OPSCOPE_EXPORT dnnl::Status dnnl_primitive_create_from_cache_blob(void** primitive,
+                                                                  const void* descriptor,
+                                                                  size_t size,
+                                                                  const uint8_t* blob) {
+  SharedOnednn* library = SharedOnednn::owner_of(descriptor);
+  if (library == nullptr || library->create_from_blob == nullptr) return dnnl::kInvalidArguments;
+  return record_creation(*library, primitive, [&] {
+    return library->create_from_blob(primitive, descriptor, size, blob);
+  });
+}
+
+OPSCOPE_EXPORT dnnl::Status dnnl_primitive_execute(const void* primitive, void* stream, int count,
+                                                   const dnnl::ExecArg* arguments) {
+  const SharedOnednn* library = SharedOnednn::owner_of(stream);
+  if (library == nullptr) return dnnl::kInvalidArguments;
+  Recorder* recorder = Recorder::current();
+  if (recorder == nullptr) return library->execute(primitive, stream, count, arguments);
+  const LineCatcher catcher;
+  const int64_t start_ns = now_ns();
+  const dnnl::Status status = library->execute(primitive, stream, count, arguments);
+  const int64_t end_ns = now_ns();
+  if (status != dnnl::kSuccess) return status;
+  BufferWords words;
+  const auto buffers =
+      read_buffers(*library, {arguments, static_cast<size_t>(std::max(count, 0))}, words);
+  // If oneDNN printed a line, our time includes the printing and its own does not.
+  if (catcher.line.text != 0) {
+    recorder->add_line(catcher.line, WhilePaused::Drop, primitive, buffers);
+  } else {
+    recorder->add_execution(primitive, start_ns, end_ns, buffers);
+  }
+  return status;
+}
+
+OPSCOPE_EXPORT dnnl::Status dnnl_set_verbose(int level) {
+  static Next<dnnl::SetVerbose> next("dnnl_set_verbose");
+  if (control() == nullptr) return next.get()(level);
+  if (level < 0 || level > 2) return dnnl::kInvalidArguments;
+  set_program_level(level);
+  return dnnl::kSuccess;
+}
+
+/// Some of a partition's primitives run without passing the hook.
+OPSCOPE_EXPORT dnnl::Status dnnl_graph_partition_compile(void* partition, void* compiled,
+                                                         size_t input_count, const void* inputs,
+                                                         size_t output_count, const void* outputs,
+                                                         void* engine) {
+  SharedOnednn* library = SharedOnednn::owner_of(engine);
+  if (library == nullptr) return dnnl::kInvalidArguments;
+  if (control() != nullptr) library->use_exec_lines();
+  return library->module.find<decltype(dnnl_graph_partition_compile)>(
+      "dnnl_graph_partition_compile")(partition, compiled, input_count, inputs, output_count,
+                                      outputs, engine);
+}
+
+OPSCOPE_EXPORT dnnl::Status dnnl_sgemm(char transpose_a, char transpose_b, int64_t m, int64_t n,
+                                       int64_t k, float alpha, const float* a, int64_t lda,
+                                       const float* b, int64_t ldb, float beta, float* c,
+                                       int64_t ldc) {
+  static Next<decltype(dnnl_sgemm)> next("dnnl_sgemm");
+  return record_gemm({"f32", "f32", "f32", transpose_a, transpose_b, m, n, k}, [&] {
+    return next.get()(transpose_a, transpose_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+  });
+}
+
+#define OPSCOPE_INTEGER_GEMM_HOOK(name, SourceType, source_name)                                  \
+  OPSCOPE_EXPORT dnnl::Status name(char transpose_a, char transpose_b, char offset_c, int64_t m,  \
+                                   int64_t n, int64_t k, float alpha, const void* a, int64_t lda, \
+                                   SourceType a_zero, const void* b, int64_t ldb, int8_t b_zero,  \
+                                   float beta, void* c, int64_t ldc, const void* c_zero) {        \
+    static Next<decltype(name)> next(#name);                                                      \
+    return record_gemm({source_name, "s8", "s32", transpose_a, transpose_b, m, n, k}, [&] {       \
+      return next.get()(transpose_a, transpose_b, offset_c, m, n, k, alpha, a, lda, a_zero, b,    \
+                        ldb, b_zero, beta, c, ldc, c_zero);                                       \
+    });                                                                                           \
+  }
+OPSCOPE_INTEGER_GEMM_HOOK(dnnl_gemm_u8s8s32, uint8_t, "u8")
+OPSCOPE_INTEGER_GEMM_HOOK(dnnl_gemm_s8s8s32, int8_t, "s8")
+
+}  // namespace opscope::capture

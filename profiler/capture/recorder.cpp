@@ -1,0 +1,155 @@
+#include "profiler/capture/recorder.hpp"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <new>
+
+#include "profiler/capture/support.hpp"
+
+namespace opscope::capture {
+namespace {
+
+using namespace spool;
+
+std::atomic<bool> process_paused{false};
+std::atomic<int64_t> paused_at_ns{0};
+pthread_once_t setup_once = PTHREAD_ONCE_INIT;
+pthread_key_t cleanup_key;
+
+bool paused() { return process_paused.load(std::memory_order_relaxed); }
+
+template <typename Detail>
+RecordHeader header(RecordType type, Detail detail, size_t count = 0) {
+  return {0, type, static_cast<uint8_t>(detail), static_cast<uint16_t>(count)};
+}
+
+}  // namespace
+
+Recorder* Recorder::start() {
+  if (control() == nullptr) return nullptr;
+  const ErrnoKeeper errno_keeper;
+  pthread_once(&setup_once, [] {
+    pthread_key_create(&cleanup_key, stop);
+    pthread_atfork(nullptr, nullptr, restart_after_fork);
+  });
+  void* memory =
+      mmap(nullptr, sizeof(Recorder), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  current_ = new (memory) Recorder;
+  pthread_setspecific(cleanup_key, current_);
+  return current_;
+}
+
+void Recorder::stop(void* recorder) {
+  static_cast<Recorder*>(recorder)->writer_.release_chunk();
+  munmap(recorder, sizeof(Recorder));
+  current_ = nullptr;
+}
+
+void Recorder::restart_after_fork() {
+  SpoolWriter::restart_process();
+  if (current_ == nullptr) return;
+  current_->writer_.release_chunk();
+  // The parent records the spans that were open.
+  for (OpenSpan& span : std::span(current_->open_.data(), current_->depth_)) span.recorded = false;
+}
+
+void Recorder::set_paused(bool paused) {
+  Recorder* recorder = current();
+  if (recorder == nullptr || process_paused.exchange(paused) == paused) return;
+  if (paused) {
+    paused_at_ns = now_ns();
+    recorder->note(NoteKind::Fact, "paused", "yes");
+    return;
+  }
+  recorder->writer_.append(
+      SpanRecord{header(RecordType::Span, SpanKind::Pause), paused_at_ns, now_ns(), 0, 0});
+}
+
+void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint64_t extra) {
+  if (depth_ == open_.size()) {
+    if (too_deep_++ == 0) {
+      note(NoteKind::Warning, "", "ops and ranges nested over 512 deep were left out");
+    }
+    return;
+  }
+  OpenSpan& span = open_[depth_++];
+  span = {key, 0, 0, extra, kind, !paused()};
+  if (span.recorded) span.name = writer_.intern(head(name, kLongestName));
+  // Distinct starts keep the nesting unambiguous under a coarse clock.
+  span.start_ns = earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
+}
+
+void Recorder::end(const void* key, uint64_t extra) {
+  if (too_deep_ > 0) {
+    --too_deep_;
+    return;
+  }
+  size_t index = depth_;
+  while (index > 0 && open_[index - 1].key != key) --index;
+  if (index == 0) return;
+  const OpenSpan span = open_[index - 1];
+  std::copy(open_.begin() + index, open_.begin() + depth_, open_.begin() + index - 1);
+  --depth_;
+  earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
+  if (!span.recorded) return;
+  writer_.append(SpanRecord{header(RecordType::Span, span.kind), span.start_ns, earliest_ns_,
+                            span.name, span.extra | extra});
+}
+
+void Recorder::mark_step() {
+  if (paused()) return;
+  const uint64_t name = writer_.intern("step");
+  earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
+  writer_.append(SpanRecord{header(RecordType::Span, SpanKind::StepMark), earliest_ns_,
+                            earliest_ns_, name, 0});
+}
+
+void Recorder::note(NoteKind kind, std::string_view key, std::string_view value) {
+  writer_.append(NoteRecord{header(RecordType::Note, kind), writer_.intern(head(key, kLongestName)),
+                            writer_.intern(head(value, kLongestName))});
+}
+
+void Recorder::note_variables() {
+  for (const char* name : kNotedVariables) {
+    if (const char* value = real_getenv(name)) note(NoteKind::Variable, name, value);
+  }
+}
+
+SpooledLine Recorder::prepare_line(std::string_view record, int64_t end_ns, uint8_t flags) {
+  SpooledLine line{.end_ns = end_ns, .flags = flags};
+  const std::string_view tail = rest(record, record.rfind(',') + 1);
+  if (tail.size() <= line.tail.size()) {
+    std::ranges::copy(tail, line.tail.begin());
+    record.remove_suffix(tail.size());
+  }
+  line.text = writer_.intern(record);
+  return line;
+}
+
+void Recorder::add_line(const SpooledLine& line, WhilePaused while_paused, const void* primitive,
+                        std::span<const uint64_t> buffers) {
+  uint8_t flags = line.flags;
+  if (paused() && while_paused == WhilePaused::Drop) return;
+  if (paused() && while_paused == WhilePaused::Define) flags |= kDefinitionOnly;
+  writer_.append(
+      LineRecord{header(RecordType::Line, flags, buffers.size()), earliest_ns_, line.end_ns,
+                 reinterpret_cast<uintptr_t>(primitive), line.text, line.tail},
+      buffers.data(), buffers.size_bytes());
+  earliest_ns_ = std::max(earliest_ns_, line.end_ns);
+}
+
+void Recorder::add_execution(const void* primitive, int64_t start_ns, int64_t end_ns,
+                             std::span<const uint64_t> buffers) {
+  if (paused()) return;
+  start_ns = std::max(start_ns, earliest_ns_);
+  earliest_ns_ = std::max(start_ns, end_ns);
+  writer_.append(ExecutionRecord{header(RecordType::Execution, 0, buffers.size()), start_ns,
+                                 earliest_ns_, reinterpret_cast<uintptr_t>(primitive)},
+                 buffers.data(), buffers.size_bytes());
+}
+
+}  // namespace opscope::capture

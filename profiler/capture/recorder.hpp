@@ -1,0 +1,67 @@
+#pragma once
+
+#include "profiler/capture/spool_writer.hpp"
+
+namespace opscope::capture {
+
+constexpr size_t kLongestName = 4096;
+
+/// A verbose line, reduced to what the spool keeps.
+struct SpooledLine {
+  uint64_t text = 0;  ///< 0 for no line
+  std::array<char, 16> tail{};
+  int64_t end_ns = 0;
+  uint8_t flags = 0;
+};
+
+/// One thread's events. Hooks only gather facts and hand them over here.
+class Recorder {
+ public:
+  /// Null when this process is not being recorded.
+  static Recorder* current() { return current_ != nullptr ? current_ : start(); }
+
+  static void set_paused(bool paused);
+
+  /// `key` pairs a begin with its end, as PyTorch's ranges need not end in order.
+  void begin(spool::SpanKind kind, std::string_view name, const void* key, uint64_t extra = 0);
+  /// Ends the latest open span with this key, if any; `extra` is or-ed into its own.
+  void end(const void* key, uint64_t extra = 0);
+  bool in_span() const { return depth_ > 0; }
+  void mark_step();
+  void note(spool::NoteKind kind, std::string_view key, std::string_view value);
+  void note_variables();
+  uint64_t intern(std::string_view text) { return writer_.intern(text); }
+
+  /// `record` is a verbose line from its component or operation on.
+  SpooledLine prepare_line(std::string_view record, int64_t end_ns, uint8_t flags);
+  enum class WhilePaused { Drop, Define, Keep };
+  void add_line(const SpooledLine& line, WhilePaused while_paused, const void* primitive = nullptr,
+                std::span<const uint64_t> buffers = {});
+  void add_execution(const void* primitive, int64_t start_ns, int64_t end_ns,
+                     std::span<const uint64_t> buffers);
+
+ private:
+  struct OpenSpan {
+    const void* key;
+    int64_t start_ns;
+    uint64_t name, extra;
+    spool::SpanKind kind;
+    bool recorded;
+  };
+
+  static Recorder* start();
+  static void stop(void* recorder);
+  static void restart_after_fork();
+
+  __attribute__((tls_model("initial-exec"))) static inline thread_local Recorder* current_ =
+      nullptr;
+
+  SpoolWriter writer_;
+  /// No later event on this thread can have started before this.
+  int64_t earliest_ns_ = 0;
+  size_t depth_ = 0;
+  size_t too_deep_ = 0;
+  std::array<OpenSpan, 512> open_{};
+};
+
+}  // namespace opscope::capture

@@ -1,0 +1,71 @@
+#pragma once
+
+// A shared oneDNN is hooked: its executions are timed directly and print nothing, and only its
+// creations print a line, for the descriptor and the cache's verdict.
+
+#include <atomic>
+
+#include "profiler/capture/modules.hpp"
+
+namespace opscope::capture {
+
+/// The parts of oneDNN's C ABI that are the same from 1.1 to 3.x.
+namespace dnnl {
+using Status = int;
+constexpr Status kSuccess = 0;
+constexpr Status kInvalidArguments = 2;
+struct ExecArg {
+  int argument;
+  const void* memory;
+};
+struct Version {
+  int major, minor, patch;
+  const char* hash;
+  unsigned cpu_runtime;
+};
+using Create = Status(void** primitive, const void* descriptor);
+using CreateFromBlob = Status(void** primitive, const void* descriptor, size_t, const uint8_t*);
+using Execute = Status(const void* primitive, void* stream, int count, const ExecArg*);
+using GetDataHandle = Status(const void* memory, void** handle);
+using SetVerbose = Status(int level);
+}  // namespace dnnl
+
+class SharedOnednn {
+ public:
+  /// The copy that made a stream, engine or primitive descriptor; a process can hold several.
+  static SharedOnednn* owner_of(const void* object);
+  /// Null if the module does not export oneDNN.
+  static SharedOnednn* in_module(const Module& module);
+
+  /// The value that this copy should find in its verbose variable.
+  const char* verbose_setting(bool takes_flags);
+  /// Turns exec lines on for good, for work that the hook cannot see or time.
+  void use_exec_lines();
+  /// Before 3.2, creation lines come only with exec lines, so the level is raised just meanwhile.
+  void before_creation();
+  void after_creation();
+
+  Module module;
+  dnnl::Create* create = nullptr;
+  dnnl::CreateFromBlob* create_from_blob = nullptr;
+  dnnl::Execute* execute = nullptr;
+  dnnl::GetDataHandle* get_data_handle = nullptr;
+
+ private:
+  bool bind(const Module& candidate);
+
+  dnnl::SetVerbose* set_verbose_ = nullptr;
+  bool has_flags_ = false;
+  bool exec_lines_ = false;
+  int creating_ = 0;
+};
+
+/// The program's own level decides what it sees. What is recorded does not depend on it.
+void set_program_level(int level);
+
+bool is_shared_onednn(const void* caller);
+/// A creation that bypassed the hook means that executions will too, as when it is called through
+/// dlsym.
+void note_unhooked_creation(const void* caller);
+
+}  // namespace opscope::capture

@@ -1,0 +1,187 @@
+#include "profiler/capture/spool_writer.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <climits>
+#include <cstdio>
+
+#include "profiler/capture/support.hpp"
+
+namespace opscope::capture {
+namespace {
+
+using namespace spool;
+using Path = std::array<char, PATH_MAX>;
+
+constexpr size_t kLargestChunk = size_t{16} * kChunkUnit;
+constexpr size_t kLongestText = 32768;
+
+Control* shared_control = nullptr;
+std::array<char, PATH_MAX - 64> folder;
+pthread_once_t connect_once = PTHREAD_ONCE_INIT;
+
+uint64_t image = 0;
+uint64_t parent_image = 0;
+int64_t forked_ns = 0;
+std::atomic<uint64_t> file_size{0};
+
+Path live_path() {
+  Path path;
+  std::snprintf(path.data(), path.size(), "%s/%d.live", folder.data(), getpid());
+  return path;
+}
+
+/// Unique even if two processes start in the same nanosecond, and rising with time.
+uint64_t new_image_id() {
+  return (static_cast<uint64_t>(now_ns()) & ~uint64_t{0xFFF}) |
+         (static_cast<uint64_t>(getpid()) & 0xFFFU);
+}
+
+void connect() {
+  const ErrnoKeeper errno_keeper;
+  const char* value = real_getenv(kFolderVariable);
+  if (value == nullptr || std::strlen(value) >= folder.size()) return;
+  std::memcpy(folder.data(), value, std::strlen(value) + 1);
+  Path path;
+  std::snprintf(path.data(), path.size(), "%s/%s", folder.data(), kControlName);
+  const int file = open(path.data(), O_RDWR | O_CLOEXEC);
+  if (file < 0) return;
+  void* mapping = mmap(nullptr, sizeof(Control), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  close(file);
+  if (mapping == MAP_FAILED || static_cast<Control*>(mapping)->magic != kMagic) return;
+  image = new_image_id();
+  shared_control = static_cast<Control*>(mapping);
+  __atomic_add_fetch(&shared_control->processes_loaded, 1, __ATOMIC_RELAXED);
+  mark_clean_exit();  // of the image that this one replaced, if any
+}
+
+/// Returns an errno. The blocks are reserved first: a full disk would otherwise raise SIGBUS.
+int map_chunk(size_t size, char*& chunk) {
+  const uint64_t offset = file_size.fetch_add(size);
+  // Passing the limit would raise SIGXFSZ.
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) return EFBIG;
+  if (offset == 0) {
+    const int live = open(live_path().data(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (live >= 0) close(live);
+  }
+  // No descriptor stays open, for the program to notice or to close.
+  Path path;
+  std::snprintf(path.data(), path.size(), "%s/%d-%lu.spool", folder.data(), getpid(), image);
+  const int file = open(path.data(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) return errno;
+  int error = EINTR;
+  while (error == EINTR) {
+    error = posix_fallocate(file, static_cast<off_t>(offset), static_cast<off_t>(size));
+  }
+  if (error == 0) {
+    void* mapping =
+        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, static_cast<off_t>(offset));
+    error = mapping == MAP_FAILED ? errno : 0;
+    chunk = static_cast<char*>(mapping);
+  }
+  close(file);
+  return error;
+}
+
+uint64_t mix(uint64_t a, uint64_t b) {
+  const __uint128_t product = static_cast<__uint128_t>(a) * b;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64U);
+}
+
+/// Ids are hashes so that threads and processes agree on them without talking.
+uint64_t hash_text(std::string_view text) {
+  constexpr uint64_t kGolden = 0x9E37'79B9'7F4A'7C15;
+  constexpr uint64_t kRootTwo = 0xB504'F333'F9DE'6485;
+  uint64_t hash = kRootTwo + text.size();
+  std::array<uint64_t, 2> words{};
+  for (; text.size() >= sizeof words; text.remove_prefix(sizeof words)) {
+    std::memcpy(words.data(), text.data(), sizeof words);
+    hash = mix(words[0] ^ kGolden, words[1] ^ hash);
+  }
+  words = {};
+  if (!text.empty()) std::memcpy(words.data(), text.data(), text.size());
+  hash = mix(mix(words[0] ^ kGolden, words[1] ^ hash), kRootTwo);
+  return hash == 0 ? 1 : hash;
+}
+
+}  // namespace
+
+const Control* control() {
+  // A sanitizer's runtime calls hooks before the environment exists.
+  if (environ == nullptr && shared_control == nullptr) return nullptr;
+  pthread_once(&connect_once, connect);
+  return shared_control;
+}
+
+void mark_clean_exit() {
+  if (shared_control != nullptr) unlink(live_path().data());
+}
+
+uint64_t SpoolWriter::intern(std::string_view text) {
+  text = head(text, kLongestText);
+  const uint64_t id = hash_text(text);
+  // Two ways, so that two busy texts with the same slot do not keep evicting each other.
+  uint64_t& first = defined_[id % defined_.size()];
+  uint64_t& second = defined_[(id % defined_.size()) ^ 1U];
+  if (first != id && second != id) {
+    if (first != 0) second = first;
+    first = id;
+    append(TextRecord{{0, RecordType::Text, 0, static_cast<uint16_t>(text.size())}, id},
+           text.data(), text.size());
+  }
+  return id;
+}
+
+bool SpoolWriter::claim_chunk() {
+  if (__atomic_load_n(&shared_control->write_errno, __ATOMIC_RELAXED) != 0) {
+    next_ = end_;
+    return false;
+  }
+  const ErrnoKeeper errno_keeper;
+  const size_t wanted =
+      std::clamp<size_t>(2 * static_cast<size_t>(end_ - chunk_), kChunkUnit, kLargestChunk);
+  release_chunk();
+  char* chunk = nullptr;
+  if (const int error = map_chunk(wanted, chunk); error != 0) {
+    __atomic_store_n(&shared_control->write_errno, error, __ATOMIC_RELAXED);
+    return false;
+  }
+  ChunkHeader header{kMagic,
+                     static_cast<uint32_t>(wanted),
+                     static_cast<int32_t>(syscall(SYS_gettid)),
+                     image,
+                     parent_image,
+                     forked_ns,
+                     getpid(),
+                     {}};
+  std::snprintf(header.name.data(), header.name.size(), "%s", program_invocation_short_name);
+  std::memcpy(chunk, &header, sizeof header);
+  chunk_ = chunk;
+  next_ = chunk + sizeof header;
+  end_ = chunk + wanted;
+  return true;
+}
+
+void SpoolWriter::release_chunk() {
+  if (chunk_ != nullptr) munmap(chunk_, static_cast<size_t>(end_ - chunk_));
+  chunk_ = next_ = end_ = nullptr;
+}
+
+void SpoolWriter::restart_process() {
+  // A parent without a file created nothing, so the child inherits from the same ancestor.
+  if (file_size.exchange(0) != 0) {
+    parent_image = image;
+    forked_ns = now_ns();
+  }
+  image = new_image_id();
+}
+
+}  // namespace opscope::capture

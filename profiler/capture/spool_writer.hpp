@@ -1,0 +1,51 @@
+#pragma once
+
+// Each thread appends to its own chunk of a shared file mapping: no locks, and every finished
+// record survives SIGKILL.
+
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "traces/spool_layout.hpp"
+
+namespace opscope::capture {
+
+/// Null unless this process runs under `opscope record`.
+const spool::Control* control();
+
+/// Tells `record` that this process ended by its own will.
+void mark_clean_exit();
+
+class SpoolWriter {
+ public:
+  /// Drops the record once a write has failed anywhere in the job.
+  template <typename Record>
+  void append(const Record& record, const void* trailer = nullptr, size_t trailer_size = 0) {
+    const size_t size = sizeof record + (trailer_size + 7) / 8 * 8;
+    if (static_cast<size_t>(end_ - next_) < size && !claim_chunk()) return;
+    char* at = next_;
+    next_ += size;
+    std::memcpy(at + sizeof(uint32_t), reinterpret_cast<const char*>(&record) + sizeof(uint32_t),
+                sizeof record - sizeof(uint32_t));
+    if (trailer_size > 0) std::memcpy(at + sizeof record, trailer, trailer_size);
+    __atomic_store_n(reinterpret_cast<uint32_t*>(at), static_cast<uint32_t>(size),
+                     __ATOMIC_RELEASE);
+  }
+
+  /// Returns the text's id, and defines it unless this thread did so lately.
+  uint64_t intern(std::string_view text);
+  void release_chunk();
+  /// In a fork's child, whose records must go to a file of its own.
+  static void restart_process();
+
+ private:
+  bool claim_chunk();
+
+  char* chunk_ = nullptr;
+  char* next_ = nullptr;
+  char* end_ = nullptr;
+  std::array<uint64_t, 4096> defined_{};
+};
+
+}  // namespace opscope::capture
