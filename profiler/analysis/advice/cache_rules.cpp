@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "profiler/analysis/advice/rules.hpp"
+#include "traces/text.hpp"
+
+namespace opscope::advice {
+namespace {
+
+/// What a miss would still cost as a hit.
+double typical_hit_ms(const Inquiry& inquiry) {
+  std::vector<double> times;
+  for (const CacheAccess& access : inquiry.cache.accesses()) {
+    if (access.reason == MissReason::None) times.push_back(inquiry.creation_ms(access.event));
+  }
+  return median(std::move(times)).value_or(0);
+}
+
+}  // namespace
+
+std::optional<Finding> new_shapes(Inquiry& inquiry) {
+  Claim claim;
+  Ranking sizes;
+  const double hit_ms = typical_hit_ms(inquiry);
+  for (const CacheAccess& access : inquiry.cache.accesses()) {
+    if (access.reason != MissReason::NewShape ||
+        !inquiry.take_creation(claim, access.event, hit_ms))
+      continue;
+    for (const std::string_view size :
+         split(inquiry.cache.varying_sizes(inquiry.trace.events.subject[access.event]), ',')) {
+      sizes.add(std::string(trim(size)), 1);
+    }
+  }
+  if (claim.events == 0) return std::nullopt;
+  return Finding{
+      claim.saving_ms,
+      true,
+      inquiry.where(claim),
+      fmt::format("{} for a size not seen before; what varies: {}. Padding adds arithmetic, and "
+                  "the misses end once every size has been seen.",
+                  inquiry.how_many(claim.events, "cache miss", "cache misses"), sizes.top()),
+      {"pad the inputs to a few sizes, or run each size once at start-up.",
+       "pad the inputs to a few sizes, as here for the last dimension.\n  x = "
+       "torch.nn.functional.pad(x, (0, -x.shape[-1] % 32))"}};
+}
+
+std::optional<Finding> cache_evictions(Inquiry& inquiry) {
+  Claim claim;
+  int64_t unexplained = 0;
+  const double hit_ms = typical_hit_ms(inquiry);
+  for (const CacheAccess& access : inquiry.cache.accesses()) {
+    if (access.reason != MissReason::Eviction ||
+        !inquiry.take_creation(claim, access.event, hit_ms))
+      continue;
+    unexplained += access.needed_capacity == kNone ? 1 : 0;
+  }
+  if (claim.events == 0) return std::nullopt;
+  const std::string misses = inquiry.how_many(claim.events, "cache miss", "cache misses") +
+                             " on primitives that were created before.";
+  if (2 * unexplained > claim.events) {
+    // The runner marks the time that emptying takes.
+    for (uint32_t event = 0; event < inquiry.trace.events.size(); ++event) {
+      if (inquiry.profile.nesting.op(event) == event &&
+          inquiry.trace.label(event).name == "ClearCache")
+        inquiry.take(claim, event);
+    }
+    return Finding{
+        claim.saving_ms,
+        false,
+        inquiry.where(claim),
+        misses + " The cache had room for them, so it was emptied, or the thread count changed.",
+        {"do not empty the cache with dnnl_set_primitive_cache_capacity, and keep the thread count "
+         "fixed.",
+         "", "", "run with\n  --cache keep"}};
+  }
+  // Room to spare, for primitives that others create unseen.
+  const auto capacity = std::max<uint64_t>(
+      std::bit_ceil(static_cast<uint64_t>(inquiry.cache.sufficient_capacity()) * 5 / 4), 1024);
+  return Finding{
+      claim.saving_ms,
+      false,
+      inquiry.where(claim),
+      fmt::format("{} The cache needs room for {}.", misses, inquiry.cache.sufficient_capacity()),
+      {fmt::format("raise the capacity, at some cost in memory, and see that nothing empties the "
+                   "cache.\n  ONEDNN_PRIMITIVE_CACHE_CAPACITY={}",
+                   capacity)}};
+}
+
+std::optional<Finding> repeated_creation(Inquiry& inquiry) {
+  // A framework's users cannot act on this, and inside its ops the time before a creation is its
+  // own.
+  const std::string_view framework = inquiry.trace.environment.get("framework");
+  if (framework.starts_with("PyTorch") || framework.starts_with("TensorFlow")) return std::nullopt;
+  Claim claim;
+  for (const CacheAccess& access : inquiry.cache.accesses()) {
+    if (inquiry.scope.steady_only && is_hit(inquiry.trace.events.cache[access.event]))
+      inquiry.take_creation(claim, access.event);
+  }
+  constexpr double kWorthRestructuring = 0.02;
+  if (claim.saving_ms <= kWorthRestructuring * inquiry.whole_ms()) return std::nullopt;
+  return Finding{
+      claim.saving_ms,
+      false,
+      inquiry.where(claim),
+      inquiry.how_many(claim.events, "creation") +
+          " that the cache answers. Each still builds a descriptor and looks it up.",
+      {"create each primitive once and keep the object.", "", "", "run with\n  --cache keep"}};
+}
+
+}  // namespace opscope::advice

@@ -1,0 +1,141 @@
+#include "profiler/analysis/advice/inquiry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "traces/text.hpp"
+
+namespace opscope::advice {
+namespace {
+
+/// How far back an event's neighbour on its own thread is looked for.
+constexpr uint32_t kLookBack = 16;
+
+}  // namespace
+
+std::string Ranking::top(size_t count) const {
+  std::vector<std::pair<std::string, double>> ranked(ms_.begin(), ms_.end());
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<std::string, double>::second);
+  std::vector<std::string> names;
+  for (size_t i = 0; i < std::min(count, ranked.size()); ++i)
+    names.push_back(printable(ranked[i].first));
+  return join(names, ", ") +
+         (ranked.size() > count ? fmt::format(" and {} more", ranked.size() - count) : "");
+}
+
+Inquiry::Inquiry(const Profile& subject)
+    : profile(subject),
+      trace(subject.trace),
+      conversions(trace, subject.nesting, subject.steps),
+      cache(subject),
+      scope{.steady_only = subject.steps.steady_count() > 0},
+      spent(overview(subject, scope)),
+      claimed_(trace.events.size(), false) {}
+
+void Inquiry::note_place(Claim& claim, uint32_t event, double ms) const {
+  const uint32_t layer = profile.nesting.layer_label(event);
+  const bool is_label = layer != kNone || !is_primitive(trace.events.kind[event]);
+  auto& [example, total_ms] =
+      claim.places[{is_label, layer != kNone ? layer : trace.events.subject[event]}];
+  example = event;
+  total_ms += ms;
+  claim.saving_ms += ms;
+}
+
+bool Inquiry::take(Claim& claim, uint32_t event, double share) {
+  if (!is_open(event)) return false;
+  claimed_[event] = true;
+  ++claim.events;
+  note_place(claim, event, share * trace.events.duration_ms[event]);
+  return true;
+}
+
+double Inquiry::creation_ms(uint32_t event) const {
+  const Events& events = trace.events;
+  const uint32_t op = profile.nesting.op(event);
+  // Outside an op, the time around a creation could be anything.
+  if (op == kNone || !trace.has_clock) return events.duration_ms[event];
+  int64_t start_ns = events.start_ns[event];
+  for (uint32_t before = event; before-- > op && event - before <= kLookBack;) {
+    if (events.thread[before] != events.thread[event]) continue;
+    start_ns = events.end_ns(before) <= start_ns ? events.end_ns(before) : events.start_ns[before];
+    break;
+  }
+  const uint32_t next = event + 1;
+  const bool runs_at_once = next < events.size() && events.kind[next] == EventKind::Execution &&
+                            profile.nesting.op(next) == op;
+  return std::max(to_ms((runs_at_once ? events.start_ns[next] : events.end_ns(event)) - start_ns),
+                  events.duration_ms[event]);
+}
+
+bool Inquiry::take_creation(Claim& claim, uint32_t event, double kept_ms) {
+  if (!take(claim, event, 0)) return false;
+  note_place(claim, event, std::max(creation_ms(event) - kept_ms, 0.0));
+  return true;
+}
+
+Claim Inquiry::take_conversions(const std::function<bool(const Conversion&)>& is_chosen,
+                                const std::function<void(const Conversion&)>& taken) {
+  Claim claim;
+  for (const Conversion& conversion : conversions.all) {
+    const uint32_t event = conversion.event;
+    if (!conversion.is_avoidable || !is_chosen(conversion) || !take(claim, event)) continue;
+    if (taken) taken(conversion);
+    // A miss belongs to the cache's own findings, which remove it whether or not the reorder stays.
+    const uint32_t before = event - 1;
+    if (event > 0 && trace.events.kind[before] == EventKind::Creation &&
+        is_hit(trace.events.cache[before]) &&
+        trace.events.subject[before] == trace.events.subject[event] &&
+        take_creation(claim, before)) {
+      --claim.events;
+    }
+  }
+  return claim;
+}
+
+void Inquiry::for_each_compute(const std::function<void(uint32_t)>& visit) const {
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (trace.events.kind[event] == EventKind::Execution && !trace.descriptor(event).is_reorder &&
+        is_open(event))
+      visit(event);
+  }
+}
+
+double Inquiry::whole_ms() const {
+  const PrimitiveCosts& costs = spent.primitives;
+  return std::max(spent.busy_ms,
+                  costs.exec_ms.value() + costs.create_ms.value() + spent.outside_ms.value_or(0));
+}
+
+std::string Inquiry::how_many(int64_t count, std::string_view noun, std::string_view plural) const {
+  const uint32_t steps = profile.steps.steady_count();
+  if (steps == 0) return counted(static_cast<uint64_t>(count), noun, plural) + " in all";
+  if (count < steps)
+    return fmt::format("{} in {}", counted(static_cast<uint64_t>(count), noun, plural),
+                       counted(steps, "steady step"));
+  return counted(static_cast<uint64_t>(std::llround(static_cast<double>(count) / steps)), noun,
+                 plural) +
+         " a step";
+}
+
+std::string Inquiry::where(const Claim& claim) const {
+  Ranking ranking;
+  for (const auto& [key, place] : claim.places) {
+    const auto [event, ms] = place;
+    if (key.first) {
+      const Label& label = trace.labels[key.second];
+      ranking.add(label.layer.empty() ? label.name : label.layer, ms);
+      continue;
+    }
+    const uint32_t op = profile.nesting.op(event);
+    const Descriptor& descriptor = trace.descriptor(event);
+    ranking.add(fmt::format("{} {}", op != kNone ? trace.label(op).name : descriptor.kind,
+                            descriptor.shape),
+                ms);
+  }
+  return ranking.top();
+}
+
+}  // namespace opscope::advice

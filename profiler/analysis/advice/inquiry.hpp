@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+
+#include "layouts/conversions.hpp"
+#include "profiler/analysis/cache_model.hpp"
+#include "profiler/analysis/costs.hpp"
+
+namespace opscope::advice {
+
+/// A line that starts with two blanks is code. An empty fix falls back on the general one.
+struct Fixes {
+  std::string general, pytorch, tensorflow, runner;
+};
+
+struct Finding {
+  /// Over all the steady steps, or the whole trace if it has none; unknown if it cannot be told.
+  std::optional<double> saving_ms;
+  bool is_bound = false;
+  std::string where, evidence;
+  Fixes fixes;
+  std::string id;
+  bool is_measured = false;
+};
+
+/// Time by name, to say where most of it went.
+class Ranking {
+ public:
+  void add(const std::string& name, double ms) { ms_[name] += ms; }
+  bool empty() const { return ms_.empty(); }
+  /// "a, b, c and 12 more"
+  std::string top(size_t count = 3) const;
+
+ private:
+  std::map<std::string, double> ms_;
+};
+
+/// The events that one finding has taken for itself.
+struct Claim {
+  double saving_ms = 0;
+  int64_t events = 0;
+  /// One event of each place, and the time saved there.
+  std::map<std::pair<bool, uint32_t>, std::pair<uint32_t, double>> places;
+};
+
+/// What the rules look at, and the ledger that keeps an event from counting toward two savings.
+class Inquiry {
+ public:
+  explicit Inquiry(const Profile& subject);
+
+  const Profile& profile;
+  const Trace& trace;
+  const Conversions conversions;
+  const CacheModel cache;
+  /// The steady steps, or everything in a trace that has none.
+  const Selection scope;
+  const Overview spent;
+
+  bool is_open(uint32_t event) const { return !claimed_[event] && scope.holds(profile, event); }
+  /// Adds this share of an open event's time to the claim, and closes the event.
+  bool take(Claim& claim, uint32_t event, double share = 1);
+  /// Takes a creation, less `kept_ms`, with the gaps around it in its op, which went into making
+  /// its descriptor.
+  bool take_creation(Claim& claim, uint32_t event, double kept_ms = 0);
+  /// Takes the chosen conversions and their creations; `taken` sees each.
+  Claim take_conversions(const std::function<bool(const Conversion&)>& is_chosen,
+                         const std::function<void(const Conversion&)>& taken = {});
+  /// The open executions in order, reorders left out.
+  void for_each_compute(const std::function<void(uint32_t event)>& visit) const;
+
+  /// The time of a creation and of the descriptor before it, as far as the trace shows that.
+  double creation_ms(uint32_t event) const;
+  double whole_ms() const;
+  /// "53 reorders a step", or "530 reorders in all".
+  std::string how_many(int64_t count, std::string_view noun, std::string_view plural = {}) const;
+  /// The layers, or else the primitives, where a claim saves most.
+  std::string where(const Claim& claim) const;
+
+ private:
+  void note_place(Claim& claim, uint32_t event, double ms) const;
+
+  std::vector<bool> claimed_;
+};
+
+}  // namespace opscope::advice

@@ -1,0 +1,239 @@
+#include "profiler/analysis/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "profiler/analysis/comparison/alignment.hpp"
+#include "profiler/analysis/comparison/causes.hpp"
+#include "profiler/analysis/comparison/ratio_test.hpp"
+#include "profiler/analysis/name_filter.hpp"
+#include "profiler/analysis/report_rows.hpp"
+#include "traces/text.hpp"
+
+namespace opscope {
+namespace {
+
+using namespace comparison;
+
+/// `ab` marks the two runs that it made back to back.
+bool are_paired(const Runs& before, const Runs& after) {
+  return std::ranges::equal(before, after, [](const Profile* a, const Profile* b) {
+    return !a->trace.environment.get("pair").empty() &&
+           a->trace.environment.get("pair") == b->trace.environment.get("pair");
+  });
+}
+
+struct Judgement {
+  double before_ms, after_ms;
+  std::optional<RatioTest> test;
+  std::string verdict;
+
+  Value speedup() const { return known_if(before_ms > 0 && after_ms > 0, before_ms / after_ms); }
+  Value low() const { return test ? Value(test->low) : Value(); }
+  Value high() const { return test ? Value(test->high) : Value(); }
+  Value p_value() const { return test ? Value(test->p_value) : Value(); }
+
+  std::string describe() const {
+    std::string text =
+        fmt::format("{} to {}", format_duration(before_ms), format_duration(after_ms));
+    if (const auto factor = as_number(speedup()))
+      text += fmt::format(", a speed-up of {:.2f}x", *factor);
+    if (test) text += fmt::format(" (99% interval {:.2f} to {:.2f})", test->low, test->high);
+    return text + ": " + verdict;
+  }
+};
+
+Judgement judge(const std::vector<double>& before, const std::vector<double>& after, bool paired,
+                size_t tests) {
+  Judgement judgement{mean(before), mean(after), std::nullopt, "untested"};
+  if (std::min(before.size(), after.size()) >= kFewestTestedRuns)
+    judgement.test = test_ratio(before, after, paired, tests);
+  if (judgement.test) {
+    judgement.verdict = judgement.test->p_value >= kSignificance   ? "same"
+                        : judgement.before_ms > judgement.after_ms ? "faster"
+                                                                   : "slower";
+  }
+  return judgement;
+}
+
+std::vector<Column> columns_for(const std::vector<GroupKey>& keys, bool is_tested) {
+  std::vector<Column> columns{{"event", "Event"},
+                              {"before_calls", "", Unit::Number},
+                              {"after_calls", "", Unit::Number},
+                              {"before_ms", "Before", Unit::Milliseconds},
+                              {"after_ms", "After", Unit::Milliseconds},
+                              {"delta_ms", "Delta", Unit::Change},
+                              {"speedup", "Speed-up", Unit::Factor},
+                              {"speedup_low", is_tested ? "Low" : "", Unit::Factor, 1},
+                              {"speedup_high", is_tested ? "High" : "", Unit::Factor, 1},
+                              {"p_value", "", Unit::Number},
+                              {"verdict", "Verdict"},
+                              {"cause", "Cause"}};
+  for (size_t i = 0; keys.size() > 1 && i < keys.size(); ++i)
+    columns.push_back({std::string(info(keys[i]).name), ""});
+  return columns;
+}
+
+Row row_of(const AlignedRow& row, Judgement judgement, const std::string& cause, size_t key_count) {
+  if (!row.sides[0].is_present || !row.sides[1].is_present)
+    judgement.verdict = row.sides[0].is_present ? "removed" : "new";
+  Row cells{join(row.names, " / "),
+            or_unknown(row.sides[0].calls),
+            or_unknown(row.sides[1].calls),
+            judgement.before_ms,
+            judgement.after_ms,
+            judgement.after_ms - judgement.before_ms,
+            judgement.speedup(),
+            judgement.low(),
+            judgement.high(),
+            judgement.p_value(),
+            judgement.verdict,
+            text_or_unknown(cause)};
+  for (size_t i = 0; key_count > 1 && i < key_count; ++i)
+    cells.push_back(row.names.size() == key_count ? Value(row.names[i]) : Value());
+  return cells;
+}
+
+void describe_sides(const std::array<Runs, 2>& sides, Result& result) {
+  std::array<Environment, 2> environments;
+  std::set<std::string> keys;
+  for (size_t side = 0; side < 2; ++side) {
+    for (const Profile* run : sides[side]) {
+      for (const auto& [key, value] : run->trace.environment.entries()) {
+        if (key != "date" && key != "pair" && (key != "file" || run == sides[side].front()))
+          environments[side].add(key, value);
+        if (key.starts_with(Environment::kVariablePrefix)) keys.insert(key);
+      }
+      for (const std::string& warning : run->trace.warnings) {
+        const std::string text = (side == 0 ? "before: " : "after: ") + warning;
+        if (std::ranges::find(result.warnings, text) == result.warnings.end())
+          result.warnings.push_back(text);
+      }
+    }
+    for (const auto& [key, value] : environments[side].entries())
+      result.environment.set((side == 0 ? "before." : "after.") + key, value);
+    const std::string_view command = environments[side].get("command");
+    result.summary.emplace_back(
+        side == 0 ? "Before" : "After",
+        fmt::format(
+            "{} ({})",
+            shortened(printable(command.empty() ? environments[side].get("file") : command), 160),
+            counted(sides[side].size(), "run")));
+  }
+  std::vector<std::string> differences;
+  const auto note = [&](std::string_view key, std::string_view name, bool absence_counts) {
+    const std::string_view a = environments[0].get(key);
+    const std::string_view b = environments[1].get(key);
+    if (a == b || (!absence_counts && (a.empty() || b.empty()))) return;
+    differences.push_back(printable(
+        fmt::format("{} {} to {}", name, a.empty() ? "unset" : a, b.empty() ? "unset" : b)));
+  };
+  for (const auto& [key, name] : {std::pair("onednn_version", "oneDNN"),
+                                  {"isa", "ISA"},
+                                  {"threads", "threads"},
+                                  {"cpu", "CPU"},
+                                  {"framework", "framework"}}) {
+    note(key, name, false);
+  }
+  const bool both_recorded = environments[0].get("source") == environments[1].get("source");
+  for (const std::string& key : keys)
+    note(key, key.substr(Environment::kVariablePrefix.size()), both_recorded);
+  if (!differences.empty()) result.summary.emplace_back("Differs", join(differences, "; "));
+  result.environment.set("differences", join(differences, "; "));
+  if (!both_recorded) {
+    result.warnings.push_back(fmt::format(
+        "the sides come from different sources ({}; {}), whose rows may not mean the same",
+        environments[0].get("source"), environments[1].get("source")));
+  }
+}
+
+/// The rows leave out idle time, and for a log all work outside oneDNN, so the clock is judged too.
+std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool paired) {
+  std::array<std::vector<double>, 2> times;
+  for (size_t side = 0; side < 2; ++side) {
+    for (const Profile* run : sides[side]) {
+      const auto ms = run->steps.steady_wall_ms();
+      if (!ms) return std::nullopt;
+      times[side].push_back(*ms);
+    }
+  }
+  return judge(times[0], times[1], paired, 1);
+}
+
+}  // namespace
+
+Result compare(const Runs& before, const Runs& after, const CompareOptions& options) {
+  const std::array sides{before, after};
+  Alignment aligned = align(sides, options.keys);
+  const bool paired = are_paired(before, after);
+  const bool is_tested = std::min(before.size(), after.size()) >= kFewestTestedRuns;
+  const AlignedRow everything = summed(aligned.rows, sides, "");
+  const NameFilter filter(options.filter);
+  std::erase_if(aligned.rows,
+                [&](const AlignedRow& row) { return !filter.matches(join(row.names, " / ")); });
+  std::ranges::stable_sort(aligned.rows, std::greater(), [](const AlignedRow& row) {
+    return std::abs(mean(row.sides[1].run_ms) - mean(row.sides[0].run_ms));
+  });
+
+  Result result;
+  result.table.columns = columns_for(aligned.keys, is_tested);
+  const auto tests =
+      static_cast<size_t>(std::ranges::count_if(aligned.rows, [](const AlignedRow& row) {
+        return row.sides[0].is_present && row.sides[1].is_present;
+      }));
+  const auto add = [&](const AlignedRow& row, const std::string& cause) {
+    result.table.rows.push_back(row_of(
+        row, judge(row.sides[0].run_ms, row.sides[1].run_ms, paired, std::max<size_t>(tests, 1)),
+        cause, aligned.keys.size()));
+  };
+  const std::span<const AlignedRow> rows = aligned.rows;
+  const size_t listed = options.top == 0 ? rows.size() : std::min(options.top, rows.size());
+  for (const AlignedRow& row : rows.first(listed)) add(row, cause_of(row, everything));
+  if (listed < rows.size())
+    add(summed(rows.subspan(listed), sides, others_name(rows.size() - listed)), "");
+
+  const AlignedRow all = summed(rows, sides, "");
+  const Judgement total = judge(all.sides[0].run_ms, all.sides[1].run_ms, paired, 1);
+  const auto wall = aligned.is_per_step ? judge_wall_time(sides, paired) : std::nullopt;
+  std::vector<std::string> key_names;
+  for (const GroupKey key : aligned.keys) key_names.emplace_back(info(key).name);
+  result.totals = {{"before_ms", total.before_ms},
+                   {"after_ms", total.after_ms},
+                   {"speedup", total.speedup()},
+                   {"verdict", total.verdict},
+                   {"speedup_low", total.low()},
+                   {"speedup_high", total.high()},
+                   {"p_value", total.p_value()},
+                   {"basis", std::string(aligned.is_per_step ? "step" : "total")},
+                   {"before_runs", std::ssize(before)},
+                   {"after_runs", std::ssize(after)},
+                   {"before_step_ms", wall ? Value(wall->before_ms) : Value()},
+                   {"after_step_ms", wall ? Value(wall->after_ms) : Value()},
+                   {"step_verdict", wall ? Value(wall->verdict) : Value()},
+                   {"by", join(key_names, ",")}};
+  describe_sides(sides, result);
+  result.summary.emplace_back("Total", total.describe());
+  if (wall) result.summary.emplace_back("Wall time", "the median step, " + wall->describe());
+  for (auto& remark : describe_overheads(everything)) result.summary.push_back(std::move(remark));
+  result.summary.emplace_back(
+      "Table",
+      std::string(aligned.is_per_step ? "ms per steady step"
+                                      : "total ms, since not every input has steady steps") +
+          (is_tested ? "; tested at the 1% level"
+                     : fmt::format("; a verdict needs {} runs a side, as from `opscope ab`",
+                                   kFewestTestedRuns)));
+  constexpr double kNoticeable = 0.05;
+  if (wall && options.filter.empty() &&
+      std::abs(wall->after_ms - wall->before_ms) > kNoticeable * wall->before_ms &&
+      (wall->after_ms > wall->before_ms) != (total.after_ms > total.before_ms)) {
+    result.warnings.emplace_back(
+        "the wall time moved the other way than the rows' total, so the main change is in time "
+        "that has no row");
+  }
+  return result;
+}
+
+}  // namespace opscope

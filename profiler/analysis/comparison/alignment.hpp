@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <set>
+
+#include "layouts/dataflow.hpp"
+#include "profiler/analysis/compare.hpp"
+
+namespace opscope::comparison {
+
+/// One row on one side. All amounts are means over the runs, per step where there are steps.
+struct SideOfRow {
+  std::vector<double> run_ms;
+  bool is_present = false;
+  std::optional<double> calls = 0.0, compute_calls = 0.0, reorder_ms = 0.0, misses = 0.0,
+                        create_ms = 0.0;
+  /// By Role.
+  std::array<double, 4> reorder_ms_by_role{};
+  /// Of its primitives, reorders aside.
+  std::set<std::string> kinds, impls, layouts, types, post_ops;
+
+  void add(const SideOfRow& other);
+};
+
+struct AlignedRow {
+  std::vector<std::string> names;  ///< one per key
+  std::array<SideOfRow, 2> sides;
+};
+
+struct Alignment {
+  std::vector<GroupKey> keys;
+  bool is_per_step = false;
+  std::vector<AlignedRow> rows;
+};
+
+Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys);
+AlignedRow summed(std::span<const AlignedRow> rows, const std::array<Runs, 2>& sides,
+                  const std::string& name);
+
+}  // namespace opscope::comparison

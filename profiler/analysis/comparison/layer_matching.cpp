@@ -1,0 +1,157 @@
+#include "profiler/analysis/comparison/layer_matching.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "traces/steps/signatures.hpp"
+
+namespace opscope::comparison {
+namespace {
+
+constexpr size_t kLargestTable = 50'000'000;
+
+struct Unit {
+  uint32_t event;
+  std::pair<uint64_t, uint32_t> place;
+};
+
+/// Each op and each loose primitive, reorders aside. An op is known by its first primitive.
+std::vector<Unit> units_of(const Profile& run) {
+  const Trace& trace = run.trace;
+  const Signatures signatures(trace);
+  std::vector<Unit> units;
+  std::unordered_map<uint32_t, size_t> undescribed_ops;
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    const uint32_t op = run.nesting.op(event);
+    const bool computes =
+        trace.events.kind[event] == EventKind::Execution && !trace.descriptor(event).is_reorder;
+    if (op == event) {
+      undescribed_ops[op] = units.size();
+      units.push_back({event, {std::hash<std::string>()(trace.label(op).name), 0}});
+    } else if (computes && op == kNone) {
+      units.push_back({event, {signatures.of(event, Likeness::Features), 0}});
+    } else if (const auto waiting = computes ? undescribed_ops.extract(op)
+                                             : decltype(undescribed_ops)::node_type()) {
+      units[waiting.mapped()].place.first = signatures.of(event, Likeness::Features);
+    }
+  }
+  std::map<std::pair<const Step*, uint64_t>, uint32_t> seen;
+  for (Unit& unit : units) unit.place.second = seen[{run.steps.of(unit.event), unit.place.first}]++;
+  return units;
+}
+
+std::vector<Unit> one_step_of(const Profile& run) {
+  std::vector<Unit> units = units_of(run);
+  const Step* last = run.steps.all().empty() ? nullptr : &run.steps.all().back();
+  std::erase_if(units, [&](const Unit& unit) { return run.steps.of(unit.event) != last; });
+  return units;
+}
+
+/// For each of `after`, its partner in the longest common subsequence, or kNone.
+std::vector<uint32_t> partners(const std::vector<Unit>& before, const std::vector<Unit>& after) {
+  std::vector<uint32_t> partner(after.size(), kNone);
+  const size_t width = after.size() + 1;
+  if (before.size() * width > kLargestTable) {
+    std::map<std::pair<uint64_t, uint32_t>, uint32_t> by_place;
+    for (uint32_t i = 0; i < before.size(); ++i) by_place[before[i].place] = i;
+    for (size_t j = 0; j < after.size(); ++j)
+      partner[j] = by_place.try_emplace(after[j].place, kNone).first->second;
+    return partner;
+  }
+  const auto same = [&](size_t i, size_t j) {
+    return before[i].place.first == after[j].place.first;
+  };
+  std::vector<uint16_t> length((before.size() + 1) * width, 0);
+  for (size_t i = before.size(); i-- > 0;) {
+    for (size_t j = after.size(); j-- > 0;) {
+      length[i * width + j] =
+          same(i, j) ? length[(i + 1) * width + j + 1] + 1
+                     : std::max(length[(i + 1) * width + j], length[i * width + j + 1]);
+    }
+  }
+  for (size_t i = 0, j = 0; i < before.size() && j < after.size();) {
+    if (same(i, j)) {
+      partner[j++] = static_cast<uint32_t>(i++);
+    } else {
+      ++(length[(i + 1) * width + j] >= length[i * width + j + 1] ? i : j);
+    }
+  }
+  return partner;
+}
+
+std::string name_of(const Profile& run, uint32_t event, const std::string& position) {
+  if (const uint32_t layer = run.nesting.layer_label(event); layer != kNone)
+    return run.trace.labels[layer].layer;
+  if (!is_primitive(run.trace.events.kind[event]))
+    return position + " " + run.trace.label(event).name;
+  return fmt::format("{} {} {}", position, run.trace.descriptor(event).kind,
+                     run.trace.descriptor(event).shape);
+}
+
+std::set<std::string_view> layer_names(const Profile& run) {
+  std::set<std::string_view> names;
+  for (const Label& label : run.trace.labels) {
+    if (!label.layer.empty()) names.insert(label.layer);
+  }
+  return names;
+}
+
+}  // namespace
+
+bool share_layer_names(const Profile& before, const Profile& after) {
+  const auto first = layer_names(before);
+  const auto second = layer_names(after);
+  const auto shared = static_cast<size_t>(
+      std::ranges::count_if(first, [&](std::string_view name) { return second.contains(name); }));
+  return shared > 0 && 10 * shared >= 9 * std::min(first.size(), second.size());
+}
+
+LayerMatching::LayerMatching(const Profile& before, const Profile& after) : names_{"(no layer)"} {
+  const std::vector<Unit> first = one_step_of(before);
+  const std::vector<Unit> second = one_step_of(after);
+  const auto add = [&](std::string name) {
+    names_.push_back(std::move(name));
+    return static_cast<uint32_t>(names_.size() - 1);
+  };
+  for (size_t i = 0; i < first.size(); ++i)
+    name_of_place_[0][first[i].place] =
+        add(name_of(before, first[i].event, fmt::format("#{}", i + 1)));
+  const std::vector<uint32_t> partner = partners(first, second);
+  for (size_t j = 0; j < second.size(); ++j) {
+    name_of_place_[1][second[j].place] =
+        partner[j] != kNone
+            ? partner[j] + 1
+            : add(name_of(after, second[j].event, fmt::format("#{}", j + 1)) + " (after)");
+  }
+}
+
+EventNames LayerMatching::names_for(size_t side, const Profile& run,
+                                    const Conversions& conversions) const {
+  const Events& events = run.trace.events;
+  EventNames result{names_, std::vector<uint32_t>(events.size(), 0)};
+  for (const Unit& unit : units_of(run)) {
+    const auto found = name_of_place_[side].find(unit.place);
+    if (found != name_of_place_[side].end()) result.of_event[unit.event] = found->second;
+  }
+  for (auto c = conversions.all.rbegin(); c != conversions.all.rend(); ++c) {
+    const bool leaves_a_kernel =
+        c->producer != kNone && !run.trace.descriptor(c->producer).is_reorder;
+    const uint32_t served = leaves_a_kernel ? c->producer : c->consumer;
+    if (served != kNone) result.of_event[c->event] = result.of_event[served];
+  }
+  // A creation goes with the next execution of what it created.
+  std::vector<uint32_t> next(run.trace.descriptors.size(), 0);
+  for (uint32_t event = events.size(); event-- > 0;) {
+    if (run.nesting.op(event) != kNone)
+      result.of_event[event] = result.of_event[run.nesting.op(event)];
+    if (events.kind[event] == EventKind::Execution)
+      next[events.subject[event]] = result.of_event[event];
+    if (events.kind[event] == EventKind::Creation && run.nesting.op(event) == kNone)
+      result.of_event[event] = next[events.subject[event]];
+  }
+  return result;
+}
+
+}  // namespace opscope::comparison

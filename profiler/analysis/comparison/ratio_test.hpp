@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace opscope::comparison {
+
+constexpr double kSignificance = 0.01;
+
+/// Both are corrected for the number of tests, so the interval leaves out 1 just when p < 0.01.
+struct RatioTest {
+  double low, high, p_value;
+};
+
+double mean(const std::vector<double>& values);
+
+/// A t-test on the logarithm of mean(before) / mean(after), with one value per run: Welch's, or
+/// the paired one. Needs two runs a side, and gives nothing if a mean is 0.
+std::optional<RatioTest> test_ratio(const std::vector<double>& before,
+                                    const std::vector<double>& after, bool paired, size_t tests);
+
+}  // namespace opscope::comparison

@@ -1,0 +1,141 @@
+#include "profiler/analysis/whatif.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "profiler/analysis/benchdnn.hpp"
+#include "tests/support/traces.hpp"
+
+namespace opscope {
+namespace {
+
+/// Steps of 20 ms: two layers of weight reorder (1), entry (1), convolution (4) and exit (1), and 6
+/// outside oneDNN.
+Trace eager_steps() {
+  test::Script script;
+  for (int step = 0; step < 4; ++step) {
+    script.begin(EventKind::Step, "step");
+    for (const int channels : {8, 16}) {
+      script.begin(EventKind::Op, "conv")
+          .exec(test::reorder("abcd", "aBcd8b", fmt::format("1x{}x8x8", channels)), 1)
+          .exec(test::reorder("abcd", "ABcd8b8a", fmt::format("{}x{}x3x3", 2 * channels, channels)),
+                1)
+          .exec(test::convolution(channels, 2 * channels), 4)
+          .exec(test::reorder("aBcd8b", "abcd", fmt::format("1x{}x8x8", 2 * channels)), 1)
+          .end()
+          .op("relu", 3);
+    }
+    script.end();
+  }
+  Trace trace = script.finish();
+  trace.environment.set("framework", "PyTorch 2.10");
+  return trace;
+}
+
+Environment one_thread() {
+  Environment here;
+  here.set("threads", "1");
+  return here;
+}
+
+/// The replay is twice as fast as the recording. Channels-last needs no activation reorders, and
+/// makes its kernels `slowdown` times slower.
+Table answer_to(const ReplayScript& script, double slowdown, bool covers_second = true) {
+  Table answer{{{"ms"}, {"added_ms"}, {"changed"}, {"why_not"}}};
+  for (const Scenario& scenario : script.scenarios) {
+    const bool is_last = scenario.layouts == Scenario::Layouts::ChannelsLast;
+    for (size_t i = 0; i < 8; ++i) {
+      const bool is_gone =
+          i % 4 == 1 ? scenario.packs_weights : scenario.layouts != Scenario::Layouts::Recorded;
+      const double ms = i % 4 == 2 ? (is_last ? 2 * slowdown : 2) : is_gone ? 0 : 0.5;
+      answer.rows.push_back({ms, 0.0, is_last && i % 4 == 2,
+                             known_if(i == 6 && !covers_second, std::string("another kernel"))});
+    }
+  }
+  return answer;
+}
+
+TEST(WhatIf, AppliesTheReplaysRatiosToTheRecordedTimes) {
+  const Profile profile(eager_steps());
+  const WhatIf question(profile, one_thread());
+  std::string parts;
+  for (const auto& item : ReplayScript::parse(question.script().text()).items)
+    parts += static_cast<char>(item.part);
+  EXPECT_EQ(parts, "bwcppwcb");
+  const Table rows = question.scenarios(answer_to(question.script(), 1.25)).table;
+  const std::vector<std::pair<std::string, double>> expected{
+      {"as-recorded", 20}, {"channels-last", 18},        {"weights-packed", 18},
+      {"blocked", 14},     {"channels-last-packed", 16}, {"best", 14}};
+  ASSERT_EQ(rows.rows.size(), expected.size());
+  for (size_t i = 0; i < expected.size(); ++i) {
+    EXPECT_EQ(rows.at(i, "scenario"), Value(expected[i].first));
+    EXPECT_NEAR(*as_number(rows.at(i, "predicted_step_ms")), expected[i].second, 1e-6);
+    EXPECT_NEAR(*as_number(rows.at(i, "coverage")), 0.7, 1e-6);
+  }
+}
+
+TEST(WhatIf, HoldsWhatIsNotCoveredConstant) {
+  const Profile profile(eager_steps());
+  const WhatIf question(profile, one_thread());
+  const Result result = question.scenarios(answer_to(question.script(), 1.25, false));
+  EXPECT_NEAR(*as_number(result.table.at(1, "predicted_step_ms")), 17, 1e-6);
+  EXPECT_NEAR(*as_number(result.table.at(1, "coverage")), 0.5, 1e-6);
+  EXPECT_THAT(
+      result.warnings,
+      testing::Contains(testing::HasSubstr("20.0% of the time are not covered: another kernel")));
+}
+
+TEST(WhatIf, AdviceDropsAFixThatLosesTime) {
+  const Profile profile(eager_steps());
+  const WhatIf question(profile, one_thread());
+  const auto savings = [&](double slowdown) {
+    const Table rows =
+        advise(profile, question.gains(answer_to(question.script(), slowdown))).table;
+    std::map<std::string, double> found;
+    for (size_t i = 0; i < rows.rows.size(); ++i) {
+      if (rows.at(i, "saving_is_measured") == Value(true))
+        found[std::get<std::string>(rows.at(i, "id"))] =
+            std::round(*as_number(rows.at(i, "saving_ms_per_step")));
+    }
+    return found;
+  };
+  EXPECT_EQ(savings(1.125),
+            (std::map<std::string, double>{{"layout-round-trips", 3}, {"weights-reordered", 2}}));
+  EXPECT_EQ(savings(2), (std::map<std::string, double>{{"weights-reordered", 2}}));
+}
+
+TEST(WhatIf, UnknownThreadCountsGiveOnlyPossibleOnes) {
+  const Profile profile(eager_steps());
+  const WhatIf question(profile, {});
+  for (const Scenario& scenario : question.script().scenarios) EXPECT_LE(scenario.threads, 4096);
+}
+
+TEST(Plans, TheirConversionsAreNoFinding) {
+  for (const char* layout : {"propagate", "auto"}) {
+    std::string log;
+    for (int step = 0; step < 4; ++step)
+      log += test::exec(test::convolution(8, 16)) +
+             test::exec(test::reorder("aBcd8b", "aBcd16b", "1x16x8x8")) +
+             test::exec(test::convolution(16, 32, 8, "aBcd16b"));
+    Trace trace = test::load_text(log);
+    trace.environment.set("layout", layout);
+    EXPECT_EQ(advise(Profile(std::move(trace))).table.rows.size(),
+              std::string(layout) == "auto" ? 0U : 1U);
+  }
+}
+
+TEST(Benchdnn, SpellsThePrimitiveAndQuotesTheLogsText) {
+  const Profile profile(test::load_text(test::exec(test::convolution(8, 16), 3) +
+                                        test::exec(test::reorder("abcd", "$(x)", "1x8x8x8"))));
+  const Table rows = benchdnn_commands(profile, 5).table;
+  EXPECT_EQ(rows.at(0, "command"),
+            Value("benchdnn --conv --mode=P --allow-enum-tags-only=0 --dir=FWD_I --dt=f32:f32:f32 "
+                  "--stag=aBcd8b --wtag=any "
+                  "--dtag=aBcd8b --alg=direct mb1_ic8oc16_ih8oh8kh3sh1dh0ph1_iw8ow8kw3sw1dw0pw1"));
+  EXPECT_EQ(rows.at(1, "command"), Value("benchdnn --reorder --mode=P --allow-enum-tags-only=0 "
+                                         "--sdt=f32 --ddt=f32 --stag=abcd '--dtag=$(x)' 1x8x8x8"));
+}
+
+}  // namespace
+}  // namespace opscope
