@@ -1,0 +1,79 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Protobuf REQUIRED)  # ONNX's package assumes it
+find_package(ONNX REQUIRED)
+
+# All that does not depend on oneDNN, built once for every runner.
+add_library(opscope_models STATIC
+  engine/bound_graph.cpp
+  engine/fusion.cpp
+  measuring/recorded_spec.cpp
+  model/builtin_models.cpp
+  model/feeds.cpp
+  model/graph.cpp
+  model/onnx_file.cpp
+  model/tensor.cpp
+  model/tensor_file.cpp
+  ops/activations.cpp
+  ops/arithmetic.cpp
+  ops/batch_norm.cpp
+  ops/convolution.cpp
+  ops/loops.cpp
+  ops/matrix.cpp
+  ops/movement.cpp
+  ops/normalization.cpp
+  ops/op.cpp
+  ops/pooling.cpp
+  ops/resize.cpp
+  ops/shapes.cpp
+  ops/window.cpp
+  request.cpp
+  training/backward.cpp
+  training/data_set.cpp
+  training/loss.cpp
+  training/variables.cpp)
+target_link_libraries(opscope_models
+  PUBLIC opscope_layouts OpenMP::OpenMP_CXX
+  PRIVATE onnx_proto protobuf::libprotobuf)
+# The reference kernels are the "before" of a comparison, so they get a fair compiler.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  file(GLOB kernels ops/*.cpp training/variables.cpp)
+  set_source_files_properties(${kernels} PROPERTIES
+    COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-ffp-contract=fast")
+endif()
+
+# These call the engine without seeing oneDNN, so they too are built once.
+add_library(opscope_runner_commands OBJECT
+  commands/commands.cpp
+  commands/measure.cpp
+  commands/run.cpp
+  commands/train.cpp
+  commands/trainer.cpp
+  commands/verify.cpp
+  main.cpp
+  measuring/measurement_cache.cpp)
+target_link_libraries(opscope_runner_commands PUBLIC opscope_models opscope_annotations)
+
+function(add_runner name library)
+  add_executable(${name}
+    engine/compiler.cpp
+    engine/descs.cpp
+    engine/library.cpp
+    engine/placement.cpp
+    engine/primitives.cpp
+    engine/program.cpp
+    engine/session.cpp
+    measuring/layout_costs.cpp
+    measuring/plan.cpp
+    measuring/race.cpp
+    measuring/replay.cpp)
+  target_link_libraries(${name} PRIVATE opscope_runner_commands ${library})
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${name} RUNTIME DESTINATION bin ${ARGN})
+endfunction()
+
+if(TARGET onednn)
+  add_runner(opscope-runner onednn)
+endif()
+if(TARGET onednn_other)
+  add_runner(opscope-runner-other onednn_other COMPONENT other_runner)
+endif()

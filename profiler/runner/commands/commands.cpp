@@ -1,0 +1,83 @@
+#include "profiler/runner/commands/commands.hpp"
+
+#include <omp.h>
+#include <opscope/opscope.h>
+
+#include <filesystem>
+#include <numeric>
+
+#include "profiler/runner/engine/library.hpp"
+#include "profiler/runner/model/onnx_file.hpp"
+#include "profiler/runner/training/backward.hpp"
+#include "traces/text.hpp"
+
+namespace opscope::runner {
+namespace {
+
+std::vector<Environment::Entry> facts_of(const Request& request, const std::string& fallbacks) {
+  std::vector<Environment::Entry> facts{{"framework", "opscope runner"},
+                                        {"model", request.model},
+                                        {"threads", std::to_string(omp_get_max_threads())}};
+  facts.insert(facts.end(), request.switches.begin(), request.switches.end());
+  if (request.warmup) facts.emplace_back("warmup_steps", std::to_string(*request.warmup));
+  if (!fallbacks.empty()) facts.emplace_back("fallbacks", fallbacks);
+  return facts;
+}
+
+}  // namespace
+
+Graph load_model(const Request& request, const std::optional<DataShape>& data) {
+  if (auto graph = builtin_model(request.model, request.feeds.seed, data)) return std::move(*graph);
+  if (std::error_code ignored;
+      request.model != "-" && !std::filesystem::exists(request.model, ignored)) {
+    throw Error("{} is neither a file nor a built-in model ({})", request.model,
+                join(builtin_model_names(), ", "));
+  }
+  Graph graph =
+      load_onnx(request.model, [](const std::string& op) { return all_ops().contains(op); });
+  if (request.settings.optimizer) clear_training_modes(graph);
+  return graph;
+}
+
+void note_run(const Request& request, const Session& session) {
+  for (const auto& [name, value] : facts_of(request, session.fallbacks()))
+    opscope_note(name.c_str(), value.c_str());
+}
+
+Result start_result(const Request& request, const std::string& fallbacks) {
+  Result result{.measured_by = request.command};
+  for (const auto& [name, value] : facts_of(request, fallbacks))
+    result.environment.set(name, value);
+  result.environment.set("onednn_version", onednn_version());
+  result.summary = {
+      {"Model", fmt::format("{}, on oneDNN {} with {}", request.model, onednn_version(),
+                            counted(static_cast<uint64_t>(omp_get_max_threads()), "thread"))}};
+  if (!fallbacks.empty()) result.summary.emplace_back("Fallbacks", fallbacks);
+  return result;
+}
+
+void draw_target(Session& session, size_t batch, Random& random) {
+  Tensor& target = session.target(batch);
+  for (int64_t& label : target.integers)
+    label = static_cast<int64_t>(random.next() %
+                                 static_cast<uint64_t>(session.output_type(batch, 0).dims[1]));
+  if (target.type.is_float())
+    std::ranges::copy(random.uniform(target.type.dims, -1, 1)->floats, target.floats.begin());
+}
+
+Section loss_curve(const std::vector<std::pair<std::string, const std::vector<double>*>>& series) {
+  constexpr ptrdiff_t kPoints = 100;
+  Section curve{"curve", "", {{{"step", "Step", Unit::Count}}}};
+  for (const auto& [key, losses] : series) curve.table.columns.push_back({key, key, Unit::Figure});
+  const ptrdiff_t steps = std::ssize(*series.front().second);
+  for (ptrdiff_t first = 0, end = 0; first < steps; first = end) {
+    end = std::min(first + (steps + kPoints - 1) / kPoints, steps);
+    Row& row = curve.table.rows.emplace_back(Row{int64_t{end}});
+    for (const auto& [key, losses] : series)
+      row.emplace_back(std::accumulate(losses->begin() + first, losses->begin() + end, 0.0) /
+                       static_cast<double>(end - first));
+  }
+  return curve;
+}
+
+}  // namespace opscope::runner

@@ -1,0 +1,276 @@
+#include "profiler/runner/engine/compiler.hpp"
+
+#include <algorithm>
+
+#include "profiler/runner/engine/fusion.hpp"
+#include "profiler/runner/engine/placement.hpp"
+
+namespace opscope::runner {
+namespace {
+
+using Layout = Settings::Layout;
+using Role = Operand::Role;
+
+class Compiler {
+ public:
+  Compiler(const BoundGraph& graph, const Settings& settings, Device& device,
+           const Choices& choices)
+      : choices_(&choices),
+        graph_(&graph),
+        settings_(&settings),
+        device_(&device),
+        readers_(graph.readers()),
+        values_(graph, settings, device, *program_) {}
+
+  std::unique_ptr<Program> compile(const std::vector<Feed>& feeds, Fallbacks& fallbacks) {
+    for (size_t i = 0; i < feeds.size(); ++i) values_.place(graph_->inputs[i], feeds[i].tensor);
+    for (ValueId id = 0; id < graph_->values.size(); ++id) {
+      const KnownValue& value = graph_->values[id];
+      if ((value.is_constant || value.is_variable) && !readers_[id].empty())
+        values_.place(id, value.data);
+    }
+    for (position_ = 0; position_ < graph_->nodes.size(); ++position_) {
+      const BoundNode& node = graph_->nodes[position_];
+      instruction_ = {.op = node.type, .layer = node.layer, .stage = node.stage};
+      in_context(fmt::format("node '{}' ({})", node.layer, node.type),
+                 [&] { add_node(node, fallbacks); });
+      instruction_.reads = values_.take_reads();
+      for (const ValueId id : node.outputs) {
+        if (!node.op.is_view) instruction_.produced.push_back({id, type_of(id), values_.own(id)});
+      }
+      program_->add_instruction(std::move(instruction_));
+    }
+    for (size_t i = 0; i < graph_->outputs.size(); ++i) {
+      const size_t calls = program_->calls.size();
+      program_->outputs.emplace_back(values_.plain(graph_->outputs[i]).storage,
+                                     type_of(graph_->outputs[i]));
+      if (program_->calls.size() > calls)
+        program_->add_instruction({"Output", graph_->output_names[i]});
+    }
+    program_->output_reads = values_.take_reads();
+    return std::move(program_);
+  }
+
+ private:
+  const TensorType& type_of(ValueId id) const { return graph_->values[id].type; }
+
+  void add_node(const BoundNode& node, Fallbacks& fallbacks) {
+    if (node.op.is_view) return values_.define_view(node.outputs[0], node.inputs[0]);
+    std::string why = node.op.why_not_onednn;
+    const bool lacks_forward =
+        node.op.onednn && node.op.onednn->spec.is_backward() && !asked_.contains(node.origin);
+    if (lacks_forward && node.op.onednn->spec.kind == PrimitiveSpec::Kind::Eltwise) {
+      // It was fused, and its gradient follows the layout of what it reads.
+      const Desc source = offered(node, node.op.onednn->operands.back());
+      asked_[node.origin] = {{{DNNL_ARG_SRC, source}}, source};
+    }
+    if (lacks_forward && !asked_.contains(node.origin)) {
+      why = "oneDNN did not run its forward pass";
+    } else if (node.op.onednn) {
+      try {
+        return add_primitive(node, *node.op.onednn);
+      } catch (const dnnl::error&) {
+        if (node.is_fused) throw Error("oneDNN cannot run it fused; try --fuse off");
+        why = "oneDNN has no implementation for these sizes";
+      }
+    }
+    if (!why.empty()) fallbacks[{node.type, why}].insert(node.origin);
+    add_reference(node);
+  }
+
+  void add_reference(const BoundNode& node) {
+    Call call{.kernel = node.op.reference(), .input_count = node.inputs.size()};
+    for (const ValueId input : node.inputs)
+      call.arguments.emplace_back(0, input == kNoValue ? Placed() : values_.plain(input));
+    for (const ValueId output : node.outputs) {
+      values_.define(output,
+                     {program_->add_storage(type_of(output).bytes()), plain_for(type_of(output))});
+      call.arguments.emplace_back(0, values_.own(output));
+    }
+    program_->add_call(std::move(call));
+  }
+
+  bool is_reshaped(ValueId id, const Operand& operand) const {
+    return !operand.strides.empty() || (!operand.dims.empty() && operand.dims != type_of(id).dims);
+  }
+
+  /// The value's dense bytes, as the primitive sees them.
+  Desc dense(ValueId id, const Operand& operand) const {
+    if (!operand.strides.empty()) return strided_desc(operand.dims, operand.strides);
+    return plain_desc(operand.dims.empty() ? type_of(id).dims : operand.dims);
+  }
+
+  /// How the operand lies before any reorder.
+  Desc offered(const BoundNode& node, const Operand& operand) const {
+    const ValueId id = node.inputs[operand.input];
+    return is_reshaped(id, operand) ? dense(id, operand) : values_.own(id).desc;
+  }
+
+  static std::optional<Desc> forced(Layout layout, const PrimitiveSpec& spec, const Dims& dims,
+                                    bool is_source) {
+    if (!spec.is_spatial()) return std::nullopt;
+    if (layout == Layout::Nchw) return plain_desc(dims);
+    if (layout == Layout::Nhwc) return channels_last_desc(dims);
+    if (layout < Layout::Blocks8) return std::nullopt;
+    // The blocked kernels read an image's few channels as they are.
+    constexpr int64_t kImageChannels = 3;
+    if (is_source && spec.is_convolution() && dims[1] <= kImageChannels) return plain_desc(dims);
+    return blocked_desc(dims, layout == Layout::Blocks8 ? 8 : 16);
+  }
+
+  /// Sources of one shape must agree, and follow the first that a kernel has laid out.
+  Desc common_source(const BoundNode& node, const Lowering& lowering, const Desc& own) const {
+    for (const Operand& operand : lowering.operands) {
+      const Desc other = offered(node, operand);
+      if (operand.role == Role::Source && dims_of(other) == dims_of(own) &&
+          other != plain_desc(dims_of(own)))
+        return other;
+    }
+    return own;
+  }
+
+  Desc wanted(Layout layout, const BoundNode& node, const Lowering& lowering,
+              const Operand& operand) const {
+    const PrimitiveSpec& spec = lowering.spec;
+    const Desc own = offered(node, operand);
+    const Dims dims = dims_of(own);
+    if (operand.role == Role::Weights) {
+      const bool is_worth_packing =
+          spec.is_convolution() || graph_->values[node.inputs[operand.input]].is_constant;
+      return is_worth_packing ? any_desc(dims) : operand.strides.empty() ? plain_desc(dims) : own;
+    }
+    if (operand.role != Role::Source || spec.is_product()) return plain_desc(dims);
+    if (const auto desc = forced(layout, spec, dims, true)) return *desc;
+    return spec.is_convolution() ? any_desc(dims) : common_source(node, lowering, own);
+  }
+
+  Asked ask(Layout layout, const BoundNode& node, const Lowering& lowering) const {
+    const PrimitiveSpec& spec = lowering.spec;
+    const Dims dims = lowering.result.empty() ? type_of(node.outputs[0]).dims : lowering.result;
+    Asked asked{.result = spec.is_product()
+                              ? plain_desc(dims)
+                              : forced(layout, spec, dims, false).value_or(any_desc(dims))};
+    const std::vector<int> numbers = argument_numbers(spec, lowering.operands);
+    for (size_t i = 0; i < numbers.size(); ++i)
+      asked.inputs.push_back({numbers[i], wanted(layout, node, lowering, lowering.operands[i])});
+    return asked;
+  }
+
+  Asked choose(const BoundNode& node, const Lowering& lowering) const {
+    if (lowering.spec.is_backward()) return asked_.at(node.origin);
+    if (choices_->contains(position_)) return choices_->at(position_);
+    Asked asked = ask(settings_->layout, node, lowering);
+    const bool is_offered =
+        settings_->layout < Layout::Blocks8 ||
+        has_fast_kernel(device_->engine, lowering.spec, asked.inputs, asked.result);
+    return is_offered ? asked : ask(Layout::Propagate, node, lowering);
+  }
+
+  void add_primitive(const BoundNode& node, const Lowering& lowering) {
+    const PrimitiveSpec& spec = lowering.spec;
+    Asked asked = choose(node, lowering);
+    Call call{
+        .describe = [engine = device_->engine, spec, inputs = asked.inputs, result = asked.result] {
+          return describe_primitive(engine, spec, inputs, result);
+        }};
+    const dnnl::primitive_desc_base primitive = call.describe();
+    const auto needed = [&](ValueId id, const Operand& operand, int number) {
+      return operand.role <= Role::Destination ? chosen_desc(primitive, number)
+                                               : dense(id, operand);
+    };
+    std::vector<int> numbers = argument_numbers(spec, lowering.operands);
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      const Operand& operand = lowering.operands[i];
+      const ValueId id = node.inputs[operand.input];
+      const Desc desc = needed(id, operand, numbers[i]);
+      call.arguments.emplace_back(
+          numbers[i], is_reshaped(id, operand)
+                          ? values_.converted({values_.plain(id).storage, dense(id, operand)}, desc,
+                                              graph_->values[id].is_constant)
+                          : values_.in_layout(id, desc));
+    }
+    std::vector<Operand> results = lowering.further_results;
+    if (!spec.is_backward())
+      results.insert(results.begin(), {0, Role::Destination, lowering.result});
+    numbers = argument_numbers(spec, results);
+    std::vector<Placed> made;
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      const Desc desc = needed(node.outputs[results[i].input], results[i], numbers[i]);
+      made.push_back(node.residual != kNoValue ? accumulator(node, desc) : program_->fresh(desc));
+      call.arguments.emplace_back(numbers[i], made.back());
+    }
+    if (const Desc workspace = primitive.workspace_desc(); workspace.get_size() > 0) {
+      if (!spec.is_backward()) asked.workspace = program_->fresh(workspace);
+      call.arguments.emplace_back(DNNL_ARG_WORKSPACE, asked.workspace);
+    }
+    program_->add_primitive(std::move(call), primitive);
+    for (size_t i = 0; i < results.size(); ++i) define_result(node, results[i], made[i]);
+    instruction_.asked = asked;
+    instruction_.impl = primitive.impl_info_str();
+    if (spec.pass != PrimitiveSpec::Pass::Training) return;
+    if (!spec.has_weights()) asked.result = made[0].desc;
+    asked_[node.origin] = asked;
+  }
+
+  void define_result(const BoundNode& node, const Operand& result, const Placed& made) {
+    const ValueId id = node.outputs[result.input];
+    const bool stays = settings_->layout != Layout::Eager && result.role != Role::Weights &&
+                       !is_reshaped(id, result);
+    values_.define(id, stays ? made
+                             : Placed{values_.converted(made, dense(id, result)).storage,
+                                      plain_for(type_of(id))});
+  }
+
+  /// A fused add overwrites its residual, so it gets a copy unless nothing will read that again.
+  Placed accumulator(const BoundNode& node, const Desc& desc) {
+    const ValueId id = node.residual;
+    const bool is_spent = values_.owns_storage(id) && readers_[id].back() == position_ &&
+                          std::ranges::count(readers_[id], position_) == 1;
+    return is_spent ? values_.in_layout(id, desc)
+                    : program_->add_reorder(*device_, values_.own(id), program_->fresh(desc));
+  }
+
+  const Choices* choices_;
+  const BoundGraph* graph_;
+  const Settings* settings_;
+  Device* device_;
+  std::unique_ptr<Program> program_ = std::make_unique<Program>();
+  std::vector<std::vector<size_t>> readers_;
+  Placement values_;
+  std::map<const Node*, Asked> asked_;
+  size_t position_ = 0;
+  Instruction instruction_;  ///< of the node at that position
+};
+
+/// An empty reason marks an op that nobody expected on oneDNN.
+void choose_backends(BoundGraph& graph, const Settings& settings) {
+  for (BoundNode& node : graph.nodes) {
+    const auto is_empty = [&](ValueId id) {
+      return id != kNoValue && graph.values[id].type.count() == 0;
+    };
+    const char* why = node.op.onednn ? missing_in_this_version(node.op.onednn->spec) : nullptr;
+    const bool has_empty_operand =
+        node.op.onednn &&
+        std::ranges::any_of(node.op.onednn->operands, [&](const Operand& operand) {
+          return is_empty(node.inputs[operand.input]);
+        });
+    if (has_empty_operand || std::ranges::any_of(node.outputs, is_empty)) why = "an empty tensor";
+    if (settings.reference_ops.contains(node.origin->op)) why = "";
+    if (why == nullptr) continue;
+    node.op.onednn.reset();
+    node.op.why_not_onednn = why;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Program> compile(BoundGraph graph, const std::vector<Feed>& feeds,
+                                 const Settings& settings, Device& device,
+                                 DerivedConstants& derived, Fallbacks& fallbacks,
+                                 const Choices& choices) {
+  choose_backends(graph, settings);
+  if (settings.fuses) fuse(graph, derived);
+  return Compiler(graph, settings, device, choices).compile(feeds, fallbacks);
+}
+
+}  // namespace opscope::runner

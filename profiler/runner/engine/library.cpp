@@ -1,0 +1,30 @@
+#include "profiler/runner/engine/library.hpp"
+
+#include <fmt/core.h>
+
+#include "profiler/runner/engine/primitives.hpp"
+
+namespace opscope::runner {
+
+std::string onednn_version() {
+  const dnnl_version_t* version = dnnl_version();
+  return fmt::format("{}.{}.{}", version->major, version->minor, version->patch);
+}
+
+int onednn_isa() { return static_cast<int>(dnnl_get_effective_cpu_isa()); }
+
+void clear_primitive_cache() {
+  const int capacity = dnnl::get_primitive_cache_capacity();
+  dnnl::set_primitive_cache_capacity(0);
+  dnnl::set_primitive_cache_capacity(capacity);
+}
+
+void run_tiny_primitive() {
+  const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  dnnl::stream stream(engine);
+  float one = 1;
+  dnnl::memory from(plain_desc({1}), engine, &one), to(plain_desc({1}), engine);
+  dnnl::reorder(from, to).execute(stream, from, to);
+}
+
+}  // namespace opscope::runner

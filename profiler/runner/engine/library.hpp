@@ -1,0 +1,16 @@
+#pragma once
+
+// The oneDNN that this runner is linked to, for code that does not include its headers.
+
+#include <string>
+
+namespace opscope::runner {
+
+std::string onednn_version();
+/// oneDNN's own number for the instructions that it uses here.
+int onednn_isa();
+void clear_primitive_cache();
+/// Makes a oneDNN that is verbose print its header.
+void run_tiny_primitive();
+
+}  // namespace opscope::runner

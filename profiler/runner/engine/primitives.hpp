@@ -1,0 +1,50 @@
+#pragma once
+
+// The one place where oneDNN 2.6's API and 3.x's differ.
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include "profiler/runner/ops/primitive_spec.hpp"
+
+namespace opscope::runner {
+
+using Desc = dnnl::memory::desc;
+
+struct Argument {
+  int number;  ///< DNNL_ARG_SRC and the like
+  Desc desc;
+};
+
+Dims dims_of(const Desc& desc);
+Desc plain_desc(const Dims& dims);
+Desc strided_desc(const Dims& dims, const Dims& strides);
+Desc channels_last_desc(const Dims& dims);
+/// Channels in blocks of this size, as in nChw8c.
+Desc blocked_desc(const Dims& dims, int block);
+/// Lets the primitive choose.
+Desc any_desc(const Dims& dims);
+/// From the words of a verbose log; the tag may be "any". Empty if this oneDNN does not know them.
+std::optional<Desc> tagged_desc(const Dims& dims, const std::string& type, const std::string& tag);
+/// An activation's layout, such as "nChw8c".
+std::string layout_name(const Desc& desc);
+
+/// The DNNL_ARG_ number of each operand.
+std::vector<int> argument_numbers(const PrimitiveSpec& spec, const std::vector<Operand>& operands);
+
+/// Null if this oneDNN can run the spec for some layout, else why it cannot.
+const char* missing_in_this_version(const PrimitiveSpec& spec);
+
+/// Throws dnnl::error if oneDNN has no implementation. The caller provides the scratchpad.
+/// A backward pass is described by its forward pass's tensors.
+dnnl::primitive_desc_base describe_primitive(const dnnl::engine& engine, const PrimitiveSpec& spec,
+                                             const std::vector<Argument>& inputs,
+                                             const Desc& result);
+/// Whether oneDNN has more than its reference implementation for it.
+bool has_fast_kernel(const dnnl::engine& engine, const PrimitiveSpec& spec,
+                     const std::vector<Argument>& inputs, const Desc& result);
+dnnl::primitive_desc_base describe_reorder(const dnnl::engine& engine, const Desc& from,
+                                           const Desc& to);
+/// The layout that the primitive settled on for an argument.
+Desc chosen_desc(const dnnl::primitive_desc_base& primitive, int number);
+
+}  // namespace opscope::runner

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+namespace opscope::runner {
+
+struct Optimizer {
+  enum class Kind : uint8_t { Adam, Sgd, None } kind = Kind::Adam;
+  float rate = 0.001F;
+  float momentum = 0.9F;  ///< of SGD
+};
+
+/// The decisions that a framework makes when it integrates oneDNN.
+struct Settings {
+  /// The last two are for planning only.
+  enum class Layout : uint8_t { Propagate, Eager, Nchw, Nhwc, Auto, Blocks8, Blocks16 };
+  enum class Cache : uint8_t { Keep, Library, Clear };
+
+  std::set<std::string> reference_ops;
+  Layout layout = Layout::Propagate;
+  bool reorders_weights_every_call = false;
+  Cache cache = Cache::Keep;
+  bool fuses = false;
+  /// For Layout::Auto: leave earlier measurements aside.
+  bool remeasures = false;
+  /// Set to train.
+  std::optional<Optimizer> optimizer;
+};
+
+}  // namespace opscope::runner

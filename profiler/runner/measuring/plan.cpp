@@ -1,0 +1,269 @@
+#include "profiler/runner/measuring/plan.hpp"
+
+#include <opscope/opscope.h>
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "profiler/runner/engine/library.hpp"
+#include "profiler/runner/measuring/layout_costs.hpp"
+#include "profiler/runner/measuring/measurement_cache.hpp"
+#include "profiler/runner/measuring/measuring.hpp"
+#include "profiler/runner/measuring/race.hpp"
+#include "traces/text.hpp"
+
+namespace opscope::runner {
+namespace {
+
+using Layout = Settings::Layout;
+using Picks = LayoutCosts::Picks;
+
+constexpr double kTrialSeconds = 6, kFinalSeconds = 4;
+
+/// Each is tried on the whole model. Only the last gives no options, since it converts in every op.
+constexpr std::array<std::pair<Layout, const char*>, 6> kPolicies{
+    {{Layout::Propagate, "propagate"},
+     {Layout::Nchw, "nchw"},
+     {Layout::Nhwc, "nhwc"},
+     {Layout::Blocks8, "blocks of 8"},
+     {Layout::Blocks16, "blocks of 16"},
+     {Layout::Eager, "eager"}}};
+
+double sum_of(const std::vector<double>& ms) { return std::accumulate(ms.begin(), ms.end(), 0.0); }
+
+/// All that decides a program's times.
+std::string signature(const Program& program) {
+  std::string text;
+  for (const Instruction& instruction : program.instructions) {
+    text += fmt::format("\n{} {}", instruction.op, instruction.impl);
+    for (const Read& read : instruction.reads)
+      text += fmt::format(" {}:{}", read.id, layout_name(read.desc));
+    for (size_t call = instruction.first_call; call < instruction.end_call; ++call) {
+      for (const auto& [number, placed] : program.calls[call].arguments)
+        text += fmt::format(" {}={}", number, shape_text(dims_of(placed.desc)));
+    }
+  }
+  return text;
+}
+
+class Planner {
+ public:
+  Planner(const BoundGraph& graph, const std::vector<Feed>& feeds, const Settings& settings,
+          DerivedConstants& derived)
+      : graph_(&graph), feeds_(&feeds), settings_(settings), derived_(&derived) {}
+
+  Plan plan() {
+    std::string work = fmt::format("{} {}", static_cast<int>(settings_.cache),
+                                   settings_.reorders_weights_every_call);
+    std::set<std::string> seen;
+    for (const auto& [layout, name] : kPolicies) {
+      auto program = compiled(layout);
+      const std::string text = signature(*program);
+      if (!seen.insert(text).second && layout >= Layout::Blocks8) continue;
+      work += text;
+      trials_.push_back({name, std::move(program)});
+    }
+    std::vector<const Program*> offering;
+    for (size_t i = 0; i + 1 < trials_.size(); ++i) offering.push_back(trials_[i].program.get());
+    LayoutCosts costs(offering);
+    trials_.push_back({"", costs.conversions_program(device_)});
+
+    // Every call's time, and then the final's steps.
+    size_t count = offering.size() + 1;
+    for (const Trial& trial : trials_) count += trial.program->calls.size();
+    const MeasurementCache cache(work);
+    const auto kept = settings_.remeasures ? std::nullopt : cache.load(count);
+    if (!kept) opscope_pause();
+    std::vector<double> numbers = kept ? *kept : time_trials();
+    auto next = numbers.begin();
+    for (size_t i = 0; i < trials_.size(); ++i) {
+      const auto first = std::exchange(next, next + std::ssize(trials_[i].program->calls));
+      trials_[i].step_ms = std::accumulate(first, next, 0.0);
+      if (i < offering.size()) costs.add_trial_times(i, {first, next});
+      if (i + 1 == trials_.size()) costs.set_conversion_times({first, next});
+    }
+    const Solution solution = costs.solve();
+    if (!kept) {
+      std::ranges::copy(race_final(costs, solution.choices, offering.size()),
+                        std::back_inserter(numbers));
+      cache.store(numbers);
+      clear_primitive_cache();  // so that the run which follows starts as cold as any other
+      opscope_resume();
+    }
+    final_ms_.assign(numbers.end() - std::ssize(offering) - 1, numbers.end());
+    const size_t winner = final_winner();
+    const Picks& picks = winner < offering.size() ? costs.picks_of(winner) : solution.choices;
+    Plan plan{costs.choices(picks),
+              report(costs, picks, winner < offering.size() ? &trials_[winner] : nullptr)};
+    plan.report.totals.insert(plan.report.totals.end(),
+                              {{"exact", solution.is_exact}, {"cached", kept.has_value()}});
+    plan.report.footer.emplace_back(
+        "Method",
+        fmt::format("{}; {}",
+                    solution.is_exact
+                        ? "the solver was exact"
+                        : "the solver had to approximate, since the branches do not nest",
+                    kept ? "the measurements are from the cache (--remeasure takes new ones)"
+                         : "measured now"));
+    return plan;
+  }
+
+ private:
+  struct Trial {
+    std::string name;
+    std::unique_ptr<Program> program;
+    double step_ms = 0;
+  };
+
+  std::unique_ptr<Program> compiled(Layout layout, const Choices& choices = {}) {
+    Fallbacks ignored;
+    settings_.layout = layout;
+    return compile(*graph_, *feeds_, settings_, device_, *derived_, ignored, choices);
+  }
+
+  std::vector<double> time_trials() {
+    std::vector<Entrant> entrants;
+    for (const Trial& trial : trials_) entrants.push_back({trial.program.get()});
+    std::vector<double> all;
+    for (const auto& times : race(entrants, device_, settings_.cache, kTrialSeconds))
+      all.insert(all.end(), times.begin(), times.end());
+    return all;
+  }
+
+  /// The solver trusts each measurement, and layers affect each other, so its answer must beat the
+  /// two best trials in fact. Gives each trial's step and last the answer's; 0 for those left out.
+  std::vector<double> race_final(const LayoutCosts& costs, const Picks& solved, size_t offering) {
+    constexpr double kClose = 1.15;
+    std::vector<size_t> order(offering);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](size_t i) { return trials_[i].step_ms; });
+    order.push_back(offering);
+    const auto picks = [&](size_t i) -> const Picks& {
+      return i < offering ? costs.picks_of(i) : solved;
+    };
+    std::vector<size_t> finalists;
+    for (const size_t i : order) {
+      const bool is_new =
+          std::ranges::none_of(finalists, [&](size_t other) { return picks(other) == picks(i); });
+      if (is_new && (i == offering || (finalists.size() < 2 &&
+                                       trials_[i].step_ms <= kClose * trials_[order[0]].step_ms)))
+        finalists.push_back(i);
+    }
+    std::vector<double> steps(offering + 1, 0);
+    steps[finalists[0]] = 1;
+    if (finalists.size() == 1) return steps;
+    std::vector<std::unique_ptr<Program>> programs;
+    std::vector<Entrant> entrants;
+    for (const size_t i : finalists)
+      entrants.push_back(
+          {programs.emplace_back(compiled(Layout::Propagate, costs.choices(picks(i)))).get()});
+    const auto times = race(entrants, device_, settings_.cache, kFinalSeconds);
+    for (size_t i = 0; i < finalists.size(); ++i) steps[finalists[i]] = sum_of(times[i]);
+    return steps;
+  }
+
+  size_t final_winner() const {
+    constexpr double kMustGain = 0.99;
+    std::vector<double> scores = final_ms_;
+    scores.back() /= kMustGain;
+    std::ranges::replace(scores, 0.0, std::numeric_limits<double>::infinity());
+    return static_cast<size_t>(std::ranges::min_element(scores) - scores.begin());
+  }
+
+  Result report(const LayoutCosts& costs, const Picks& picks, const Trial* uniform) const {
+    Result result;
+    result.table.columns = {{"layer", "Layer"},
+                            {"layout", "Layout"},
+                            {"impl", "Implementation"},
+                            {"op_ms", "Op time", Unit::Milliseconds},
+                            {"reorder_ms", "Reorders", Unit::Milliseconds},
+                            {"op", "Op", Unit::Text, 0, "Layout"}};
+    for (size_t layer = 0; layer < picks.size(); ++layer) {
+      const LayoutCosts::Option& option = costs.option(layer, picks);
+      const Instruction& run = *option.instruction;
+      const bool is_view = run.produced.empty();
+      result.table.rows.push_back(
+          {run.layer, known_if(!is_view, is_view ? "" : layout_name(run.produced[0].placed.desc)),
+           run.asked ? run.impl
+           : is_view ? "view"
+                     : "reference",
+           option.ms(), 0.0, run.op});
+    }
+    Section remaining{"conversions",
+                      "Conversions that remain",
+                      {{{"layer", "Before"},
+                        {"from", "From"},
+                        {"to", "To"},
+                        {"shape", "Shape"},
+                        {"reorder_ms", "Time", Unit::Milliseconds}}}};
+    for (const auto& [layer, from, to, ms] : costs.conversions(picks)) {
+      if (layer == result.table.rows.size())
+        result.table.rows.push_back({"(outputs)", layout_name(to), {}, 0.0, 0.0, "Output"});
+      std::get<double>(result.table.rows[layer][4]) += ms;
+      remaining.table.rows.push_back({result.table.rows[layer][0], layout_name(from),
+                                      layout_name(to), shape_text(dims_of(to)), ms});
+    }
+    double step_ms = 0;
+    for (const Row& row : result.table.rows)
+      step_ms += std::get<double>(row[3]) + std::get<double>(row[4]);
+    Section policies{"policies",
+                     "The plan, and each fixed --layout",
+                     {{{"policy", "Layout"},
+                       {"predicted_step_ms", "Step", Unit::Milliseconds},
+                       {"plan_speedup", "The plan's speed-up", Unit::Factor}}}};
+    policies.table.rows.push_back({"auto", step_ms, {}});
+    for (const Trial& trial : trials_) {
+      if (trial.name.empty() || trial.name.starts_with("blocks")) continue;
+      // The final is the closer comparison, and the same layouts take the same time.
+      double ms = trial.step_ms;
+      const auto index = static_cast<size_t>(&trial - trials_.data());
+      for (size_t i = 0; trial.name != "eager" && i + 1 < final_ms_.size(); ++i) {
+        if (final_ms_[i] > 0 && costs.picks_of(i) == costs.picks_of(index))
+          ms = step_ms * final_ms_[i] / final_ms_[final_winner()];
+      }
+      policies.table.rows.push_back({trial.name, ms, known_if(step_ms > 0, ms / step_ms)});
+    }
+    result.totals = {{"predicted_step_ms", step_ms}};
+    result.footer = {
+        {"Plan",
+         fmt::format("{} a step with {}{}. `opscope run --layout auto` runs it",
+                     format_duration(step_ms), counted(remaining.table.rows.size(), "conversion"),
+                     uniform != nullptr
+                         ? fmt::format("; no mix of layouts beat \"{}\"", uniform->name)
+                         : "")}};
+    result.sections = {remaining, policies};
+    return result;
+  }
+
+  const BoundGraph* graph_;
+  const std::vector<Feed>* feeds_;
+  Settings settings_;
+  DerivedConstants* derived_;
+  Device device_;
+  std::vector<Trial> trials_;
+  std::vector<double> final_ms_;
+};
+
+}  // namespace
+
+Plan plan_layouts(const BoundGraph& graph, const std::vector<Feed>& feeds, const Settings& settings,
+                  DerivedConstants& derived) {
+  return Planner(graph, feeds, settings, derived).plan();
+}
+
+void describe_plan(const Graph& graph, const std::vector<Feed>& feeds, const Settings& settings,
+                   Result& result) {
+  DerivedConstants derived;
+  const Result plan = in_context(graph.name, [&] {
+    return plan_layouts(bind_graph(graph, feeds, derived), feeds, settings, derived).report;
+  });
+  result.summary.emplace_back(
+      "Table", "each layer's result layout, its time and that of the reorders before it, in ms");
+  result.totals = plan.totals;
+  result.table = plan.table;
+  result.sections = plan.sections;
+  result.footer = plan.footer;
+}
+
+}  // namespace opscope::runner

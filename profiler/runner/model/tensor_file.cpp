@@ -1,0 +1,111 @@
+#include "profiler/runner/model/tensor_file.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "profiler/runner/model/onnx_file.hpp"
+#include "traces/error.hpp"
+#include "traces/importers/input.hpp"
+#include "traces/output_file.hpp"
+#include "traces/text.hpp"
+
+namespace opscope::runner {
+namespace {
+
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+/// In the order of ElementType.
+constexpr std::array<std::string_view, 4> kNpyTypes{"<f4", "<i8", "<i4", "|b1"};
+
+/// The text that follows a key of the header's dictionary, from `open` up to `close`.
+std::string_view header_field(std::string_view header, std::string_view key, char open,
+                              char close) {
+  const size_t name = header.find(fmt::format("'{}'", key));
+  const size_t first =
+      name == std::string_view::npos ? name : header.find(open, name + key.size() + 2);
+  const size_t end = first == std::string_view::npos ? first : header.find(close, first + 1);
+  if (end == std::string_view::npos) throw Error("the .npy header has no {}", key);
+  return trim(header.substr(first + 1, end - first - 1));
+}
+
+std::string from_fortran_order(std::string_view bytes, const Dims& dims, size_t width) {
+  std::string reordered(bytes.size(), '\0');
+  const Dims strides = dense_strides(dims);
+  for (size_t i = 0; i < bytes.size() / width; ++i) {
+    auto rest = static_cast<int64_t>(i);
+    int64_t target = 0;
+    for (size_t axis = 0; axis < dims.size(); rest /= dims[axis++])
+      target += rest % dims[axis] * strides[axis];
+    bytes.copy(&reordered[static_cast<size_t>(target) * width], width, i * width);
+  }
+  return reordered;
+}
+
+}  // namespace
+
+SharedTensor parse_npy(std::string_view bytes) {
+  constexpr size_t kLengthAt = 8;
+  const size_t length_width =
+      bytes.size() > kNpyMagic.size() && bytes[kNpyMagic.size()] > 1 ? 4 : 2;
+  const size_t header_at = kLengthAt + length_width;
+  size_t length = 0;
+  for (size_t i = header_at; i-- > kLengthAt && i < bytes.size();)
+    length = length << 8U | static_cast<unsigned char>(bytes[i]);
+  if (bytes.size() < header_at + length) throw Error("the .npy file is cut short in its header");
+  const std::string_view header = bytes.substr(header_at, length);
+  const std::string_view descr = header_field(header, "descr", '\'', '\'');
+  const auto* known = std::ranges::find(kNpyTypes, descr);
+  if (known == kNpyTypes.end()) {
+    throw Error(
+        "its data type is '{}'; save it as little-endian float32, int64, int32 or bool, with "
+        "astype",
+        descr);
+  }
+  TensorType type{static_cast<ElementType>(known - kNpyTypes.begin())};
+  for (const std::string_view size : split(header_field(header, "shape", '(', ')'), ',')) {
+    if (trim(size).empty()) continue;
+    const auto parsed = parse_integer(trim(size));
+    if (!parsed) throw Error("the .npy header has a bad size, '{}'", size);
+    type.dims.push_back(*parsed);
+  }
+  bytes.remove_prefix(header_at + length);
+  const size_t width = raw_width(type.element);
+  if (const size_t needed = static_cast<size_t>(type.count()) * width; bytes.size() != needed) {
+    throw Error("it holds {} bytes, and its shape {} needs {}", bytes.size(), shape_text(type.dims),
+                needed);
+  }
+  auto tensor = std::make_shared<Tensor>(type);
+  if (header_field(header, "fortran_order", ':', ',').starts_with("True")) {
+    tensor->assign_raw(from_fortran_order(bytes, type.dims, width));
+  } else {
+    tensor->assign_raw(bytes);
+  }
+  return tensor;
+}
+
+SharedTensor load_tensor(const std::string& path) {
+  Input input(path, Input::Encoding::Binary);
+  const std::string bytes = input.read_all();
+  return in_context(input.name(), [&] {
+    if (!input.damage().empty()) throw Error("its {}", input.damage());
+    return bytes.starts_with(kNpyMagic) ? parse_npy(bytes) : parse_onnx_tensor(bytes);
+  });
+}
+
+void save_npy(const std::string& path, const Tensor& tensor) {
+  constexpr size_t kPreambleBytes = 10;
+  constexpr size_t kAlignment = 64;
+  std::string shape;
+  for (const int64_t size : tensor.type.dims) shape += fmt::format("{}, ", size);
+  std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}",
+                                   kNpyTypes.at(static_cast<size_t>(tensor.type.element)), shape);
+  header.append(kAlignment - 1 - (kPreambleBytes + header.size()) % kAlignment, ' ') += '\n';
+  OutputFile file(path);
+  file.write(kNpyMagic);
+  file.write(
+      std::string{1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8U)});
+  file.write(header);
+  file.write(tensor.raw());
+  file.commit();
+}
+
+}  // namespace opscope::runner

@@ -1,0 +1,104 @@
+#pragma once
+
+// A oneDNN primitive, described without oneDNN's headers or any one version's API.
+
+#include "traces/descriptor.hpp"
+
+namespace opscope::runner {
+
+struct Activation {
+  enum class Kind : uint8_t {
+    Relu,
+    Clip,
+    Sigmoid,
+    Tanh,
+    Softplus,
+    Elu,
+    HardSigmoid,
+    HardSwish,
+    GeluErf,
+    GeluTanh,
+    Sqrt,
+    Pow,
+    Swish
+  };
+  Kind kind = Kind::Relu;
+  float alpha = 0, beta = 0;  ///< as oneDNN defines them
+};
+
+/// A sliding window over the spatial axes. A dilation of 1 is none.
+struct Window {
+  Dims input, output, kernel, strides, dilations, pad_begin, pad_end;
+};
+
+struct PrimitiveSpec {
+  enum class Kind : uint8_t {
+    Convolution,
+    Deconvolution,
+    InnerProduct,
+    MatMul,
+    MaxPool,
+    AveragePool,
+    AveragePoolWithPadding,
+    BatchNorm,
+    Lrn,
+    ResizeNearest,
+    ResizeLinear,
+    Eltwise,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Sum,
+    Concat,
+    Prelu,
+    Softmax,
+    LogSoftmax,
+    LayerNorm,
+    Mean,
+  };
+  enum class Pass : uint8_t { Inference, Training, BackwardData, BackwardWeights };
+  Kind kind = Kind::Eltwise;
+  Window window;
+  Activation activation;
+  int axis = 0;
+  float epsilon = 0;
+  struct {
+    int64_t size;
+    float alpha, beta, bias;
+  } lrn{};
+  /// Fused after the primitive, in order; an empty one adds what the destination holds.
+  std::vector<std::optional<Activation>> post_ops;
+
+  Pass pass = Pass::Inference;
+
+  bool is_backward() const { return pass >= Pass::BackwardData; }
+  bool has_weights() const { return kind <= Kind::MatMul; }
+  bool is_product() const { return kind == Kind::InnerProduct || kind == Kind::MatMul; }
+  bool is_convolution() const { return kind <= Kind::Deconvolution; }
+  /// It works on channels and spatial axes, so a forced layout applies to it.
+  bool is_spatial() const {
+    return is_convolution() || (kind >= Kind::MaxPool && kind <= Kind::ResizeLinear);
+  }
+};
+
+/// One of an op's inputs or outputs as a primitive's argument.
+struct Operand {
+  /// The first three have a layout for the primitive to choose.
+  enum class Role : uint8_t { Source, Weights, Destination, Bias, Scale, Shift, Mean, Variance };
+  size_t input = 0;
+  Role role = Role::Source;
+  /// The same dense bytes under other sizes, and strides if those are not dense; empty for its own.
+  Dims dims, strides;
+  bool is_gradient = false;
+};
+
+struct Lowering {
+  PrimitiveSpec spec;
+  std::vector<Operand> operands;
+  Dims result;  ///< the primitive's output sizes, where they differ from the op's
+  /// Outputs other than the destination: statistics, or in a backward pass the gradients.
+  std::vector<Operand> further_results;
+};
+
+}  // namespace opscope::runner

@@ -1,0 +1,158 @@
+#include "profiler/runner/request.hpp"
+
+#include <algorithm>
+
+#include "profiler/runner/ops/op.hpp"
+#include "traces/text.hpp"
+
+namespace opscope::runner {
+namespace {
+
+class Words {
+ public:
+  explicit Words(const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
+      const size_t equals = word.find('=');
+      values_[word.substr(0, equals)].push_back(word.substr(equals + 1));
+    }
+  }
+
+  bool has(const std::string& name) const { return values_.contains(name); }
+
+  std::vector<std::string> take_all(const std::string& name) {
+    auto entry = values_.extract(name);
+    return entry ? entry.mapped() : std::vector<std::string>();
+  }
+
+  std::string take(const std::string& name, const std::string& fallback = "") {
+    const auto values = take_all(name);
+    return values.empty() ? fallback : values.back();
+  }
+
+  std::optional<int64_t> take_integer(const std::string& name, int64_t least,
+                                      int64_t most = INT32_MAX) {
+    if (!values_.contains(name)) return std::nullopt;
+    return parse_option_integer(name, take(name), least, most);
+  }
+
+  double take_number(const std::string& name, double fallback, double least, double most) {
+    if (!values_.contains(name)) return fallback;
+    const std::string text = take(name);
+    const auto number = parse_number(text);
+    if (!number || !(*number >= least && *number <= most))
+      throw Error("--{} takes a number from {} to {}, not '{}'", name, least, most, text);
+    return *number;
+  }
+
+  /// Throws if one of these was given.
+  void refuse(std::initializer_list<const char*> names, std::string_view needed) const {
+    for (const char* name : names) {
+      if (values_.contains(name)) throw Error("--{} needs {}", name, needed);
+    }
+  }
+
+  void check_all_taken() const {
+    if (!values_.empty())
+      throw Error("this runner does not know '{}'; start it through `opscope`",
+                  values_.begin()->first);
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> values_;
+};
+
+/// "leaky_relu" names LeakyRelu too.
+std::string op_named(std::string_view name) {
+  std::string wanted = lowercase(trim(name));
+  std::erase(wanted, '_');
+  std::vector<std::string> known;
+  for (const auto& [op, bind] : all_ops()) {
+    if (lowercase(op) == wanted) return op;
+    known.push_back(op);
+  }
+  throw Error("--reference-ops: '{}' is not one of {}", name, join(known, ", "));
+}
+
+void read_training(Words& words, Request& request) {
+  request.data.folder = words.take("data");
+  if (request.data.folder.empty()) words.refuse({"epochs", "limit"}, "--data");
+  if (words.take_all("train").empty() && request.data.folder.empty())
+    return words.refuse({"optimizer", "lr", "momentum", "target"}, "--train");
+  const std::string name = words.take("optimizer", "adam");
+  Optimizer optimizer{
+      static_cast<Optimizer::Kind>(parse_option_choice("optimizer", name, {"adam", "sgd"}))};
+  const bool is_sgd = optimizer.kind == Optimizer::Kind::Sgd;
+  if (!is_sgd) words.refuse({"momentum"}, "--optimizer sgd");
+  optimizer.rate = static_cast<float>(words.take_number("lr", is_sgd ? 0.01 : 0.001, 0, 1000));
+  optimizer.momentum = static_cast<float>(words.take_number("momentum", 0.9, 0, 1));
+  request.settings.optimizer = optimizer;
+  request.switches.insert(request.switches.end(),
+                          {{"optimizer", name}, {"lr", fmt::format("{}", optimizer.rate)}});
+  request.target_file = words.take("target");
+  if (!request.data.folder.empty()) words.refuse({"shape", "input"}, "a run without --data");
+  request.data.epochs = words.take_integer("epochs", 1, 1'000'000).value_or(1);
+  request.data.limit = words.take_integer("limit", 1);
+  request.data.first_traced = words.take_integer("first-traced", 0, INT64_MAX).value_or(0);
+  request.data.end_traced = words.take_integer("end-traced", 0, INT64_MAX).value_or(0);
+}
+
+}  // namespace
+
+Settings on_reference_kernels(Settings settings) {
+  for (const auto& [op, bind] : all_ops()) settings.reference_ops.insert(op);
+  settings.layout = Settings::Layout::Propagate;  // there is nothing to plan
+  return settings;
+}
+
+Request parse_request(const std::vector<std::string>& list) {
+  Words words(list);
+  Request request{words.take("command", "run"), words.take("model")};
+  const std::string preset = words.take("preset");
+  if (!preset.empty()) parse_option_choice("preset", preset, {"eager", "tuned"});
+  const auto choose = [&](const char* name, const std::vector<std::string>& choices,
+                          const char* eager, const char* tuned) {
+    const std::string value = words.take(name, preset == "eager"   ? eager
+                                               : preset == "tuned" ? tuned
+                                                                   : choices.front());
+    request.switches.emplace_back(name, value);
+    return parse_option_choice(name, value, choices);
+  };
+  Settings& settings = request.settings;
+  const bool trains = words.has("train") || words.has("data");
+  const bool all_reference = choose("backend", {"onednn", "reference"}, "onednn", "onednn") == 1;
+  settings.layout =
+      static_cast<Settings::Layout>(choose("layout", {"propagate", "eager", "nchw", "nhwc", "auto"},
+                                           "eager", trains ? "propagate" : "auto"));
+  if (trains && settings.layout == Settings::Layout::Auto)
+    throw Error("--layout auto plans inference only");
+  settings.remeasures = !words.take_all("remeasure").empty();
+  settings.reorders_weights_every_call =
+      choose("weights", {"cached", "every-call"}, "every-call", "cached") == 1;
+  settings.cache = static_cast<Settings::Cache>(
+      choose("cache", {"keep", "library", "clear"}, "library", "keep"));
+  settings.fuses = choose("fuse", {"off", "on"}, "off", "on") == 1;
+  for (const std::string& names : words.take_all("reference-ops")) {
+    for (const std::string_view name : split(names, ','))
+      settings.reference_ops.insert(op_named(name));
+  }
+  if (!settings.reference_ops.empty()) {
+    request.switches.emplace_back(
+        "reference_ops", join({settings.reference_ops.begin(), settings.reference_ops.end()}, ","));
+  }
+  if (all_reference) settings = on_reference_kernels(settings);
+  request.script_file = words.take("script");
+  read_training(words, request);
+  request.tolerance = words.take_number("rtol", request.tolerance, 0, 1000);
+  request.result_descriptor = static_cast<int>(words.take_integer("result", 0).value_or(1));
+  constexpr int64_t kMostThreads = 1024;
+  request.steps = words.take_integer("steps", 1).value_or(request.steps);
+  request.warmup = words.take_integer("warmup", 0);
+  request.threads = words.take_integer("threads", 1, kMostThreads);
+  request.feeds = {words.take_integer("batch", 1), words.take_all("shape"), words.take_all("input"),
+                   static_cast<uint64_t>(words.take_integer("seed", 0, INT64_MAX).value_or(0))};
+  request.outputs_folder = words.take("save-outputs");
+  words.check_all_taken();
+  return request;
+}
+
+}  // namespace opscope::runner

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "profiler/runner/engine/settings.hpp"
+#include "profiler/runner/model/feeds.hpp"
+
+namespace opscope::runner {
+
+struct DataOptions {
+  std::string folder;
+  int64_t epochs = 1;
+  std::optional<int64_t> limit;
+  /// The steps to record, counted over all epochs.
+  int64_t first_traced = 0, end_traced = 0;
+};
+
+/// What `opscope` asks of the runner. It passes each option on as one word, "name=value".
+struct Request {
+  std::string command, model;
+  Settings settings;
+  FeedOptions feeds;
+  int64_t steps = 20;
+  std::optional<int64_t> warmup, threads;
+  std::string outputs_folder, target_file, script_file;
+  DataOptions data;
+  double tolerance = 1e-3;
+  /// The descriptor that takes the result's JSON.
+  int result_descriptor = 1;
+  /// The switches as they came out, for the trace.
+  std::vector<std::pair<std::string, std::string>> switches;
+};
+
+Settings on_reference_kernels(Settings settings);
+
+Request parse_request(const std::vector<std::string>& list);
+
+}  // namespace opscope::runner

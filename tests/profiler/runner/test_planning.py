@@ -1,0 +1,87 @@
+"""`plan`, `--layout auto` and `whatif`, on real oneDNN. The benchmarks judge their times."""
+
+import gzip
+from pathlib import Path
+
+import numpy
+import pytest
+from harness import (BUILD, opscope, relative_error, report, result, run, run_model, shared_data)
+
+SMALL = ["--shape", "input=1x3x32x32"]
+
+
+@pytest.mark.parametrize("model", ["resnet50 --fuse on", "mobilenet_v2 --reference-ops Clip"])
+def test_auto_runs_the_plan(runner, model):
+    words = [*model.split(), *SMALL]
+    plan = result("plan", *words, "--runner", runner)
+    assert plan["totals"]["exact"]
+    assert plan["totals"]["predicted_step_ms"] == pytest.approx(
+        sum(row["op_ms"] + row["reorder_ms"] for row in plan["rows"]))
+    assert [row["policy"] for row in plan["policies"]] == "auto propagate nchw nhwc eager".split()
+    run_model(*words, "--steps", 1, "--backend", "reference")
+    truth = numpy.load("out/output_0.npy")
+    run_model(*words, "--steps", 2, "--layout", "auto", runner=runner)
+    assert relative_error(numpy.load("out/output_0.npy"), truth) < 1e-4
+    step = report("--steps", "1:2", "--by", "layer,primitive,impl")
+    ran = {row["layer"]: row["impl"] for row in step["rows"] if row["primitive"] != "reorder"}
+    assert ran == {row["layer"]: row["impl"] for row in plan["rows"]
+                   if row["impl"] not in ("view", "reference")}
+    # A fused add whose residual is needed again also copies it.
+    assert 0 <= step["totals"]["reorder_calls"] - len(plan["conversions"]) <= 4 * ("fuse" in model)
+
+
+def test_measurements_are_kept_and_a_damaged_cache_is_rebuilt(tmp_path):
+    own = {"env": {"XDG_CACHE_HOME": str(tmp_path)}}
+    first, second = (result("plan", "mnist", "--threads", 2, **own) for _ in range(2))
+    assert (first["totals"]["cached"], second["totals"]["cached"]) == (False, True)
+    assert first["rows"] == second["rows"]
+    [kept] = Path("opscope").iterdir()
+    assert not result("plan", "mnist", "--threads", 1, **own)["totals"]["cached"]
+    for damage in (b"", kept.read_bytes()[:-9], kept.read_bytes().replace(b" 0.", b" 9.", 1)):
+        kept.write_bytes(damage)
+        assert "is damaged" in opscope("plan", "mnist", "--threads", 2, **own).stderr
+        assert result("plan", "mnist", "--threads", 2, **own)["totals"]["cached"]
+    unwritable = {"XDG_CACHE_HOME": str(kept.resolve())}
+    assert "not kept" in opscope("plan", "mnist", env=unwritable).stderr
+
+
+def test_planning_leaves_nothing_in_the_trace(tmp_path):
+    def counts():
+        run_model("mnist", "--layout", "auto", env={"XDG_CACHE_HOME": str(tmp_path)})
+        totals = report()["totals"]
+        return [totals[key] for key in ("steps", "exec_calls", "cache_hits", "cache_misses")]
+    assert counts() == counts()
+
+
+@pytest.mark.parametrize("words", ["model=mobilenet_v2 preset=eager", "model=generator fuse=on",
+                                   "model=resnet50 preset=eager train="])
+def test_a_log_replays_whole_on_the_onednn_that_wrote_it(runner, words):
+    shape = "shape=2x3x32x32"
+    log = run(runner, *words.split(), shape, "steps=4", env={"ONEDNN_VERBOSE": "1"}).stdout
+    found = result("whatif", "-", input=log)
+    rows = {row["scenario"]: row for row in found["rows"]}
+    assert found["warnings"] == []
+    assert found["environment"]["replay.onednn_version"] == found["environment"]["onednn_version"]
+    assert ("weights-packed" in rows) == ("train" not in words)
+    assert rows["as-recorded"]["speedup"] == 1 and rows["best"]["speedup"] >= 1
+    assert min(rows[name]["coverage"] for name in ("as-recorded", "channels-last", "blocked")) > 0.9
+
+
+def test_another_implementation_is_not_covered():
+    log = run(BUILD / "bin/opscope-runner", "model=mnist", "steps=4", env={"ONEDNN_VERBOSE": "1"})
+    found = result("whatif", "-", input=log.stdout.replace(",convolution,", ",convolution,acl+")
+                   .replace("isa:", "isa:Other "))
+    covered = result("whatif", "-", input=log.stdout)["rows"][0]["coverage"]
+    assert found["rows"][0]["coverage"] < 0.9 * covered
+    assert "instruction set" in found["warnings"][0] and "acl+" in found["warnings"][1]
+
+
+def test_advice_is_measured_on_a_pytorch_log():
+    log = gzip.open(shared_data("samples/pytorch-mobilenet-v2-eager-10-steps.log.gz")).read()
+    found = result("advise", "-", "--measure", input=log.decode())
+    measured = {row["id"] for row in found["rows"] if row["saving_is_measured"]}
+    dropped = set((found["totals"]["dropped"] or "").split(","))
+    if not any("under half" in warning for warning in found["warnings"]):
+        assert {"weights-reordered", "layout-round-trips"} <= measured | dropped
+    else:
+        pytest.skip("this CPU runs other kernels than the log's")
