@@ -1,0 +1,39 @@
+#include "profiler/analysis/advise.hpp"
+
+#include "profiler/cli/command.hpp"
+#include "profiler/cli/console.hpp"
+#include "profiler/cli/replaying.hpp"
+#include "profiler/cli/trace_options.hpp"
+#include "traces/error.hpp"
+
+namespace opscope::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+  const ResultPrinter printer(arguments);
+  if (arguments.has("runner") && !arguments.has("measure")) throw Error("--runner needs --measure");
+  const Profile profile = load_profile(arguments);
+  MeasuredGains gains;
+  if (arguments.has("measure")) {
+    const auto [question, answer] = replay(profile, arguments);
+    gains = question.gains(answer);
+  }
+  printer.show(advise(profile, gains));
+  return kExitDone;
+}
+
+}  // namespace
+
+Command advise_command() {
+  return {
+      "advise",
+      "FILE... [OPTIONS]",
+      "Rank what is wasted, each finding with its saving and its fix",
+      "  opscope advise run.opscope\n"
+      "  opscope advise verbose.log --measure --format markdown\n",
+      Options{{"measure", "", "replay a step here for the savings of layout and weight fixes"}} +
+          replay_options() + step_options() + format_options(),
+      run};
+}
+
+}  // namespace opscope::cli

@@ -1,0 +1,177 @@
+#include "profiler/cli/child_process.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "traces/error.hpp"
+
+namespace opscope::cli {
+namespace {
+
+constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+/// The mask that we were started with, which is the one that a child must get.
+sigset_t original_mask;
+int deferrals = 0;
+
+sigset_t relayed_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : kStopSignals) sigaddset(&signals, signal);
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD}) sigaddset(&signals, signal);
+  return signals;
+}
+
+pid_t checked_fork() {
+  const pid_t pid = fork();
+  if (pid < 0) throw Error("cannot start a process: {}", std::strerror(errno));
+  return pid;
+}
+
+/// An idle process in our group. A signal does not say whether it was sent to the whole group, but
+/// if it was, this process has it too.
+class GroupWitness {
+ public:
+  GroupWitness() {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+    pid_ = checked_fork();
+    close(ends[pid_ == 0 ? 0 : 1]);
+    socket_ = ends[pid_ == 0 ? 1 : 0];
+    if (pid_ == 0) serve();
+  }
+  ~GroupWitness() {
+    close(socket_);
+    if (pid_ > 0) waitpid(pid_, nullptr, 0);
+  }
+  GroupWitness(const GroupWitness&) = delete;
+  GroupWitness& operator=(const GroupWitness&) = delete;
+
+  bool also_got(int signal) const {
+    bool got = false;
+    return send(socket_, &signal, sizeof signal, MSG_NOSIGNAL) > 0 && read(socket_, &got, 1) == 1 &&
+           got;
+  }
+
+ private:
+  [[noreturn]] void serve() const {
+    // Under our own name, `pkill opscope` would look like a signal to the group.
+    prctl(PR_SET_NAME, "signal-witness");
+    for (int signal = 0; read(socket_, &signal, sizeof signal) == sizeof signal;) {
+      sigset_t asked;
+      sigemptyset(&asked);
+      sigaddset(&asked, signal);
+      const timespec patience{0, 20'000'000};
+      const bool got = sigtimedwait(&asked, nullptr, &patience) == signal;
+      send(socket_, &got, 1, MSG_NOSIGNAL);
+    }
+    _exit(0);
+  }
+
+  pid_t pid_ = -1;
+  int socket_ = -1;
+};
+
+[[noreturn]] void become(const Launch& launch, int error_pipe, pid_t parent) {
+  for (const auto& [name, value] : launch.variables) setenv(name.c_str(), value.c_str(), 1);
+  if (launch.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (!launch.output_file.empty()) {
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(open(launch.output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+         STDOUT_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+  }
+  // SIGKILL cannot be passed on, and whoever sends it to us means the program.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+  std::vector<std::string> words = launch.command;
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  execvp(argv[0], argv.data());
+  const int error = errno;
+  [[maybe_unused]] const ssize_t ignored = write(error_pipe, &error, sizeof error);
+  _exit(error == ENOENT ? 127 : 126);
+}
+
+}  // namespace
+
+StopsDeferred::StopsDeferred() {
+  const sigset_t signals = relayed_signals();
+  if (deferrals++ == 0) sigprocmask(SIG_BLOCK, &signals, &original_mask);
+}
+
+StopsDeferred::~StopsDeferred() {
+  if (--deferrals > 0) return;
+  const sigset_t signals = relayed_signals();
+  const timespec no_wait{};
+  while (sigtimedwait(&signals, nullptr, &no_wait) > 0) {
+  }
+  sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+}
+
+Ending run_child(const Launch& launch) {
+  const StopsDeferred deferred;
+  // An ignored SIGCHLD would discard the child's status. The child still inherits it.
+  const auto inherited_handler = std::signal(SIGCHLD, SIG_DFL);
+  const GroupWitness witness;
+  std::array<int, 2> error_pipe{};
+  if (pipe2(error_pipe.data(), O_CLOEXEC) != 0)
+    throw Error("cannot make a pipe: {}", std::strerror(errno));
+  const pid_t parent = getpid();
+  const pid_t child = checked_fork();
+  if (child == 0) {
+    std::signal(SIGCHLD, inherited_handler);
+    become(launch, error_pipe[1], parent);
+  }
+  close(error_pipe[1]);
+  Ending ending;
+  if (read(error_pipe[0], &ending.start_errno, sizeof ending.start_errno) <= 0)
+    ending.start_errno = 0;
+  close(error_pipe[0]);
+
+  const sigset_t signals = relayed_signals();
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t origin{};
+    const int signal = sigwaitinfo(&signals, &origin);
+    if (signal <= 0 || signal == SIGCHLD) continue;
+    if (std::ranges::find(kStopSignals, signal) != kStopSignals.end()) ending.interruption = signal;
+    const bool reached_child = witness.also_got(signal) && getpgid(child) == getpgrp();
+    if (!reached_child && origin.si_pid != child) kill(child, signal);
+  }
+  std::signal(SIGCHLD, inherited_handler);
+  ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  ending.exit_code = ending.signal != 0 ? 128 + ending.signal : WEXITSTATUS(status);
+  return ending;
+}
+
+int pass_on(const Ending& ending) {
+  if (ending.signal != 0) {
+    // Our core file would replace the program's.
+    prctl(PR_SET_DUMPABLE, 0);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, ending.signal);
+    std::signal(ending.signal, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    raise(ending.signal);
+  }
+  return ending.exit_code;
+}
+
+std::string signal_name(int signal) {
+  return fmt::format("signal {} ({})", signal, strsignal(signal));
+}
+
+}  // namespace opscope::cli

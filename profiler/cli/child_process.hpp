@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace opscope::cli {
+
+struct Ending {
+  int exit_code = 0;
+  int signal = 0;        ///< that ended the program, or 0
+  int interruption = 0;  ///< the last request to stop that arrived while it ran, or 0
+  int start_errno = 0;   ///< why it never started, or 0
+};
+
+struct Launch {
+  std::vector<std::string> command;
+  std::map<std::string, std::string> variables;  ///< on top of our own
+  /// Sends the program's standard output to our standard error, to keep ours for a result.
+  bool output_to_stderr = false;
+  /// Or both of its streams to this file, with nothing on its standard input.
+  std::string output_file;
+};
+
+/// Runs a program with our streams, signal mask and process group, and waits for it. A signal sent
+/// to us alone is passed on; one sent to the whole group, as Ctrl-C is, has reached it already.
+Ending run_child(const Launch& launch);
+
+/// Ends this process as the child ended, so that a shell or a parent sees the same status.
+int pass_on(const Ending& ending);
+
+std::string signal_name(int signal);
+
+/// Holds requests to stop until it dies, so that a second Ctrl-C cannot lose a finished recording.
+class StopsDeferred {
+ public:
+  StopsDeferred();
+  ~StopsDeferred();
+  StopsDeferred(const StopsDeferred&) = delete;
+  StopsDeferred& operator=(const StopsDeferred&) = delete;
+};
+
+}  // namespace opscope::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "profiler/cli/arguments.hpp"
+
+namespace opscope::cli {
+
+constexpr int kExitDone = 0;
+constexpr int kExitGateFailed = 1;
+
+struct Command {
+  std::string name, usage, summary, examples;
+  Options options;
+  int (*run)(const Arguments& arguments);
+  bool takes_command_line = false;
+};
+
+Command record_command();
+Command run_command();
+Command plan_command();
+Command whatif_command();
+Command train_command();
+Command verify_command();
+Command report_command();
+Command layouts_command();
+Command cache_command();
+Command advise_command();
+Command view_command();
+Command diff_command();
+Command ab_command();
+Command export_command();
+
+}  // namespace opscope::cli

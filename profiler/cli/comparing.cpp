@@ -1,0 +1,88 @@
+#include "profiler/cli/comparing.hpp"
+
+#include <deque>
+#include <filesystem>
+#include <set>
+
+#include "profiler/cli/command.hpp"
+#include "profiler/cli/trace_options.hpp"
+#include "traces/error.hpp"
+#include "traces/importers/load.hpp"
+#include "traces/text.hpp"
+
+namespace opscope::cli {
+
+Options comparison_options() {
+  return Options{{"by", "KEY,...",
+                  "align rows by " + group_key_names() +
+                      " (default: op, or primitive where a side has no ops)"},
+                 {"top", "N", "list the N largest changes, and sum the rest in one row"},
+                 {"filter", "PATTERN",
+                  "keep rows whose name holds this text or matches this regular expression"},
+                 {"fail-if-slower", "PERCENT",
+                  "exit 1 if the total is significantly slower, and by more than this (such as "
+                  "5%); 2 if there are too few runs to tell"}} +
+         step_options() + format_options();
+}
+
+Comparer::Comparer(const Arguments& arguments)
+    : printer_(arguments), steps_(read_step_options(arguments)) {
+  const ReportOptions table = read_table_options(arguments);
+  options_ = {table.keys, table.top, table.filter};
+  if (!arguments.has("fail-if-slower")) return;
+  const std::string text = arguments.text("fail-if-slower");
+  const auto percent = parse_number(text.ends_with('%') ? text.substr(0, text.size() - 1) : text);
+  // 0.05 could mean 5% or a twentieth of 1%.
+  if (!percent || *percent < 0 || (!text.ends_with('%') && *percent > 0 && *percent < 1)) {
+    throw Error("--fail-if-slower takes a percentage such as 5%, not '{}'", text);
+  }
+  most_slowdown_ = *percent / 100;
+}
+
+int Comparer::compare_files(const std::vector<std::string>& before,
+                            const std::vector<std::string>& after) const {
+  std::deque<Profile> profiles;
+  const auto load = [&](const std::vector<std::string>& paths) {
+    Runs runs;
+    std::set<std::filesystem::path> seen;
+    for (const std::string& path : paths) {
+      if (std::error_code ignored;
+          !seen.insert(std::filesystem::weakly_canonical(path, ignored)).second && !ignored) {
+        throw Error("{} is given twice on one side, and would count as two runs", path);
+      }
+      Trace trace = load_trace(path);
+      trace.environment.set("file", path);
+      runs.push_back(
+          in_context(path, [&] { return &profiles.emplace_back(std::move(trace), steps_); }));
+    }
+    return runs;
+  };
+  const Runs first = load(before);
+  const Result result = compare(first, load(after), options_);
+  printer_.show(result);
+  return gate(result);
+}
+
+int Comparer::gate(const Result& result) const {
+  if (!most_slowdown_) return kExitDone;
+  if (result.total("verdict") == Value(std::string("untested"))) {
+    throw Error(
+        "--fail-if-slower cannot tell: it needs at least {} different runs a side, each with some "
+        "time",
+        kFewestTestedRuns);
+  }
+  const double slowdown = 1 / as_number(result.total("speedup")).value_or(1) - 1;
+  if (result.total("verdict") == Value(std::string("slower")) && slowdown > *most_slowdown_) {
+    tell(fmt::format("the total is {} slower, and {} is allowed", format_percent(slowdown),
+                     format_percent(*most_slowdown_)));
+    return kExitGateFailed;
+  }
+  const double worst = 1 / as_number(result.total("speedup_low")).value_or(1) - 1;
+  if (worst > *most_slowdown_)
+    warn({fmt::format(
+        "the gate passed, but these runs cannot rule out a slowdown of up to {}; more runs would",
+        format_percent(worst))});
+  return kExitDone;
+}
+
+}  // namespace opscope::cli

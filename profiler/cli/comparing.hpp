@@ -1,0 +1,31 @@
+#pragma once
+
+// What `diff` and `ab` share.
+
+#include "profiler/analysis/compare.hpp"
+#include "profiler/cli/console.hpp"
+
+namespace opscope::cli {
+
+Options comparison_options();
+
+/// Reads its options first, so that a mistake in them costs no long run.
+class Comparer {
+ public:
+  explicit Comparer(const Arguments& arguments);
+
+  bool has_gate() const { return most_slowdown_.has_value(); }
+  /// Prints the comparison, and returns the exit status.
+  int compare_files(const std::vector<std::string>& before,
+                    const std::vector<std::string>& after) const;
+
+ private:
+  int gate(const Result& result) const;
+
+  ResultPrinter printer_;
+  CompareOptions options_;
+  StepOptions steps_;
+  std::optional<double> most_slowdown_;
+};
+
+}  // namespace opscope::cli

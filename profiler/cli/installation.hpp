@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace opscope::cli {
+
+/// A file that ships with opscope, by its path from the prefix; the build tree has the same layout.
+/// Throws if it is missing.
+std::string installed_file(const std::string& relative_path);
+
+}  // namespace opscope::cli

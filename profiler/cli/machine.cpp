@@ -1,0 +1,60 @@
+#include "profiler/cli/machine.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <ctime>
+#include <fstream>
+
+#include "traces/spool_layout.hpp"
+#include "traces/text.hpp"
+
+namespace opscope::cli {
+namespace {
+
+std::string cpu_model() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with("model name") || line.starts_with("CPU part")) {
+      return std::string(trim(std::string_view(line).substr(line.find(':') + 1)));
+    }
+  }
+  return {};
+}
+
+/// A container's limit, in CPUs.
+std::optional<double> cpu_quota() {
+  double quota = 0;
+  double period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
+    return quota / period;
+  return std::nullopt;
+}
+
+}  // namespace
+
+void describe_machine(Environment& environment) {
+  environment.set("date", local_time("%Y-%m-%dT%H:%M:%S%z"));
+  if (const std::string model = cpu_model(); !model.empty()) environment.set("cpu", model);
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+    environment.set("cpus", std::to_string(CPU_COUNT(&allowed)));
+  if (const auto quota = cpu_quota()) environment.set("cpu_quota", fmt::format("{:g}", *quota));
+  timespec resolution{};
+  clock_getres(CLOCK_MONOTONIC, &resolution);
+  environment.set("clock_resolution_ns", std::to_string(resolution.tv_nsec));
+  for (const char* name : spool::kNotedVariables) {
+    if (const char* value = std::getenv(name))
+      environment.set(std::string(Environment::kVariablePrefix) + name, value);
+  }
+}
+
+std::string local_time(const char* strftime_format) {
+  const time_t now = time(nullptr);
+  tm parts{};
+  std::array<char, 64> text{};
+  strftime(text.data(), text.size(), strftime_format, localtime_r(&now, &parts));
+  return text.data();
+}
+
+}  // namespace opscope::cli

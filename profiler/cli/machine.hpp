@@ -1,0 +1,12 @@
+#pragma once
+
+#include "traces/trace.hpp"
+
+namespace opscope::cli {
+
+/// Notes the CPU, how much of it may be used, the clock, and the variables that affect oneDNN.
+void describe_machine(Environment& environment);
+
+std::string local_time(const char* strftime_format);
+
+}  // namespace opscope::cli

@@ -1,0 +1,131 @@
+#include "profiler/cli/runner.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "profiler/cli/console.hpp"
+#include "profiler/cli/installation.hpp"
+#include "profiler/cli/machine.hpp"
+#include "traces/error.hpp"
+#include "traces/importers/input.hpp"
+#include "traces/results/result_file.hpp"
+#include "traces/text.hpp"
+
+namespace opscope::cli {
+namespace {
+
+constexpr auto kRepeatable = Option::Arity::Repeatable;
+
+}  // namespace
+
+Options switch_options() {
+  return {
+      {"preset", "NAME", "eager (the wasteful settings of the next four) or tuned (the best)"},
+      {"layout", "HOW",
+       "propagate (default): keep oneDNN's layout between ops; eager: convert around every op; "
+       "nchw or nhwc: force one; auto: measure, and take each layer's best"},
+      {"weights", "WHEN", "reorder weights once (cached, the default) or on every-call"},
+      {"cache", "HOW",
+       "keep primitives (default); create them on each call from oneDNN's cache (library); or also "
+       "clear that after each step"},
+      {"fuse", "off|on",
+       "fold batch normalization, activations and residual adds into convolutions (default: off)"},
+      {"backend", "NAME", "onednn (default) or reference"},
+      {"reference-ops", "OP,...", "run these ops on the reference kernels", kRepeatable}};
+}
+
+Options machine_options() {
+  return {{"threads", "N", "threads to use (default: OpenMP's)"},
+          {"seed", "N", "for random inputs and built-in weights (default: 0)"},
+          {"runner", "PATH", "a runner that is built against another oneDNN"}};
+}
+
+Options feed_options() {
+  return {
+      {"batch", "N",
+       "the first size of the inputs, where the model leaves it open (default: 1, or 64 with "
+       "--data)"},
+      {"shape", "NAME=1x3x224x224",
+       "an input's sizes; in `run`, repeat it for one input to cycle through them", kRepeatable},
+      {"input", "NAME=FILE", "an input's values, from .npy or an ONNX .pb", kRepeatable}};
+}
+
+Options optimizer_options() {
+  return {{"optimizer", "NAME", "adam (default) or sgd"},
+          {"lr", "RATE", "the learning rate (default: 0.001 for adam, 0.01 for sgd)"},
+          {"momentum", "M", "of sgd (default: 0.9)"}};
+}
+
+Options data_options() {
+  return {{"data", "DIR", "a folder with the four files of a data set in MNIST's format"},
+          {"epochs", "N", "passes over the training set (default: 1)"},
+          {"limit", "N", "use only the first N training and test images"}};
+}
+
+std::string find_runner(const Arguments& arguments) {
+  if (!arguments.has("runner")) return installed_file("bin/opscope-runner");
+  std::string path = std::filesystem::absolute(arguments.text("runner"));
+  if (access(path.c_str(), X_OK) != 0 || std::filesystem::is_directory(path))
+    throw Error("--runner: {} is not a program", path);
+  return path;
+}
+
+RecordOptions runner_launch(const std::string& command, const Arguments& arguments,
+                            const Options& passed) {
+  const std::string& model = arguments.operands("MODEL", 1, 1).front();
+  RecordOptions options{
+      .launch = {.command = {find_runner(arguments), "command=" + command, "model=" + model},
+                 .output_to_stderr = true},
+      .output = arguments.text("output"),
+      .name = model,
+      .shown_command = fmt::format("opscope {} {}", command, shell_quoted(model)),
+      .is_runner = true};
+  if (std::error_code ignored; std::filesystem::equivalent(model, options.output, ignored))
+    throw Error("{} is the model, and the trace would replace it", options.output);
+  for (const Option& option : passed) {
+    if (option.name == "runner" || !arguments.has(option.name)) continue;
+    for (const std::string& value :
+         option.value.empty() ? std::vector<std::string>{""} : arguments.all(option.name)) {
+      if (value.empty() && !option.value.empty()) throw Error("--{} needs a value", option.name);
+      options.launch.command.push_back(option.name + "=" + value);
+      options.shown_command +=
+          " --" + option.name + (value.empty() ? "" : " " + shell_quoted(value));
+    }
+  }
+  return options;
+}
+
+MemoryFile::MemoryFile(std::string_view contents) : descriptor_(memfd_create("opscope", 0)) {
+  if (descriptor_ < 0 ||
+      write(descriptor_, contents.data(), contents.size()) != std::ssize(contents))
+    throw Error("cannot make a file in memory: {}", std::strerror(errno));
+}
+
+MemoryFile::~MemoryFile() { close(descriptor_); }
+
+std::string MemoryFile::read() const { return Input(path()).read_all(); }
+
+Answer ask_runner(RecordOptions options) {
+  const MemoryFile json;
+  options.launch.command.push_back(fmt::format("result={}", json.descriptor()));
+  const Recording recording =
+      options.output.empty() ? Recording{run_child(options.launch)} : record(options);
+  if (!recording.path.empty()) tell("wrote " + recording.path);
+  const Ending& ending = recording.ending;
+  const std::string& runner = options.launch.command.front();
+  if (ending.start_errno != 0)
+    throw Error("cannot run {}: {}", runner, std::strerror(ending.start_errno));
+  if (ending.signal != 0 && ending.interruption == 0)
+    throw Error("the runner was ended by {}", signal_name(ending.signal));
+  if (ending.signal != 0) return {{}, pass_on(ending)};
+  if (ending.exit_code != 0) return {{}, kExitUnusable};
+  Result result = read_result_file(runner, json.read());
+  result.environment.set("command", options.shown_command);
+  describe_machine(result.environment);
+  return {std::move(result), !options.output.empty() && recording.path.empty() ? kExitUnusable : 0};
+}
+
+}  // namespace opscope::cli

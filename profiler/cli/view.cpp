@@ -1,0 +1,49 @@
+#include <unistd.h>
+
+#include <cstring>
+
+#include "profiler/cli/command.hpp"
+#include "profiler/cli/installation.hpp"
+#include "traces/error.hpp"
+
+namespace opscope::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+  std::vector<std::string> words{in_context("the viewer needs Qt 6 to be built",
+                                            [] { return installed_file("bin/opscope-gui"); })};
+  for (const char* name : {"page", "screenshot", "theme", "size"}) {
+    if (arguments.has(name)) words.push_back(fmt::format("--{}={}", name, arguments.text(name)));
+  }
+  const auto add_files = [&](const std::vector<std::string>& files) {
+    for (const std::string& file : files)
+      words.push_back(file.starts_with('-') && file != "-" ? "./" + file : file);
+  };
+  add_files(arguments.operands());
+  if (arguments.has("vs")) words.emplace_back("--vs");
+  add_files(arguments.all("vs"));
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  execv(argv[0], argv.data());
+  throw Error("cannot start {}: {}", words[0], std::strerror(errno));
+}
+
+}  // namespace
+
+Command view_command() {
+  return {"view",
+          "[FILE [FILE]] [OPTIONS]",
+          "Open one input, or before and after, in the desktop viewer",
+          "  opscope view run.opscope\n"
+          "  opscope view before.opscope after.opscope --page compare --screenshot compare.png\n",
+          {{"vs", "AFTER...", "the runs after a change, where there are several a side",
+            Option::Arity::List},
+           {"page", "NAME", "summary, ops, layouts, cache, timeline, compare or results"},
+           {"screenshot", "OUT.png", "draw the page to a file and exit; needs no display"},
+           {"theme", "NAME", "light or dark"},
+           {"size", "WxH", "the window's size (default: 1280x800)"}},
+          run};
+}
+
+}  // namespace opscope::cli

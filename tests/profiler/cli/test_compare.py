@@ -1,0 +1,95 @@
+"""`diff` and `ab`."""
+
+import re
+from pathlib import Path
+
+import pytest
+from harness import OPSCOPE, PROGRAMS, opscope, result, run_model, shared_data
+
+
+def by_event(found):
+    return {row["event"]: row for row in found["rows"]}
+
+
+def tables(name, times):
+    for i, ms in enumerate(times):
+        Path(f"{name}{i}.csv").write_text(f"event,total_ms\nconv,{ms}\nrelu,{1 + i / 100}\n")
+    return [f"{name}{i}.csv" for i in range(len(times))]
+
+
+def test_paddles_leaky_relu():
+    paths = [shared_data("samples") / f"paddle-leaky-relu-{side}.txt"
+             for side in ("before", "after")]
+    found = result("diff", *paths)
+    top = found["rows"][0]
+    assert (top["event"], top["before_ms"], top["after_ms"]) == ("leaky_relu", 132.44, 38.5553)
+    assert (round(top["speedup"], 2), top["verdict"]) == (3.44, "untested")
+    assert sum(row["delta_ms"] for row in found["rows"]) == pytest.approx(
+        found["totals"]["after_ms"] - found["totals"]["before_ms"])
+    for path in paths:
+        own = {words[0][9:]: float(words[-1])
+               for words in map(str.split, path.read_text().splitlines()[1:])}
+        ratios = {name: row["ratio"] for name, row in by_event(result("report", path)).items()}
+        assert ratios == pytest.approx(own, rel=1e-5)
+
+
+def test_eager_against_channels_last():
+    paths = [shared_data("samples") / f"pytorch-resnet50-{mode}-10-steps.log.gz"
+             for mode in ("eager", "channels-last")]
+    rows = by_event(result("diff", *paths))
+    assert rows["reorder"]["cause"] == "call count, activation reorders gone, weight reorders grew"
+    assert rows["convolution"]["cause"] == "implementation, layout"
+    layers = result("diff", *paths, "--by", "layer")["rows"]
+    assert len(layers) == 53 and {row["verdict"] for row in layers} == {"untested"}
+
+
+def test_fused_layers_align():
+    for preset in ("eager", "tuned"):
+        run_model("resnet50", "--shape", "input=1x3x64x64", "--preset", preset, "--steps", 3)
+        Path("t.opscope").rename(preset)
+    rows = by_event(result("diff", "eager", "tuned", "--by", "layer"))
+    assert (rows["layer1.0.bn1"]["verdict"], rows["layer1.0.bn1"]["cause"]) == ("removed", "fusion")
+    assert "fusion" in rows["layer1.0.conv1"]["cause"]
+    assert rows["layer1.0.conv1"]["before_calls"] == rows["layer1.0.conv1"]["after_calls"] == 1
+
+
+def test_the_gate():
+    before = tables("a", [99, 100, 101, 100])
+    slower = tables("b", [110, 109, 111, 112])
+    noisy = tables("c", [80, 150, 95, 120])
+
+    def gate(limit, first, second, status):
+        return opscope("diff", "--fail-if-slower", limit, *first, "--vs", *second, status=status)
+    assert "10.4% slower" in gate("5%", before, slower, 1).stderr
+    gate("15%", before, slower, 0)
+    gate("5%", slower, before, 0)
+    assert "cannot rule out" in gate("5%", before, noisy, 0).stderr
+    assert "at least 3" in gate("5%", before[:1], slower[:1], 2).stderr
+    assert "given twice" in gate("5%", before[:1] * 3, slower, 2).stderr
+    assert "such as 5%" in gate("0.05", before, slower, 2).stderr
+    rows = by_event(result("diff", *before, "--vs", *slower))
+    assert (rows["conv"]["verdict"], rows["relu"]["verdict"]) == ("slower", "same")
+    assert rows["conv"]["speedup_low"] < rows["conv"]["speedup"] < rows["conv"]["speedup_high"] < 1
+    markdown = opscope("diff", *before, "--vs", *slower, "--format", "markdown").stdout
+    assert re.search(r"^\| conv \| 100.00 \| 110.50 \| \+10.50 \|", markdown, re.M)
+
+
+def test_ab_alternates_keeps_its_traces_and_agrees_with_diff():
+    program = PROGRAMS / "small_net_onednn"
+    found = result("ab", "--runs", 3, "-o", "kept", f"printf A >>order; {program} 4",
+                   f"printf B >>order; {program} 6")
+    assert Path("order").read_text() == "ABBAAB"
+    assert Path("kept/b-003.txt").read_text() == "ran 6 steps\n"
+    assert found["totals"]["verdict"] != "untested"
+    assert found["rows"][0]["before_calls"] == pytest.approx(2)
+    again = result("diff", *sorted(Path("kept").glob("a-*.opscope")), "--vs",
+                   *sorted(Path("kept").glob("b-*.opscope")))
+    assert (again["totals"], again["rows"]) == (found["totals"], found["rows"])
+    assert "another comparison" in opscope("ab", "-o", "kept", "a", "b", status=2).stderr
+
+
+def test_ab_of_the_runner_and_of_a_failing_command():
+    command = f"{OPSCOPE} run mnist --steps 3 -o /dev/null"
+    rows = by_event(result("ab", "--runs", 1, command, command + " --reference-ops Relu"))
+    assert rows["Relu"]["cause"].startswith("moved off oneDNN")
+    assert "failed with status 3" in opscope("ab", command, "exit 3", status=2).stderr
