@@ -1,0 +1,141 @@
+#include "gui/document.hpp"
+
+#include <QCoreApplication>
+#include <QFile>
+#include <QFileInfo>
+#include <QProcess>
+
+#include "profiler/analysis/advise.hpp"
+#include "profiler/analysis/cache_report.hpp"
+#include "profiler/analysis/layout_report.hpp"
+#include "profiler/analysis/report.hpp"
+#include "profiler/analysis/report_summary.hpp"
+#include "profiler/analysis/series.hpp"
+#include "traces/error.hpp"
+#include "traces/importers/load.hpp"
+#include "traces/results/result_file.hpp"
+
+namespace opscope::gui {
+namespace {
+
+constexpr size_t kPlottedPoints = 600;
+
+class WatchedFile final : public ByteSource {
+ public:
+  WatchedFile(const std::string& path, JobState& state)
+      : file_(QFile::decodeName(path.c_str())), state_(&state) {
+    if (!file_.open(QIODevice::ReadOnly | QIODevice::Unbuffered)) fail();
+  }
+
+  size_t read(char* out, size_t capacity) override {
+    state_->check();
+    const qint64 count = file_.read(out, static_cast<qint64>(capacity));
+    if (count < 0) fail();
+    state_->percent =
+        count == 0 ? -1 : static_cast<int>(100 * file_.pos() / std::max<qint64>(file_.size(), 1));
+    return static_cast<size_t>(count);
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    throw Error("cannot read {}: {}", file_.fileName().toStdString(),
+                file_.errorString().toStdString());
+  }
+
+  QFile file_;
+  JobState* state_;
+};
+
+std::shared_ptr<const Profile> load_profile(const std::string& path, JobState& state) {
+  Trace trace;
+  if (QFileInfo(QFile::decodeName(path.c_str())).isFile()) {
+    Input input(path, std::make_unique<WatchedFile>(path, state));
+    trace = load_trace(input);
+  } else {
+    trace = load_trace(path);
+  }
+  trace.environment.set("file", path);
+  state.percent = -1;
+  return std::make_shared<Profile>(std::move(trace));
+}
+
+template <typename Analysis>
+Outcome attempt(JobState& state, Analysis analysis) {
+  state.check();
+  try {
+    return {analysis(), {}};
+  } catch (const Error& error) {
+    return {{}, error.what()};
+  }
+}
+
+std::shared_ptr<const Document> analysed(Document document, JobState& state) {
+  const Profile& profile = document.profile();
+  document.advice = attempt(state, [&] { return advise(profile); });
+  document.timeline = std::make_shared<TimelineIndex>(profile);
+  return std::make_shared<Document>(std::move(document));
+}
+
+}  // namespace
+
+bool holds_result(const std::string& path) {
+  constexpr size_t kHead = 4096;
+  try {
+    return QFileInfo(QFile::decodeName(path.c_str())).isFile() &&
+           is_result_file(Input(path).peek(kHead));
+  } catch (const Error&) {
+    return false;  // loading it as a trace gives the message
+  }
+}
+
+Result read_result(const std::string& path) {
+  return read_result_file(path, Input(path).read_all());
+}
+
+Result run_whatif(const std::string& path, JobState& state) {
+  QProcess process;
+  process.setStandardInputFile(QProcess::nullDevice());
+  process.start(QCoreApplication::applicationDirPath() + "/opscope",
+                {"whatif", "--format=json", "--", QFile::decodeName(path.c_str())});
+  while (!process.waitForFinished(100) && process.state() != QProcess::NotRunning) state.check();
+  if (process.error() == QProcess::FailedToStart)
+    throw Error("cannot start opscope: {}", process.errorString().toStdString());
+  if (process.exitCode() != 0)
+    throw Error("{}", process.readAllStandardError().trimmed().toStdString());
+  return read_result_file("opscope whatif", process.readAllStandardOutput().toStdString());
+}
+
+std::shared_ptr<const Document> load_document(const Files& files, JobState& state) {
+  Document document{files};
+  for (const std::string& path : files.before) document.before.push_back(load_profile(path, state));
+  for (const std::string& path : files.after) document.after.push_back(load_profile(path, state));
+  return analysed(std::move(document), state);
+}
+
+std::shared_ptr<const Document> with_sides_swapped(const Document& document, JobState& state) {
+  return analysed({{document.files.after, document.files.before}, document.after, document.before},
+                  state);
+}
+
+std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document, Selection selection,
+                                      JobState& state) {
+  const Profile& profile = document->profile();
+  selection.steady_only &= profile.steps.steady_count() > 0;
+  auto view = std::make_shared<View>(View{std::move(document), selection, selection});
+  view->overview.steady_only |= !selection.time && profile.steps.steady_count() > 0;
+  view->report = attempt(state, [&] { return report(profile, {.selection = view->overview}); });
+  const Conversions conversions(profile.trace, profile.nesting, profile.steps);
+  view->layouts =
+      attempt(state, [&] { return layout_report(profile, conversions, {.selection = selection}); });
+  view->flow = attempt(state, [&] { return layout_flow(profile, conversions, selection); });
+  view->cache = attempt(state, [&] {
+    profile.trace.require_primitives("The cache page");
+    return cache_report(profile, CacheModel(profile),
+                        {.lists_misses = true, .selection = selection});
+  });
+  if (profile.trace.has_compute) view->time_split = time_split(profile, selection);
+  view->cache_history = cache_history(profile, selection, kPlottedPoints);
+  return view;
+}
+
+}  // namespace opscope::gui

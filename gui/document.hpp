@@ -1,0 +1,56 @@
+#pragma once
+
+// What the pages show. It is made on a worker and never changed afterwards.
+
+#include <array>
+
+#include "gui/job.hpp"
+#include "profiler/analysis/compare.hpp"
+#include "profiler/analysis/selection.hpp"
+#include "profiler/analysis/timeline_index.hpp"
+
+namespace opscope::gui {
+
+/// An analysis's result, or why the source cannot give it.
+struct Outcome {
+  Result result;
+  std::string problem;
+};
+
+struct Files {
+  std::vector<std::string> before;  ///< empty unless two sides are compared
+  std::vector<std::string> after;
+};
+
+struct Document {
+  Files files;
+  std::vector<std::shared_ptr<const Profile>> before, after;
+  Outcome advice;
+  std::shared_ptr<const TimelineIndex> timeline;
+
+  /// The run that every page but the comparison shows.
+  const Profile& profile() const { return *after.front(); }
+};
+
+/// A document under a selection.
+struct View {
+  std::shared_ptr<const Document> document;
+  Selection selection;
+  /// For the summary: without a chosen range, the steady steps, so that start-up does not lead.
+  Selection overview;
+  Outcome report, layouts, flow, cache;
+  Table time_split, cache_history;
+};
+
+/// Whether it is the JSON of a measured result, rather than a trace.
+bool holds_result(const std::string& path);
+Result read_result(const std::string& path);
+/// Starts `opscope whatif`, and waits for it.
+Result run_whatif(const std::string& path, JobState& state);
+
+std::shared_ptr<const Document> load_document(const Files& files, JobState& state);
+std::shared_ptr<const Document> with_sides_swapped(const Document& document, JobState& state);
+std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document, Selection selection,
+                                      JobState& state);
+
+}  // namespace opscope::gui

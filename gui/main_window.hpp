@@ -1,0 +1,77 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "gui/document.hpp"
+
+class QCheckBox;
+class QLabel;
+class QProgressBar;
+class QPushButton;
+class QSettings;
+class QStackedWidget;
+class QTabWidget;
+
+namespace opscope::gui {
+
+class Page;
+
+class MainWindow : public QMainWindow {
+  Q_OBJECT
+
+ public:
+  static QStringList page_names() {
+    return {"summary", "ops", "layouts", "cache", "timeline", "compare", "results"};
+  }
+
+  /// Without `settings` nothing is remembered.
+  explicit MainWindow(QSettings* settings = nullptr);
+
+  /// If they cannot be read, what is open stays open.
+  void open(const Files& files);
+  void show_page(const QString& name);
+  Page* page(const QString& name) const;
+  void use_theme(bool dark);
+  bool is_busy() const;
+  /// Why the last attempt to open failed; empty if it did not.
+  QString problem() const { return problem_; }
+
+ private:
+  void build_pages();
+  void build_menus();
+  void build_status_bar();
+  QWidget* welcome();
+
+  void choose_files(bool to_compare);
+  void record();
+  void measure_scenarios();
+  void load_result(const std::function<Result(JobState&)>& source, const Files& files = {});
+  void load(const std::function<std::shared_ptr<const Document>(JobState&)>& source,
+            const Selection& selection);
+  void select(const Selection& selection);
+  void show_view(std::shared_ptr<const View> view);
+  void show_finding(const QString& id);
+  void show_notice(const QString& text);
+  void remember(const Files& files);
+  void update_progress();
+
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
+  void closeEvent(QCloseEvent* event) override;
+
+  QSettings* settings_;
+  Job* loading_;
+  std::shared_ptr<const View> view_;
+  QString problem_;
+  bool has_chosen_page_ = false;  ///< before the first file was open
+  QStackedWidget* stack_;
+  QTabWidget* tabs_;
+  QLabel *notice_, *showing_;
+  QCheckBox* steady_;
+  QPushButton *clear_range_, *cancel_;
+  QProgressBar* progress_;
+  QAction* dark_ = nullptr;
+  QList<QAction*> needing_a_file_;
+};
+
+}  // namespace opscope::gui

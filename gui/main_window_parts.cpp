@@ -1,0 +1,183 @@
+// The window's pages, menus and status bar.
+
+#include <QCheckBox>
+#include <QFile>
+#include <QLineEdit>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QSettings>
+#include <QStatusBar>
+#include <QTabWidget>
+#include <QTimer>
+#include <QVBoxLayout>
+
+#include "gui/main_window.hpp"
+#include "gui/pages/cache_page.hpp"
+#include "gui/pages/compare_page.hpp"
+#include "gui/pages/layouts_page.hpp"
+#include "gui/pages/ops_page.hpp"
+#include "gui/pages/results_page.hpp"
+#include "gui/pages/summary_page.hpp"
+#include "gui/pages/timeline_page.hpp"
+#include "gui/text.hpp"
+#include "gui/theme.hpp"
+#include "gui/widgets/timeline_view.hpp"
+
+namespace opscope::gui {
+
+MainWindow::MainWindow(QSettings* settings)
+    : settings_(settings),
+      loading_(new Job(this)),
+      stack_(new QStackedWidget),
+      tabs_(new QTabWidget),
+      notice_(plain_label()),
+      showing_(plain_label()),
+      steady_(new QCheckBox("&Steady steps only")),
+      clear_range_(new QPushButton("&Clear range")),
+      cancel_(new QPushButton("Cancel")),
+      progress_(new QProgressBar) {
+  setWindowTitle("opscope");
+  setWindowIcon(application_icon());
+  setAcceptDrops(true);
+  resize(1280, 800);
+  notice_->setObjectName("notice");
+  notice_->setStyleSheet("background: #f0e442; color: black; padding: 6px");
+  notice_->hide();
+  auto* centre = new QWidget;
+  auto* layout = new QVBoxLayout(centre);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->setSpacing(0);
+  layout->addWidget(notice_);
+  layout->addWidget(stack_, 1);
+  setCentralWidget(centre);
+  stack_->addWidget(welcome());
+  stack_->addWidget(tabs_);
+  build_pages();
+  build_menus();
+  build_status_bar();
+  connect(loading_, &Job::failed, this,
+          [this](const QString& message) { show_notice(problem_ = message); });
+  use_theme(settings_ != nullptr && settings_->value("dark", is_dark_theme()).toBool());
+  if (settings_ == nullptr) return;
+  restoreGeometry(settings_->value("geometry").toByteArray());
+  steady_->setChecked(settings_->value("steady").toBool());
+}
+
+QWidget* MainWindow::welcome() {
+  auto* widget = new QWidget;
+  auto* layout = new QVBoxLayout(widget);
+  layout->setSpacing(14);
+  auto* icon = new QLabel;
+  icon->setPixmap(application_icon().pixmap(88));
+  QLabel* text = plain_label(
+      "Drop a file here, or two to compare before and after.\n\n"
+      "opscope opens its own traces, logs from ONEDNN_VERBOSE=2, and profiles from\n"
+      "PyTorch, ONNX Runtime, OpenVINO, PaddlePaddle and MXNet.");
+  text->setWordWrap(false);
+  text->setAlignment(Qt::AlignCenter);
+  auto* opening = new QPushButton("Open a file…");
+  auto* recording = new QPushButton("Record a program or a model…");
+  connect(opening, &QPushButton::clicked, this, [this] { choose_files(false); });
+  connect(recording, &QPushButton::clicked, this, &MainWindow::record);
+  layout->addStretch(2);
+  for (QWidget* part : std::initializer_list<QWidget*>{icon, text, opening, recording})
+    layout->addWidget(part, 0, Qt::AlignHCenter);
+  for (QPushButton* button : {opening, recording}) button->setMinimumWidth(260);
+  layout->addStretch(3);
+  return widget;
+}
+
+void MainWindow::build_pages() {
+  auto* summary = new SummaryPage;
+  auto* timeline = new TimelinePage;
+  auto* comparison = new ComparePage;
+  const std::array<Page*, 7> pages{summary,  new OpsPage, new LayoutsPage, new CachePage,
+                                   timeline, comparison,  new ResultsPage};
+  tabs_->setDocumentMode(true);
+  for (const QString& name : page_names())
+    tabs_->addTab(pages[static_cast<size_t>(tabs_->count())], name[0].toUpper() + name.mid(1));
+  connect(summary, &SummaryPage::finding_chosen, this, &MainWindow::show_finding);
+  connect(timeline->timeline(), &TimelineView::range_chosen, this,
+          [this](const std::optional<Selection::TimeRange>& range) {
+            select({.steady_only = steady_->isChecked(), .time = range});
+          });
+  connect(comparison, &ComparePage::swap_asked, this, [this] {
+    load([document =
+              view_->document](JobState& state) { return with_sides_swapped(*document, state); },
+         {.steady_only = steady_->isChecked()});
+  });
+}
+
+void MainWindow::build_menus() {
+  const auto add = [this](QMenu* menu, const QString& text, const QKeySequence& keys,
+                          const std::function<void()>& action) {
+    QAction* added = menu->addAction(text, this, action);
+    added->setShortcut(keys);
+    return added;
+  };
+  QMenu* file = menuBar()->addMenu("&File");
+  add(file, "&Open…", QKeySequence::Open, [this] { choose_files(false); });
+  QMenu* recent = file->addMenu("Open r&ecent");
+  connect(file, &QMenu::aboutToShow, this, [this, recent] {
+    recent->clear();
+    for (const QString& path :
+         settings_ != nullptr ? settings_->value("recent").toStringList() : QStringList()) {
+      recent->addAction(QString(path).replace('&', "&&"), this,
+                        [this, path] { open({{}, {QFile::encodeName(path).toStdString()}}); });
+    }
+    recent->setEnabled(!recent->isEmpty());
+  });
+  needing_a_file_ << add(file, "&Compare with…", QString("Ctrl+Shift+O"),
+                         [this] { choose_files(true); });
+  needing_a_file_ << add(file, "Re&load", QString("F5"), [this] { open(view_->document->files); });
+  add(file, "&Record…", QString("Ctrl+R"), [this] { record(); });
+  needing_a_file_ << add(file, "&Measure scenarios", QString("Ctrl+M"),
+                         [this] { measure_scenarios(); });
+  file->addSeparator();
+  add(file, "&Quit", QString("Ctrl+Q"), [this] { close(); });
+
+  QMenu* view = menuBar()->addMenu("&View");
+  for (int i = 0; i < tabs_->count(); ++i) {
+    needing_a_file_ << add(view, tabs_->tabText(i), QString("Ctrl+%1").arg(i + 1),
+                           [this, i] { show_page(page_names()[i]); });
+  }
+  view->addSeparator();
+  needing_a_file_ << add(view, "&Search", QKeySequence::Find, [this] {
+    if (auto* search = tabs_->currentWidget()->findChild<QLineEdit*>()) search->setFocus();
+  });
+  dark_ = add(view, "&Dark theme", QString("Ctrl+D"), [this] { use_theme(!is_dark_theme()); });
+  dark_->setCheckable(true);
+  add(menuBar()->addMenu("&Help"), "&About", {}, [this] {
+    QMessageBox::about(this, "About opscope",
+                       "opscope " OPSCOPE_VERSION
+                       "\nA profiler for programs that run on oneDNN.\n\nThe viewer uses Qt "
+                       "Charts, which is under the GNU GPL version 3.");
+  });
+  for (QAction* action : needing_a_file_) action->setEnabled(false);
+}
+
+void MainWindow::build_status_bar() {
+  showing_->setWordWrap(false);
+  showing_->setIndent(6);
+  progress_->setMaximumWidth(160);
+  cancel_->setObjectName("cancel");
+  steady_->setEnabled(false);
+  statusBar()->addWidget(showing_, 1);
+  for (QWidget* part : std::initializer_list<QWidget*>{progress_, cancel_, clear_range_, steady_}) {
+    statusBar()->addPermanentWidget(part);
+    part->setVisible(part == steady_);
+  }
+  connect(steady_, &QCheckBox::clicked, this,
+          [this](bool only) { select({.steady_only = only, .time = view_->selection.time}); });
+  connect(clear_range_, &QPushButton::clicked, this,
+          [this] { select({.steady_only = steady_->isChecked()}); });
+  connect(cancel_, &QPushButton::clicked, this,
+          [this] { std::ranges::for_each(findChildren<Job*>(), &Job::cancel); });
+  auto* timer = new QTimer(this);
+  connect(timer, &QTimer::timeout, this, &MainWindow::update_progress);
+  timer->start(150);
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,170 @@
+#include "gui/pages/compare_page.hpp"
+
+#include <QComboBox>
+#include <QHBoxLayout>
+#include <QPushButton>
+#include <QSplitter>
+
+#include "gui/text.hpp"
+#include "gui/widgets/plot.hpp"
+#include "gui/widgets/table_card.hpp"
+#include "profiler/analysis/series.hpp"
+
+namespace opscope::gui {
+namespace {
+
+constexpr size_t kChartedRows = 6;
+constexpr size_t kBins = 30;
+
+Runs runs_of(const std::vector<std::shared_ptr<const Profile>>& side) {
+  Runs runs;
+  for (const auto& profile : side) runs.push_back(profile.get());
+  return runs;
+}
+
+void draw_waterfall(Plot& plot, const Result& result, const Table& rows, const QString& unit) {
+  QStringList names;
+  std::vector<Plot::Series> series{{"", Ink::Range, {}, true},
+                                   {"", Ink::Before},
+                                   {"", Ink::After},
+                                   {"time saved", Ink::Faster},
+                                   {"time lost", Ink::Slower}};
+  const auto add = [&](const QString& name, double from, size_t which, double length) {
+    names << name;
+    for (size_t i = 0; i < series.size(); ++i)
+      series[i].values.push_back(i == 0 ? from : i == which ? length : 0);
+  };
+  double level = as_number(result.total("before_ms")).value_or(0);
+  add("Total before", 0, 1, level);
+  double lowest = level, highest = level;
+  for (size_t row = 0; row < rows.rows.size(); ++row) {
+    const double delta = cell_number(rows, row, "delta_ms");
+    add(cell_text(rows, row, "event"), std::max(std::min(level, level + delta), 0.0),
+        delta < 0 ? 3 : 4, std::abs(delta));
+    level += delta;
+    lowest = std::min(lowest, level);
+    highest = std::max(highest, level);
+  }
+  add("Total after", 0, 2, as_number(result.total("after_ms")).value_or(0));
+  // Small changes to a large total would not show on an axis from 0.
+  const double span = highest - lowest;
+  const bool is_cut = span > 0 && span < highest / 5;
+  plot.show_bars(names, series, is_cut ? unit + " (not from 0)" : unit, true,
+                 is_cut ? lowest - span / 2 : 0);
+}
+
+}  // namespace
+
+ComparePage::ComparePage()
+    : headline_(plain_label({}, true)),
+      facts_(plain_label()),
+      grouping_(grouping_box()),
+      pairs_(new Plot),
+      waterfall_(new Plot),
+      distributions_(new Plot),
+      distributions_card_(new ChartCard("Calls' times", distributions_)),
+      table_(new TableCard("Changes")),
+      comparing_job_(new Job(this)),
+      details_job_(new Job(this)) {
+  QFont large = headline_->font();
+  large.setPointSizeF(large.pointSizeF() * 1.4);
+  headline_->setFont(large);
+  headline_->setObjectName("headline");
+  auto* swap = new QPushButton("S&wap sides");
+  swap->setObjectName("swap");
+  auto* top = new QWidget;
+  auto* row = new QHBoxLayout(top);
+  row->setContentsMargins(0, 0, 0, 0);
+  row->addWidget(headline_, 1);
+  row->addWidget(grouping_);
+  row->addWidget(swap);
+  auto* charts =
+      split_between(Qt::Horizontal, {{new ChartCard("The largest changes", pairs_), 6},
+                                     {new ChartCard("From before to after", waterfall_), 6},
+                                     {distributions_card_, 5}});
+  set_parts({{top, 0}, {facts_, 0}, {split_between(Qt::Vertical, {{charts, 6}, {table_, 5}}), 1}});
+  connect(swap, &QPushButton::clicked, this, &ComparePage::swap_asked);
+  connect(grouping_, &QComboBox::currentIndexChanged, this, &ComparePage::recompare);
+  connect(table_, &TableCard::row_chosen, this, &ComparePage::show_row);
+  connect(details_job_, &Job::failed, distributions_, &Plot::show_message);
+  connect(comparing_job_, &Job::failed, this, [this](const QString& message) {
+    headline_->setText("These cannot be compared so");
+    facts_->setText(message);
+    table_->show_levels({{}});
+    for (Plot* plot : {pairs_, waterfall_, distributions_}) plot->show_message({});
+  });
+}
+
+std::string ComparePage::fill() {
+  comparing_job_->cancel();
+  if (view().document->before.empty())
+    return "one file is open. Choose File > Compare with, or drop two files on the window";
+  recompare();
+  return {};
+}
+
+void ComparePage::recompare() {
+  details_job_->cancel();
+  comparing_job_->start(
+      [this, document = view().document, keys = chosen_grouping(*grouping_)](JobState&) {
+        const Runs before = runs_of(document->before);
+        const Runs after = runs_of(document->after);
+        return [this, result = compare(before, after, {keys}),
+                largest = compare(before, after, {keys, kChartedRows}).table] {
+          show_comparison(result, largest);
+        };
+      });
+}
+
+void ComparePage::show_comparison(const Result& result, const Table& largest) {
+  keys_ = parse_group_keys(std::get<std::string>(result.total("by")));
+  is_per_step_ = result.total("basis") == Value(std::string("step"));
+  headline_->setText(remarks_text(result.summary, {"Total"}));
+  QStringList facts{
+      remarks_text(result.summary, {"Before", "After", "Differs", "Wall time", "Table"})
+          .replace("Table: ", "Times: ")};
+  if (!result.warnings.empty())
+    facts << "⚠ " + to_qt(result.warnings.front()) +
+                 (result.warnings.size() > 1
+                      ? QString(" (and %1 more)").arg(result.warnings.size() - 1)
+                      : "");
+  facts_->setText(facts.join('\n'));
+  const QString unit = is_per_step_ ? "ms per step" : "total ms";
+  QStringList names;
+  std::vector<Plot::Series> sides{{"before", Ink::Before}, {"after", Ink::After}};
+  for (size_t row = 0; row < largest.rows.size(); ++row) {
+    names << cell_text(largest, row, "event");
+    sides[0].values.push_back(cell_number(largest, row, "before_ms"));
+    sides[1].values.push_back(cell_number(largest, row, "after_ms"));
+  }
+  pairs_->show_bars(names, sides, unit, false);
+  draw_waterfall(*waterfall_, result, largest, unit);
+  table_->show_levels({{result.table, {"event"}}},
+                      {{"before_calls", "Calls before"}, {"after_calls", "Calls after"}});
+  table_->select_first();
+}
+
+void ComparePage::show_row(const std::vector<std::string>& names) {
+  distributions_card_->set_title("Calls of " + to_qt(names.front()));
+  if (view().document->profile().trace.is_summary())
+    return distributions_->show_message("A summary table has no single calls.");
+  details_job_->start([this, document = view().document, names, keys = keys_,
+                       selection = Selection{.steady_only = is_per_step_}](JobState&) {
+    std::vector<std::vector<double>> samples;
+    for (const auto* side : {&document->before, &document->after}) {
+      auto& sample = samples.emplace_back();
+      for (const auto& run : *side)
+        std::ranges::copy(row_details(*run, keys, names, selection).call_ms,
+                          std::back_inserter(sample));
+    }
+    const auto name = [&](const char* side, size_t i) {
+      return QString("%1 (%2)").arg(side).arg(samples[i].size());
+    };
+    return [this, bins = histogram(samples, kBins), before = name("before", 0),
+            after = name("after", 1)] {
+      distributions_->show_histogram(bins, {{before, Ink::Before}, {after, Ink::After}});
+    };
+  });
+}
+
+}  // namespace opscope::gui

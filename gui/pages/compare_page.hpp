@@ -1,0 +1,36 @@
+#pragma once
+
+#include "gui/pages/page.hpp"
+
+namespace opscope::gui {
+
+class ChartCard;
+class Plot;
+class TableCard;
+
+class ComparePage : public Page {
+  Q_OBJECT
+
+ public:
+  ComparePage();
+
+ signals:
+  void swap_asked();
+
+ private:
+  std::string fill() override;
+  void recompare();
+  void show_comparison(const Result& result, const Table& largest);
+  void show_row(const std::vector<std::string>& names);
+
+  QLabel *headline_, *facts_;
+  QComboBox* grouping_;
+  Plot *pairs_, *waterfall_, *distributions_;
+  ChartCard* distributions_card_;
+  TableCard* table_;
+  Job *comparing_job_, *details_job_;
+  bool is_per_step_ = false;
+  std::vector<GroupKey> keys_;
+};
+
+}  // namespace opscope::gui

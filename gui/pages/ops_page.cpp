@@ -1,0 +1,107 @@
+#include "gui/pages/ops_page.hpp"
+
+#include <QComboBox>
+#include <QScrollArea>
+#include <QSplitter>
+
+#include "gui/text.hpp"
+#include "gui/widgets/plot.hpp"
+#include "gui/widgets/table_card.hpp"
+#include "profiler/analysis/report.hpp"
+#include "profiler/analysis/series.hpp"
+
+namespace opscope::gui {
+namespace {
+
+/// A row opens into its layers, if it has any, and those into primitives.
+std::vector<GroupKey> with_finer_keys(const Profile& profile, std::vector<GroupKey> keys) {
+  const Trace& trace = profile.trace;
+  if (keys.empty()) keys = {default_group_key(profile)};
+  const bool has_layers = !std::ranges::all_of(trace.labels, &std::string::empty, &Label::layer);
+  if (has_layers && keys[0] != GroupKey::Layer && !info(keys[0]).of_primitive)
+    keys.push_back(GroupKey::Layer);
+  if (trace.has_compute && keys[0] != GroupKey::Shape) keys.push_back(GroupKey::Shape);
+  return keys;
+}
+
+}  // namespace
+
+OpsPage::OpsPage()
+    : table_(new TableCard("Calls, totals and ratios")),
+      grouping_(grouping_box()),
+      words_(plain_label()),
+      distribution_(new Plot),
+      grouping_job_(new Job(this)),
+      details_job_(new Job(this)) {
+  table_->add_control(grouping_);
+  words_->setAlignment(Qt::AlignTop);
+  words_->setObjectName("words");
+  auto* details =
+      split_between(Qt::Horizontal, {{new Card("The selected row", scrolling(words_)), 1},
+                                     {new ChartCard("Its calls' times", distribution_), 1}});
+  set_parts({{split_between(Qt::Vertical, {{table_, 5}, {details, 3}}), 1}});
+  connect(grouping_, &QComboBox::currentIndexChanged, this, &OpsPage::regroup);
+  connect(table_, &TableCard::row_chosen, this, &OpsPage::show_row);
+  connect(grouping_job_, &Job::failed, this, [this](const QString& message) {
+    table_->show_levels({{}});
+    words_->setText(message);
+    distribution_->show_message({});
+  });
+  connect(details_job_, &Job::failed, words_, &QLabel::setText);
+}
+
+std::string OpsPage::fill() {
+  regroup();
+  return {};
+}
+
+void OpsPage::show_grouping(GroupKey key, const QString& search) {
+  grouping_->setCurrentIndex(static_cast<int>(key) + 1);
+  table_->search(search);
+}
+
+void OpsPage::regroup() {
+  details_job_->cancel();
+  grouping_job_->start(
+      [this, view = shared_view(), chosen = chosen_grouping(*grouping_)](JobState& state) {
+        const Profile& profile = view->document->profile();
+        const std::vector<GroupKey> keys = with_finer_keys(profile, chosen);
+        std::vector<ResultModel::Level> levels;
+        std::vector<std::string> columns;
+        ReportOptions options{.selection = view->selection};
+        for (const GroupKey key : keys) {
+          state.check();
+          options.keys.push_back(key);
+          columns.emplace_back(info(key).name);
+          levels.push_back({report(profile, options).table,
+                            levels.empty() ? std::vector<std::string>{"event"} : columns});
+        }
+        return [this, keys, levels] {
+          keys_ = keys;
+          words_->setText("Select a row.");
+          distribution_->show_message({});
+          table_->show_levels(levels, {{"p50_ms", "Median"}});
+          table_->select_first();
+        };
+      });
+}
+
+void OpsPage::show_row(const std::vector<std::string>& names) {
+  constexpr size_t kBins = 30;
+  const std::vector<GroupKey> keys(keys_.begin(), keys_.begin() + std::ssize(names));
+  details_job_->start([this, view = shared_view(), keys, names](JobState&) {
+    const Profile& profile = view->document->profile();
+    const RowDetails details = row_details(profile, keys, names, view->selection);
+    QStringList lines{to_qt(names.back())};
+    for (const std::string& description : details.descriptions) lines << to_qt(description);
+    if (lines.size() == 1)
+      lines << (profile.trace.has_compute ? "No oneDNN primitive ran in it."
+                                          : "This source does not show oneDNN's primitives.");
+    return [this, lines, bins = histogram({details.call_ms}, kBins)] {
+      words_->setText(lines.join("\n\n"));
+      distribution_->show_histogram(bins, {{"calls", Ink::Compute}});
+    };
+  });
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,50 @@
+#include "gui/text.hpp"
+
+#include "traces/text.hpp"
+
+namespace opscope::gui {
+
+QString to_qt(std::string_view text) {
+  QStringList lines;
+  for (const std::string_view line : split(text, '\n'))
+    lines << QString::fromStdString(printable(line));
+  return lines.join('\n');
+}
+
+QString as_html(const QString& plain) {
+  return "<span>" + plain.toHtmlEscaped().replace('\n', "<br>") + "</span>";
+}
+
+QLabel* plain_label(const QString& text, bool bold) {
+  auto* label = new QLabel;
+  label->setTextFormat(Qt::PlainText);
+  label->setText(text);
+  label->setWordWrap(true);
+  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  label->setMinimumWidth(1);  // a long word must not widen the window
+  QFont font = label->font();
+  font.setBold(bold);
+  label->setFont(font);
+  return label;
+}
+
+QString remarks_text(const std::vector<Result::Remark>& remarks,
+                     const std::vector<std::string>& labels) {
+  QStringList lines;
+  for (const auto& [label, text] : remarks) {
+    if (labels.empty() || std::ranges::find(labels, label) != labels.end())
+      lines << to_qt(label + ": " + text);
+  }
+  return lines.join('\n');
+}
+
+QString cell_text(const Table& table, size_t row, std::string_view key) {
+  const auto* text = std::get_if<std::string>(&table.at(row, key));
+  return text != nullptr ? to_qt(*text) : QString();
+}
+
+double cell_number(const Table& table, size_t row, std::string_view key) {
+  return as_number(table.at(row, key)).value_or(0);
+}
+
+}  // namespace opscope::gui

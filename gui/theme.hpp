@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QColor>
+#include <QIcon>
+
+namespace opscope::gui {
+
+/// What a colour stands for, on every page. The hues are Okabe and Ito's, for colour-blind eyes.
+enum class Ink : uint8_t {
+  Compute,
+  Reorder,
+  Creation,
+  Outside,
+  Op,
+  Range,
+  Before,
+  After,
+  Faster,
+  Slower,
+  Plain,
+  ChannelsLast,
+  Blocked
+};
+
+void set_dark_theme(bool dark);
+bool is_dark_theme();
+QColor colour(Ink ink);
+/// Black or white, whichever reads on it.
+QColor text_on(const QColor& background);
+QIcon application_icon();
+
+}  // namespace opscope::gui

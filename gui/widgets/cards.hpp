@@ -1,0 +1,48 @@
+#pragma once
+
+#include <QFrame>
+
+class QHBoxLayout;
+class QLabel;
+class QVBoxLayout;
+
+namespace opscope::gui {
+
+/// A titled panel.
+class Card : public QFrame {
+  Q_OBJECT
+
+ public:
+  explicit Card(const QString& title, QWidget* content = nullptr);
+
+  void set_title(const QString& title);
+  void add_control(QWidget* control);
+  void add_button(const QString& text, const QString& tip, const std::function<void()>& action);
+  void add_content(QWidget* content, int stretch = 1);
+
+ protected:
+  /// Asks for a file, and reports what `save` throws.
+  void ask_and_save(const QString& filters, const std::function<void(const QString& path)>& save);
+
+ private:
+  QLabel* title_;
+  QHBoxLayout* header_;
+  QVBoxLayout* body_;
+};
+
+class ChartCard : public Card {
+  Q_OBJECT
+
+ public:
+  ChartCard(const QString& title, QWidget* chart, QWidget* container = nullptr);
+  /// As SVG if the name ends so, else as PNG. Throws if it cannot be written.
+  void save(const QString& path);
+
+ private:
+  QWidget* chart_;
+};
+
+/// At the screen's resolution. Throws if it cannot be written.
+void save_picture(QWidget& widget, const QString& path);
+
+}  // namespace opscope::gui

@@ -1,0 +1,189 @@
+#include "gui/widgets/plot.hpp"
+
+#include <QAreaSeries>
+#include <QBarCategoryAxis>
+#include <QBarSet>
+#include <QCategoryAxis>
+#include <QChartView>
+#include <QGraphicsLayout>
+#include <QHorizontalBarSeries>
+#include <QHorizontalStackedBarSeries>
+#include <QLegendMarker>
+#include <QLineSeries>
+#include <QStackedLayout>
+#include <QValueAxis>
+#include <cmath>
+
+#include "gui/text.hpp"
+
+namespace opscope::gui {
+namespace {
+
+QValueAxis* value_axis(const QString& title, double low, double high) {
+  auto* axis = new QValueAxis;
+  axis->setTitleText(title);
+  axis->setRange(low, high > low ? high : low + 1);
+  // A few whole numbers, such as epochs, get a tick each.
+  const bool counts = low == 1 && high > low && high <= 12 && high == std::floor(high);
+  counts ? axis->setTickCount(static_cast<int>(high)) : axis->applyNiceNumbers();
+  axis->setLabelFormat(title.isEmpty() ? "%g ms" : "%g");
+  return axis;
+}
+
+/// Qt's own has no labels within one decade, so this one is linear over the logarithms.
+QValueAxis* logarithmic_axis(const QString& title, double low, double high) {
+  constexpr int kLabels = 5;
+  auto* axis = new QCategoryAxis;
+  axis->setTitleText(title);
+  axis->setRange(low, high);
+  axis->setStartValue(low);
+  axis->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
+  for (int i = 0; i < kLabels; ++i) {
+    const double value = QString::number(std::exp(low + (high - low) * (i + 0.5) / kLabels), 'g',
+                                         high - low < 0.7 ? 3 : 2)
+                             .toDouble();
+    axis->append(QString::number(value), std::log(value));
+  }
+  return axis;
+}
+
+void attach(QChart* chart, QAbstractAxis* x, QAbstractAxis* y) {
+  chart->addAxis(x, Qt::AlignBottom);
+  chart->addAxis(y, Qt::AlignLeft);
+  for (QAbstractSeries* series : chart->series()) {
+    series->attachAxis(x);
+    series->attachAxis(y);
+  }
+}
+
+}  // namespace
+
+Plot::Plot() : stack_(new QStackedLayout(this)), view_(new QChartView), message_(plain_label()) {
+  view_->setRenderHint(QPainter::Antialiasing);
+  view_->setFrameShape(QFrame::NoFrame);
+  view_->setFocusPolicy(Qt::NoFocus);
+  message_->setAlignment(Qt::AlignCenter);
+  message_->setForegroundRole(QPalette::PlaceholderText);
+  stack_->addWidget(message_);
+  stack_->addWidget(view_);
+  setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+}
+
+void Plot::show_message(const QString& text) {
+  message_->setText(text);
+  stack_->setCurrentWidget(message_);
+}
+
+void Plot::present(QChart* chart, bool with_legend) {
+  const QColor text = palette().color(QPalette::Text);
+  chart->setBackgroundBrush(palette().color(QPalette::Base));
+  chart->setBackgroundRoundness(0);
+  chart->setMargins({2, 0, 10, 0});
+  chart->layout()->setContentsMargins(0, 0, 0, 0);
+  chart->legend()->setVisible(with_legend);
+  chart->legend()->setLabelColor(text);
+  chart->legend()->setFont(font());
+  chart->legend()->layout()->setContentsMargins(0, 0, 0, 0);
+  for (QAbstractAxis* axis : chart->axes()) {
+    axis->setLabelsColor(text);
+    axis->setLabelsFont(font());
+    axis->setTitleBrush(palette().color(QPalette::PlaceholderText));
+    axis->setTitleFont(font());
+    axis->setGridLineColor(palette().color(QPalette::Mid));
+    axis->setLinePenColor(palette().color(QPalette::Mid));
+    axis->setTruncateLabels(false);
+  }
+  const QChart* old = view_->chart();
+  view_->setChart(chart);
+  delete old;
+  stack_->setCurrentWidget(view_);
+}
+
+void Plot::show_bars(const QStringList& categories, const std::vector<Series>& series,
+                     const QString& value_title, bool stacked, double axis_start) {
+  constexpr int kWidestLabel = 170;
+  QAbstractBarSeries* bars = stacked
+                                 ? static_cast<QAbstractBarSeries*>(new QHorizontalStackedBarSeries)
+                                 : new QHorizontalBarSeries;
+  bars->setBarWidth(0.75);
+  std::vector<double> ends(static_cast<size_t>(categories.size()), 0);
+  // Qt counts categories, and bars within one, from the bottom.
+  for (size_t n = 0; n < series.size(); ++n) {
+    const Series& one = series[stacked ? n : series.size() - 1 - n];
+    auto* set = new QBarSet(one.name.toHtmlEscaped());
+    set->setColor(one.is_spacer ? QColor(Qt::transparent) : colour(one.ink));
+    set->setBorderColor(Qt::transparent);
+    for (size_t i = one.values.size(); i-- > 0;) {
+      set->append(std::isnan(one.values[i]) ? 0 : one.values[i]);
+      ends[i] = stacked ? ends[i] + one.values[i] : std::max(ends[i], one.values[i]);
+    }
+    bars->append(set);
+  }
+  auto* names = new QBarCategoryAxis;
+  for (auto name = categories.rbegin(); name != categories.rend(); ++name) {
+    // Qt drops a category whose name it has already.
+    QString label = fontMetrics().elidedText(*name, Qt::ElideMiddle, kWidestLabel).toHtmlEscaped();
+    while (names->categories().contains(label)) label += QChar(0x200B);
+    names->append(label);
+  }
+  names->setGridLineVisible(false);
+  names->setVisible(categories.size() > 1 || !stacked);
+  auto* chart = new QChart;
+  chart->addSeries(bars);
+  attach(chart, value_axis(value_title, axis_start, ends.empty() ? 0 : std::ranges::max(ends)),
+         names);
+  chart->legend()->setReverseMarkers(!stacked);
+  const auto markers = chart->legend()->markers();
+  for (qsizetype i = 0; stacked && i < markers.size(); ++i)
+    markers[i]->setVisible(!series[static_cast<size_t>(i)].name.isEmpty());
+  present(chart, series.size() > 1 || stacked);
+}
+
+void Plot::show_lines(const std::vector<double>& x, const std::vector<Series>& series,
+                      const Axes& axes, bool filled) {
+  if (x.empty()) return show_message("Nothing to plot here.");
+  const auto placed = [&](double value) { return axes.logarithmic_x ? std::log(value) : value; };
+  auto* chart = new QChart;
+  double highest = 0;
+  for (const Series& one : series) {
+    auto* line = new QLineSeries(chart);
+    for (size_t i = 0; i < x.size(); ++i) {
+      if (std::isnan(one.values[i])) continue;
+      line->append(placed(x[i]), one.values[i]);
+      highest = std::max(highest, one.values[i]);
+    }
+    QAbstractSeries* added = line;
+    line->setPen(QPen(colour(one.ink), one.is_backdrop ? 6 : 2, Qt::SolidLine, Qt::RoundCap));
+    line->setPointsVisible(!filled && x.size() < 20);
+    if (filled) {
+      auto* area = new QAreaSeries(line);
+      QColor fill = colour(one.ink);
+      area->setPen(QPen(fill, 1.5));
+      fill.setAlpha(120);
+      area->setBrush(fill);
+      added = area;
+    }
+    added->setName(one.name.toHtmlEscaped());
+    chart->addSeries(added);
+  }
+  attach(chart,
+         (axes.logarithmic_x ? logarithmic_axis : value_axis)(axes.x_title, placed(x.front()),
+                                                              placed(x.back())),
+         value_axis(axes.y_title, 0, highest));
+  present(chart, series.size() > 1);
+}
+
+void Plot::show_histogram(const Table& histogram, std::vector<Series> series) {
+  std::vector<double> edges;
+  for (const Row& bin : histogram.rows) {
+    for (size_t edge = 0; edge < 2; ++edge) {
+      edges.push_back(std::get<double>(bin[edge]));
+      for (size_t i = 0; i < series.size(); ++i)
+        series[i].values.push_back(100 * std::get<double>(bin[2 + i]));
+    }
+  }
+  if (edges.empty()) return show_message("There are no single calls to show for this row.");
+  show_lines(edges, series, {"time of one call (ms, logarithmic)", "% of calls", true}, true);
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <QWidget>
+
+#include "gui/theme.hpp"
+#include "traces/results/result.hpp"
+
+class QChart;
+class QChartView;
+class QLabel;
+class QStackedLayout;
+
+namespace opscope::gui {
+
+/// The ordinary charts, drawn by Qt Charts in the window's colours.
+class Plot : public QWidget {
+  Q_OBJECT
+
+ public:
+  struct Series {
+    QString name;
+    Ink ink;
+    std::vector<double> values;
+    bool is_spacer = false;    ///< lifts a waterfall's bars, unseen
+    bool is_backdrop = false;  ///< a wide line, which shows under an equal one
+  };
+  struct Axes {
+    QString x_title, y_title;
+    bool logarithmic_x = false;
+  };
+
+  Plot();
+
+  void show_message(const QString& text);
+  /// Horizontal bars, the first category on top; side by side, or stacked. With no `value_title`
+  /// the values are milliseconds, and the labels say so.
+  void show_bars(const QStringList& categories, const std::vector<Series>& series,
+                 const QString& value_title, bool stacked, double axis_start = 0);
+  void show_lines(const std::vector<double>& x, const std::vector<Series>& series, const Axes& axes,
+                  bool filled = false);
+  /// Of the table that histogram() gives; the series' values are left empty.
+  void show_histogram(const Table& histogram, std::vector<Series> series);
+
+ private:
+  void present(QChart* chart, bool with_legend);
+
+  QStackedLayout* stack_;
+  QChartView* view_;
+  QLabel* message_;
+};
+
+}  // namespace opscope::gui

@@ -1,0 +1,166 @@
+#include "gui/widgets/table_card.hpp"
+
+#include <QAction>
+#include <QApplication>
+#include <QClipboard>
+#include <QFile>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QPainter>
+#include <QSortFilterProxyModel>
+#include <QStyledItemDelegate>
+#include <QTreeView>
+
+#include "gui/theme.hpp"
+#include "traces/output_file.hpp"
+#include "traces/results/writers.hpp"
+
+namespace opscope::gui {
+namespace {
+
+/// A change grows from the middle, so that its sign shows in more than colour.
+class BarDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+  void paint(QPainter* painter, const QStyleOptionViewItem& option,
+             const QModelIndex& index) const override {
+    QStyledItemDelegate::paint(painter, option, index);
+    const QVariant share = index.data(ResultModel::kBarRole);
+    if (!share.isValid()) return;
+    const QString text = index.data().toString();
+    const bool is_change = text.startsWith('+') || text.startsWith('-');
+    const double length = std::clamp(share.toDouble(), -1.0, 1.0);
+    const QRectF cell = QRectF(option.rect).adjusted(3, 3, -3, -3);
+    QColor ink = colour(!is_change ? Ink::Compute : length < 0 ? Ink::Faster : Ink::Slower);
+    ink.setAlpha(70);
+    painter->fillRect(QRectF(is_change ? cell.center().x() : cell.left(), cell.top(),
+                             length * cell.width() / (is_change ? 2 : 1), cell.height())
+                          .normalized(),
+                      ink);
+  }
+
+  /// Text keeps its distance from the number on its left.
+  void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+    QStyledItemDelegate::initStyleOption(option, index);
+    if (index.column() > 0 && option->displayAlignment.testFlag(Qt::AlignLeft))
+      option->text.prepend("  ");
+  }
+
+  QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    return QStyledItemDelegate::sizeHint(option, index) + QSize(4, 6);
+  }
+};
+
+}  // namespace
+
+TableCard::TableCard(const QString& title, bool searchable)
+    : Card(title),
+      model_(new ResultModel(this)),
+      proxy_(new QSortFilterProxyModel(this)),
+      view_(new QTreeView) {
+  proxy_->setSourceModel(model_);
+  proxy_->setSortRole(ResultModel::kSortRole);
+  proxy_->setFilterKeyColumn(-1);
+  proxy_->setFilterCaseSensitivity(Qt::CaseInsensitive);
+  proxy_->setRecursiveFilteringEnabled(true);
+  proxy_->setAutoAcceptChildRows(true);
+  view_->setModel(proxy_);
+  view_->setAccessibleName(title);
+  view_->setItemDelegate(new BarDelegate(this));
+  view_->setFrameShape(QFrame::NoFrame);
+  view_->setUniformRowHeights(true);
+  view_->setAlternatingRowColors(true);
+  view_->setAllColumnsShowFocus(true);
+  view_->setTextElideMode(Qt::ElideMiddle);
+  view_->setSelectionMode(QAbstractItemView::ExtendedSelection);
+  view_->header()->setStretchLastSection(false);
+  view_->header()->setSortIndicator(-1, Qt::DescendingOrder);
+  view_->setSortingEnabled(true);
+  add_content(view_);
+  connect(view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+          [this](const QModelIndex& current) {
+            if (current.isValid()) emit row_chosen(model_->names_at(proxy_->mapToSource(current)));
+          });
+
+  auto* copying = new QAction("Copy", view_);
+  copying->setShortcut(QKeySequence::Copy);
+  copying->setShortcutContext(Qt::WidgetShortcut);
+  connect(copying, &QAction::triggered, this, &TableCard::copy);
+  view_->addAction(copying);
+  view_->setContextMenuPolicy(Qt::ActionsContextMenu);
+  if (searchable) {
+    search_ = new QLineEdit;
+    search_->setPlaceholderText("Search");
+    search_->setAccessibleName("Search " + title);
+    search_->setClearButtonEnabled(true);
+    search_->setMaximumWidth(180);
+    connect(search_, &QLineEdit::textChanged, proxy_, &QSortFilterProxyModel::setFilterFixedString);
+    add_control(search_);
+  }
+  add_button("Copy", "Copy the selected rows, or all if one or none is selected", [this] {
+    if (view_->selectionModel()->selectedRows().size() < 2) view_->selectAll();
+    copy();
+  });
+  add_button("CSV…", "Save the whole table as CSV", [this] {
+    ask_and_save("CSV table (*.csv)", [this](const QString& path) { save(path); });
+  });
+}
+
+void TableCard::show_levels(std::vector<ResultModel::Level> levels,
+                            const std::map<std::string, std::string>& also_shown) {
+  view_->setRootIsDecorated(levels.size() > 1);
+  model_->set_levels(std::move(levels), also_shown);
+  fit_columns();
+}
+
+/// Text columns share what the numbers leave.
+void TableCard::fit_columns() {
+  constexpr int kNarrowestText = 130;
+  std::vector<int> texts;
+  int spare = width() - 42;
+  for (int column = 0; column < model_->columnCount(); ++column) {
+    view_->resizeColumnToContents(column);
+    spare -= view_->columnWidth(column);
+    if ((model_->headerData(column, Qt::Horizontal, Qt::TextAlignmentRole).toInt() &
+         Qt::AlignLeft) != 0)
+      texts.push_back(column);
+  }
+  if (texts.empty()) return;
+  const int widest =
+      std::ranges::max(texts, {}, [this](int column) { return view_->columnWidth(column); });
+  view_->setColumnWidth(widest, std::max(view_->columnWidth(widest) + spare,
+                                         std::min(kNarrowestText, view_->columnWidth(widest))));
+}
+
+void TableCard::resizeEvent(QResizeEvent* event) {
+  Card::resizeEvent(event);
+  fit_columns();
+}
+
+void TableCard::search(const QString& text) { search_->setText(text); }
+
+void TableCard::select_first() { view_->setCurrentIndex(proxy_->index(0, 0)); }
+
+void TableCard::copy() const {
+  const CsvStyle tabs{'\t'};
+  const auto& columns = model_->table().columns;
+  std::string text = csv_header(columns, tabs);
+  QModelIndexList rows = view_->selectionModel()->selectedRows();
+  std::ranges::stable_sort(
+      rows, {}, [this](const QModelIndex& index) { return view_->visualRect(index).top(); });
+  for (const QModelIndex& index : rows) {
+    Row row = model_->row_at(proxy_->mapToSource(index));
+    row.resize(columns.size());  // a finer row has columns for its keys too
+    text += csv_row(row, tabs);
+  }
+  QApplication::clipboard()->setText(QString::fromStdString(text));
+}
+
+void TableCard::save(const QString& path) const {
+  OutputFile file(QFile::encodeName(path).toStdString());
+  file.write(to_csv(model_->table()));
+  file.commit();
+}
+
+}  // namespace opscope::gui

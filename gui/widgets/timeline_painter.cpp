@@ -1,0 +1,151 @@
+#include "gui/widgets/timeline_painter.hpp"
+
+#include "gui/text.hpp"
+#include "gui/widgets/legend.hpp"
+
+namespace opscope::gui {
+namespace {
+
+constexpr int kRulerTop = 22;
+constexpr int kStepsTop = 42;
+constexpr int kNarrowestLabelled = 36;
+
+Ink ink_of(const Trace& trace, uint32_t event) {
+  switch (trace.events.kind[event]) {
+    case EventKind::Execution:
+      return trace.descriptor(event).is_reorder ? Ink::Reorder : Ink::Compute;
+    case EventKind::Creation: return Ink::Creation;
+    case EventKind::Op: return Ink::Op;
+    default: return Ink::Range;
+  }
+}
+
+QColor role(QPalette::ColorRole which) { return QApplication::palette().color(which); }
+
+void draw_label(QPainter& painter, const QRect& box, const QString& text) {
+  painter.drawText(box.adjusted(3, 0, -2, 0), Qt::AlignVCenter,
+                   painter.fontMetrics().elidedText(text, Qt::ElideRight, box.width() - 5));
+}
+
+}  // namespace
+
+std::string TimelinePainter::name_of(uint32_t event) const {
+  const Trace& trace = profile->trace;
+  if (!is_primitive(trace.events.kind[event])) return trace.label(event).name;
+  return (trace.events.kind[event] == EventKind::Creation ? "create " : "") +
+         trace.descriptor(event).kind;
+}
+
+void TimelinePainter::paint(QPainter& painter, const QRect& area) const {
+  painter.fillRect(area, role(QPalette::Base));
+  if (profile == nullptr) return;
+  draw_legend(painter, {kGutter, 2},
+              {{"range or layer", Ink::Range},
+               {"op", Ink::Op},
+               {"primitive", Ink::Compute},
+               {"reorder", Ink::Reorder},
+               {"creation", Ink::Creation}});
+  paint_ruler(painter, area);
+  paint_steps(painter, area);
+  const auto& tracks = index->tracks();
+  for (auto i = static_cast<size_t>(first_track); i < tracks.size() && top_of(i) < area.bottom();
+       ++i) {
+    if (tracks[i].depth == 0 || i == static_cast<size_t>(first_track)) {
+      const Thread& thread = profile->trace.threads[tracks[i].thread];
+      painter.fillRect(0, top_of(i) - 1, area.width(), 1, role(QPalette::Mid));
+      painter.setPen(role(QPalette::Text));
+      draw_label(painter, {0, top_of(i), kGutter, kTrackHeight},
+                 thread.tid ? QString("thread %1").arg(*thread.tid) : "all threads");
+    }
+    paint_track(painter, tracks[i], top_of(i));
+  }
+  if (!range) return;
+  const double from = std::clamp(scale.x_of(range->start_ns), scale.left, scale.left + scale.width);
+  const double to = std::clamp(scale.x_of(range->end_ns), scale.left, scale.left + scale.width);
+  QColor veil = role(QPalette::Base);
+  veil.setAlpha(170);
+  painter.fillRect(QRectF(scale.left, kStepsTop, from - scale.left, area.height()), veil);
+  painter.fillRect(QRectF(to, kStepsTop, scale.left + scale.width - to, area.height()), veil);
+  for (const double x : {from, to})
+    painter.fillRect(QRectF(x, kStepsTop, 1, area.height()), role(QPalette::Text));
+}
+
+void TimelinePainter::paint_ruler(QPainter& painter, const QRect& area) const {
+  constexpr double kTickSpacing = 110;
+  const double tick_ns = scale.tick_ns(kTickSpacing);
+  const int decimals = std::max(0, 6 - static_cast<int>(std::floor(std::log10(tick_ns) + 1e-9)));
+  painter.setPen(role(QPalette::PlaceholderText));
+  draw_label(painter, {0, kRulerTop, kGutter, kStepsTop - kRulerTop},
+             profile->trace.has_clock ? "time (ms)" : "logged work (ms)");
+  for (auto tick = static_cast<int64_t>(std::ceil(scale.first_ns / tick_ns));; ++tick) {
+    const int64_t ns = tick * std::llround(tick_ns);
+    const auto x = static_cast<int>(scale.x_of(ns));
+    if (x > scale.left + scale.width) break;
+    painter.fillRect(x, kRulerTop + 3, 1, area.height(), role(QPalette::AlternateBase));
+    painter.fillRect(x, kRulerTop + 3, 1, kStepsTop - kRulerTop - 3, role(QPalette::Mid));
+    const QString text = QString::number(to_ms(ns), 'f', decimals);
+    if (x + 6 + painter.fontMetrics().horizontalAdvance(text) < area.right())
+      painter.drawText(x + 4, kStepsTop - 5, text);
+  }
+}
+
+void TimelinePainter::paint_steps(QPainter& painter, const QRect& area) const {
+  constexpr int kClosestMarks = 6;
+  const auto& steps = profile->steps.all();
+  if (steps.empty()) return;
+  painter.setPen(role(QPalette::PlaceholderText));
+  draw_label(painter, {0, kStepsTop, kGutter, kHeader - kStepsTop}, "steps");
+  const auto end =
+      std::ranges::partition_point(steps, [](const Step& step) { return step.lane == 0; });
+  const double right = scale.left + scale.width;
+  for (double x = scale.left; x < right;) {
+    const auto step =
+        std::ranges::upper_bound(steps.begin(), end, scale.ns_at(x), {}, &Step::end_ns);
+    if (step == end || scale.x_of(step->start_ns) >= right) break;
+    const double from = std::max(scale.x_of(step->start_ns), x);
+    x = std::min(std::max(scale.x_of(step->end_ns) + 1, from + kClosestMarks), right);
+    const QRect box(static_cast<int>(from), kStepsTop + 1, static_cast<int>(x - from) - 1,
+                    kHeader - kStepsTop - 4);
+    painter.fillRect(box, role(step->steady ? QPalette::Highlight : QPalette::Mid));
+    if (box.width() < kNarrowestLabelled / 2) continue;
+    painter.fillRect(box.left(), kHeader, 1, area.height(), role(QPalette::Mid));
+    painter.setPen(role(QPalette::Text));
+    draw_label(
+        painter, box,
+        QString::number(step->index) + (step->steady || box.width() < 90 ? "" : " (warm-up)"));
+  }
+}
+
+void TimelinePainter::paint_track(QPainter& painter, const TimelineIndex::Track& track,
+                                  int top) const {
+  const Trace& trace = profile->trace;
+  std::array<QColor, static_cast<size_t>(Ink::Range) + 1> colours;
+  for (size_t i = 0; i < colours.size(); ++i) colours[i] = colour(static_cast<Ink>(i));
+  const auto right = static_cast<int>(scale.left + scale.width);
+  auto x = static_cast<int>(scale.left);
+  size_t at = 0;
+  while (x < right) {
+    // What covers this pixel, or else what comes next. All else in the pixel is skipped.
+    const int64_t ns = scale.ns_at(x);
+    const size_t later = track.first_from(ns, at);
+    at = later > at && trace.events.end_ns(track.events[later - 1]) > ns ? later - 1 : later;
+    if (at >= track.events.size() || scale.x_of(track.start_ns[at]) >= right) break;
+    const uint32_t event = track.events[at++];
+    const auto from =
+        static_cast<int>(std::max<double>(scale.x_of(trace.events.start_ns[event]), x));
+    x = static_cast<int>(
+        std::clamp<double>(scale.x_of(trace.events.end_ns(event)), from + 1, right));
+    const QRect box(from, top + 1, x - from - (x - from > 3 ? 1 : 0), kTrackHeight - 2);
+    const QColor& fill = colours[static_cast<size_t>(ink_of(trace, event))];
+    painter.fillRect(box, fill);
+    if (event == chosen) {
+      painter.setPen(QPen(role(QPalette::Text), 2));
+      painter.drawRect(box);
+    }
+    if (box.width() < kNarrowestLabelled) continue;
+    painter.setPen(text_on(fill));
+    draw_label(painter, box, to_qt(name_of(event)));
+  }
+}
+
+}  // namespace opscope::gui
