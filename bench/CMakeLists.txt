@@ -1,0 +1,25 @@
+find_package(benchmark REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(write_large_trace write_large_trace.cpp)
+target_link_libraries(write_large_trace PRIVATE opscope_traces)
+
+if(TARGET opscope_viewer)
+  add_executable(timeline_benchmark timeline_benchmark.cpp)
+  target_link_libraries(timeline_benchmark PRIVATE opscope_viewer benchmark::benchmark)
+endif()
+
+foreach(library onednn onednn_other)
+  if(TARGET ${library})
+    add_executable(tiny_primitive_${library} tiny_primitive.cpp)
+    target_link_libraries(tiny_primitive_${library} PRIVATE opscope_base ${library})
+  endif()
+endforeach()
+
+add_library(count_allocations MODULE count_allocations.c)
+target_link_libraries(count_allocations PRIVATE opscope_base ${CMAKE_DL_LIBS})
+set_target_properties(count_allocations PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(repeated_work repeated_work.cpp)
+target_link_libraries(repeated_work PRIVATE opscope_base opscope_annotations onednn)

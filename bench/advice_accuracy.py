@@ -1,0 +1,50 @@
+"""Applies the runner's fixes, and sets each predicted step time beside the measured one."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import tempfile
+from pathlib import Path
+
+from side_by_side import medians, opscope_json, runners
+
+MODELS = {"mnist": 400, "resnet50": 8, "mobilenet_v1": 25, "mobilenet_v2": 25, "generator": 15}
+# The wasteful switch, and the findings that its default removes.
+FIXES = {
+    "layout": (["--layout", "eager"], {"layout-round-trips"}),
+    "weights": (["--weights", "every-call"], {"weights-reordered"}),
+    "cache": (["--cache", "clear"], {"cache-evictions", "repeated-creation"}),
+}
+
+
+def step_ms(model: str, runner: Path, switches: list[str], removed: set[str], trace: Path) -> float:
+    """The step time, less the savings of the findings in `removed`."""
+    opscope_json("run", model, "--steps", MODELS[model], "--runner", runner, "-o", trace, *switches)
+    advice = opscope_json("advise", trace)
+    saved = sum(row["saving_ms_per_step"] for row in advice["rows"] if row["id"] in removed)
+    return float(advice["totals"]["step_ms"] - saved)
+
+
+def largest_finding(model: str, runner: Path, trace: Path) -> float:
+    step = step_ms(model, runner, ["--fuse", "on"], set(), trace)
+    rows = opscope_json("advise", trace)["rows"]
+    return float(max((row["saving_ms_per_step"] or 0 for row in rows), default=0) / step)
+
+
+def compare(model: str, runner: Path, trace: Path, rounds: int) -> None:
+    sides = {name: functools.partial(step_ms, model, runner, switches, removed, trace)
+             for name, (switches, removed) in FIXES.items()}
+    sides["measured"] = functools.partial(step_ms, model, runner, [], set(), trace)
+    sides["tuned"] = functools.partial(largest_finding, model, runner, trace)
+    found = medians(sides, rounds)
+    errors = ", ".join(f"{name} {found[name] / found['measured'] - 1:+.1%}" for name in FIXES)
+    print(f"{runner.name} {model}: measured {found['measured']:.3f} ms; predicted after {errors}; "
+          f"largest finding when tuned {found['tuned']:.1%}", flush=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for path in runners():
+            for name in MODELS:
+                compare(name, path, Path(folder) / "trace", int(sys.argv[1]) if sys.argv[1:] else 7)

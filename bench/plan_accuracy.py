@@ -1,0 +1,58 @@
+"""`--layout auto` against the best fixed policy, and `plan`'s prediction against the step.
+
+Usage: plan_accuracy.py [ROUNDS]. Needs torchvision.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from typing import Sequence
+
+from side_by_side import export_torchvision, median_ratios, opscope_json, runners, step_ms
+
+CASES = ["mnist --batch 16", "resnet50", "mobilenet_v1", "mobilenet_v2", "generator", "resnet18",
+         "squeezenet1_1", "mobilenet_v2 --reference-ops Clip", "resnet18 --reference-ops Relu"]
+EXPORTED = ("resnet18", "squeezenet1_1")
+# A policy that is predicted this much slower than another is not run.
+HOPELESS = 1.25
+
+
+def compare(case: str, words: Sequence[object], rounds: int) -> None:
+    start = time.monotonic()
+    plan = opscope_json("plan", *words, "--remeasure")
+    seconds = time.monotonic() - start
+    predicted = {row["policy"]: row["predicted_step_ms"] for row in plan["policies"]}
+    own = predicted.pop("auto")
+    steps: list[float] = []
+
+    def run(policy: str) -> float:
+        found = step_ms(*words, "--layout", policy, about_ms=own)
+        steps.extend([found] if policy == "auto" else [])
+        return found
+
+    rivals = [name for name, ms in predicted.items() if ms < HOPELESS * min(predicted.values())]
+    ratios = median_ratios({name: partial(run, name) for name in ["auto", *rivals]}, rounds)
+    best = min(rivals, key=ratios.__getitem__)
+    print(f"{case}: planned in {seconds:.0f} s, {len(plan['conversions'])} conversions; "
+          f"auto/{best} {1 / ratios[best]:.2f}; "
+          f"predicted/measured {own / sorted(steps)[len(steps) // 2]:.2f}", flush=True)
+
+
+def main(rounds: int, folder: Path) -> None:
+    os.environ["XDG_CACHE_HOME"] = str(folder)
+    files = {name: export_torchvision(name, folder) for name in EXPORTED}
+    for runner in runners():
+        for case in CASES:
+            model, *switches = case.split()
+            words = [files.get(model, model), *switches, "--fuse", "on", "--runner", runner]
+            compare(f"{runner.name} {case}", words, rounds)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(int(sys.argv[1]) if sys.argv[1:] else 9, Path(scratch))

@@ -1,0 +1,52 @@
+"""PyTorch's step under `record` against without it, and the size of its trace.
+
+Two live processes take single steps in turn, since whole runs differ by more than the effect.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+
+from side_by_side import OPSCOPE, median_ratios
+
+STEPPER = """import sys, time, torch, torchvision
+model, x = getattr(torchvision.models, sys.argv[1])().eval(), torch.randn(1, 3, 224, 224)
+with torch.no_grad():
+    for _ in sys.stdin:
+        time.sleep(0.02)  # the other's threads stop spinning
+        model(x)
+        start = time.perf_counter()
+        model(x)
+        print(time.perf_counter() - start, flush=True)"""
+# Each process has its own luck with memory, so several pairs are taken.
+PAIRS, ROUNDS = 5, 20
+SETTINGS = {**os.environ, "KMP_BLOCKTIME": "5"}
+
+
+def step(process: subprocess.Popen[str]) -> float:
+    assert process.stdin and process.stdout
+    print(file=process.stdin, flush=True)
+    return float(process.stdout.readline())
+
+
+def ratio(model: str, trace: str) -> float:
+    command = [sys.executable, "-c", STEPPER, model]
+    start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                    env=SETTINGS)
+    with start(command) as plain, start([OPSCOPE, "record", "-q", "-o", trace, *command]) as own:
+        return median_ratios({"plain": partial(step, plain), "own": partial(step, own)},
+                             ROUNDS)["own"]
+
+
+if __name__ == "__main__":
+    for name in ("resnet50", "mobilenet_v2"):
+        with tempfile.NamedTemporaryFile() as file:
+            ratios = sorted(ratio(name, file.name) for _ in range(PAIRS))
+            csv = subprocess.check_output([OPSCOPE, "export", file.name, "--to", "events-csv"])
+            print(f"{name}: {ratios[PAIRS // 2] - 1:+.1%} ({ratios[0] - 1:+.1%} to "
+                  f"{ratios[-1] - 1:+.1%}); "
+                  f"{os.path.getsize(file.name) / (len(csv.splitlines()) - 1):.1f} bytes an event")

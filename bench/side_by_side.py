@@ -1,0 +1,65 @@
+"""What the benchmark scripts share: sides run in turn, and medians are compared."""
+
+from __future__ import annotations
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, Callable, Mapping
+
+BUILD = Path(os.environ.get("OPSCOPE_BUILD", Path(__file__).resolve().parents[1] / "build/release"))
+OPSCOPE = BUILD / "bin/opscope"
+FASHION_MNIST = "/usr/share/datasets/fashion-mnist"
+
+
+def medians(sides: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """Interleave the sides, so that a slow minute falls on all of them alike."""
+    samples: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(rounds):
+        for name, measure in sides.items():
+            samples[name].append(measure())
+    return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def median_ratios(sides: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """Of each side to the first, within a round; the order turns round each time."""
+    turns = [{name: sides[name]() for name in list(sides)[::-1 if turn % 2 else 1]}
+             for turn in range(rounds)]
+    first = next(iter(sides))
+    return {name: statistics.median(turn[name] / turn[first] for turn in turns) for name in sides}
+
+
+def step_ms(*words: object, about_ms: float) -> float:
+    """The steady step of an `opscope run` that lasts about a third of a second."""
+    steps = min(max(int(300 / about_ms), 6), 2000)
+    result = opscope_json("run", *words, "--steps", steps, "-o", os.devnull)
+    return float(result["totals"]["step_ms"])
+
+
+def opscope_json(*words: object) -> Any:
+    command = [str(word) for word in (OPSCOPE, *words, "--format", "json")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
+
+
+def runners() -> list[Path]:
+    return sorted((BUILD / "bin").glob("opscope-runner*"))
+
+
+def export_torchvision(name: str, folder: Path) -> Path:
+    """In a process of its own, so that PyTorch's threads do not linger beside a measurement."""
+    path = folder / f"{name}.onnx"
+    script = f"""import sys, torch, torchvision
+model = torchvision.models.{name}()
+for module in model.modules():
+    module.momentum = 1.0
+model(torch.randn(2, 3, 224, 224))  # real statistics keep the values away from denormals
+torch.onnx.export(model.eval(), (torch.randn(1, 3, 224, 224),), sys.argv[1], input_names=["x"],
+                  dynamo=False)"""
+    subprocess.run([sys.executable, "-c", script, path], check=True, capture_output=True)
+    return path

@@ -1,0 +1,86 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+# Debian's packages serve Debian's interpreter, whatever else is first on PATH.
+find_program(OPSCOPE_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+if(NOT TARGET onednn)
+  message(FATAL_ERROR "The tests need oneDNN; scripts/test installs it")
+endif()
+
+# Programs to be recorded. They take no sanitizer, as a user's program would not.
+function(add_recorded type name source)
+  if(type STREQUAL "program")
+    add_executable(${name} ${source})
+  else()
+    add_library(${name} MODULE ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE opscope_base opscope_annotations ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    PREFIX "" C_STANDARD 99
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+endfunction()
+
+foreach(library onednn onednn_other)
+  if(TARGET ${library})
+    add_recorded(program small_net_${library} ${PROJECT_SOURCE_DIR}/docs/examples/small_net.cpp ${library})
+    add_recorded(module scenarios_${library} programs/scenarios.cpp ${library} Threads::Threads)
+  endif()
+endforeach()
+add_recorded(program load_scenarios programs/load_scenarios.c ${CMAKE_DL_LIBS})
+add_recorded(module future_torch programs/future_torch.c)
+add_recorded(module other_hook programs/other_hook.c ${CMAKE_DL_LIBS})
+add_recorded(module wrong_gradient programs/wrong_gradient.c ${CMAKE_DL_LIBS})
+add_recorded(program annotated programs/annotated.c -no-pie)
+target_compile_options(annotated PRIVATE -fno-pie -pedantic-errors)
+add_recorded(program annotated_static programs/annotated.c -static)
+add_recorded(program annotated_asan programs/annotated.c -fsanitize=address)
+
+# The recorder once more, under ThreadSanitizer.
+get_target_property(capture_sources opscope_capture SOURCES)
+list(TRANSFORM capture_sources PREPEND ${PROJECT_SOURCE_DIR}/profiler/capture/)
+add_recorded(module capture_tsan "${capture_sources}" -fsanitize=thread Threads::Threads ${CMAKE_DL_LIBS})
+add_recorded(program recorder_stress programs/recorder_stress.cpp -fsanitize=thread onednn)
+foreach(target capture_tsan recorder_stress)
+  target_compile_options(${target} PRIVATE -fsanitize=thread -O1 -g1 -fvisibility=hidden)
+endforeach()
+
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER unit_sources EXCLUDE REGEX "/gui/[^/]*$")
+add_executable(unit_tests ${unit_sources} support/traces.cpp)
+# Optimising test bodies doubles their build time and tests nothing more.
+target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE OPSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(unit_tests PRIVATE opscope_analysis onednn GTest::gmock_main rapidcheck)
+set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+
+# Compiled here only so that it cannot rot; scripts/fuzz builds and runs it.
+if(TARGET opscope_models)
+  add_library(fuzz_targets OBJECT fuzz/readers.cpp)
+  target_compile_options(fuzz_targets PRIVATE -O0)
+  target_link_libraries(fuzz_targets PRIVATE opscope_analysis opscope_models)
+endif()
+
+if(TARGET opscope_viewer)
+  # It lies beside opscope, which the window starts.
+  find_package(Qt6 REQUIRED COMPONENTS Test)
+  add_executable(window_test gui/window_test.cpp support/traces.cpp)
+  target_compile_options(window_test PRIVATE -O0)
+  target_link_libraries(window_test PRIVATE opscope_viewer Qt6::Svg Qt6::Test)
+  set_target_properties(window_test PROPERTIES AUTOMOC ON ENABLE_EXPORTS ON)
+  find_program(XVFB_RUN xvfb-run)
+  if(XVFB_RUN)
+    add_test(NAME window COMMAND ${XVFB_RUN} -a -s "-screen 0 1400x900x24" $<TARGET_FILE:window_test> -platform xcb)
+  else()
+    add_test(NAME window COMMAND window_test -platform offscreen)
+  endif()
+endif()
+
+file(GLOB_RECURSE end_to_end CONFIGURE_DEPENDS test_*.py)
+foreach(file ${end_to_end})
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE "test_" "" name ${name})
+  add_test(NAME ${name} COMMAND ${OPSCOPE_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OPSCOPE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1200)
+endforeach()
