@@ -95,7 +95,8 @@ enum class SpanKind : uint8_t {
   Module,
   TorchFunction,
   TorchNode,
-  Pause
+  Pause,
+  TorchRange
 };
 
 /// A buffer is one word: the argument's number above the address.

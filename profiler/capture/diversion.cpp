@@ -184,7 +184,10 @@ bool divert_puts(const void* caller, const char* text) {
   if (!is_watched(caller) || marker_length(text) == 0) return false;
   std::array<char, 1024> line;
   std::snprintf(line.data(), line.size(), "%s\n", text);
-  return divert_line(line.data(), caller, now_ns(), false);
+  const bool is_diverted = divert_line(line.data(), caller, now_ns(), false);
+  // From 2.7 to 3.1 a GEMM prints so and does not flush, and the next flush is the program's own.
+  state.flush_pending = false;
+  return is_diverted;
 }
 
 bool take_pending_flush() { return std::exchange(state.flush_pending, false); }

@@ -45,7 +45,7 @@ const char* verbose_setting(std::string_view name, const void* caller) {
   if (std::strstr(module.path(), "tensorflow") != nullptr) {
     recorder->note(spool::NoteKind::Fact, "framework", "TensorFlow");
   }
-  recorder->note_variables();
+  recorder->note_surroundings();
   if (!takes_flags) return "2";
   return with_user_flags(control()->without_dispatch != 0 ? "2" : "2,dispatch");
 }

@@ -110,7 +110,7 @@ void attach_to_pytorch() {
                   version.minor);
   }
   recorder->note(NoteKind::Fact, "framework", framework.data());
-  recorder->note_variables();
+  recorder->note_surroundings();
 
   function_name = torch.find<const char*(const void*)>("_ZNK2at14RecordFunction4nameEv");
   in_parallel_region = torch.find<bool()>("_ZN2at18in_parallel_regionEv");
@@ -138,7 +138,7 @@ void attach_to_pytorch() {
   };
   add(on_start<SpanKind::TorchFunction>, {kFunction});
   add(on_start<SpanKind::TorchNode>, {kBackwardFunction});
-  add(on_start<SpanKind::Range>, {kUserScope, kTorchScript});
+  add(on_start<SpanKind::TorchRange>, {kUserScope, kTorchScript});
 }
 
 uint32_t next_autograd_node() {

@@ -1,11 +1,14 @@
 #include "profiler/capture/recorder.hpp"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <new>
+#include <utility>
 
 #include "profiler/capture/support.hpp"
 
@@ -18,6 +21,13 @@ std::atomic<bool> process_paused{false};
 std::atomic<int64_t> paused_at_ns{0};
 pthread_once_t setup_once = PTHREAD_ONCE_INIT;
 pthread_key_t cleanup_key;
+
+int cpus_at_load = 0;
+__attribute__((constructor)) void count_cpus() {
+  const ErrnoKeeper errno_keeper;
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cpus_at_load = CPU_COUNT(&allowed);
+}
 
 bool paused() { return process_paused.load(std::memory_order_relaxed); }
 
@@ -69,7 +79,26 @@ void Recorder::set_paused(bool paused) {
       SpanRecord{header(RecordType::Span, SpanKind::Pause), paused_at_ns, now_ns(), 0, 0});
 }
 
+/// A PyTorch range that waits for a future ends on another thread, and so stays open on this one.
+/// Such ranges show by piling up under one name.
+void Recorder::drop_abandoned_ranges() {
+  size_t kept = 0;
+  for (size_t i = 0; i < depth_; ++i) {
+    const OpenSpan span = open_[i];
+    const auto is_alike = [&](const OpenSpan& later) {
+      return later.kind == span.kind && later.name == span.name;
+    };
+    if (span.kind != SpanKind::TorchRange ||
+        std::none_of(open_.begin() + i + 1, open_.begin() + depth_, is_alike))
+      open_[kept++] = span;
+  }
+  if (std::exchange(depth_, kept) != kept)
+    note(NoteKind::Warning, "",
+         "ranges that ended on another thread were left out, but not their ops");
+}
+
 void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint64_t extra) {
+  if (depth_ == open_.size() && too_deep_ == 0) drop_abandoned_ranges();
   if (depth_ == open_.size()) {
     if (too_deep_++ == 0) {
       note(NoteKind::Warning, "", "ops and ranges nested over 512 deep were left out");
@@ -113,9 +142,16 @@ void Recorder::note(NoteKind kind, std::string_view key, std::string_view value)
                             writer_.intern(head(value, kLongestName))});
 }
 
-void Recorder::note_variables() {
+void Recorder::note_surroundings() {
   for (const char* name : kNotedVariables) {
     if (const char* value = real_getenv(name)) note(NoteKind::Variable, name, value);
+  }
+  // taskset or numactl may have narrowed them. So may OpenMP, but for this thread alone.
+  const auto pins_threads = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"};
+  if (cpus_at_load > 0 && std::ranges::none_of(pins_threads, real_getenv)) {
+    std::array<char, 16> text{};
+    std::snprintf(text.data(), text.size(), "%d", cpus_at_load);
+    note(NoteKind::Fact, "cpus", text.data());
   }
 }
 

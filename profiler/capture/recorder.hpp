@@ -29,7 +29,8 @@ class Recorder {
   bool in_span() const { return depth_ > 0; }
   void mark_step();
   void note(spool::NoteKind kind, std::string_view key, std::string_view value);
-  void note_variables();
+  /// The variables and CPUs that this process has.
+  void note_surroundings();
   uint64_t intern(std::string_view text) { return writer_.intern(text); }
 
   /// `record` is a verbose line from its component or operation on.
@@ -52,6 +53,7 @@ class Recorder {
   static Recorder* start();
   static void stop(void* recorder);
   static void restart_after_fork();
+  void drop_abandoned_ranges();
 
   __attribute__((tls_model("initial-exec"))) static inline thread_local Recorder* current_ =
       nullptr;

@@ -93,7 +93,7 @@ bool SharedOnednn::bind(const Module& candidate) {
   note_library_version(version.major, version.minor);
   exec_lines_ = user_wants_executions() || !is_synchronous(version.cpu_runtime);
   watch_module(module);
-  recorder->note_variables();
+  recorder->note_surroundings();
   return true;
 }
 

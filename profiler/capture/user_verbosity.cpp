@@ -120,7 +120,11 @@ bool user_wants(std::string_view operation, std::string_view kind) {
   const unsigned flag = operation_flag(operation);
   if ((wanted() & flag) == 0) return false;
   if (!has_filter || number_only || (flag & (kCreate | kExecute)) == 0) return true;
-  return regexec(&filter, terminated(kind).data(), 0, nullptr, 0) == 0;
+  const auto matches = [](std::string_view name) {
+    return regexec(&filter, terminated(name).data(), 0, nullptr, 0) == 0;
+  };
+  const bool is_primitive = kind != "gemm_api" && kind != "graph" && kind != "ukernel";
+  return matches(kind) || (is_primitive && matches("primitive"));
 }
 
 bool user_wants_executions() { return (wanted() & kExecute) != 0; }

@@ -30,6 +30,13 @@ sigset_t relayed_signals() {
   return signals;
 }
 
+/// One that is ignored, as under nohup, still reaches us while it is blocked.
+bool asks_to_stop(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler != SIG_IGN && std::ranges::count(kStopSignals, signal) > 0;
+}
+
 pid_t checked_fork() {
   const pid_t pid = fork();
   if (pid < 0) throw Error("cannot start a process: {}", std::strerror(errno));
@@ -146,7 +153,7 @@ Ending run_child(const Launch& launch) {
     siginfo_t origin{};
     const int signal = sigwaitinfo(&signals, &origin);
     if (signal <= 0 || signal == SIGCHLD) continue;
-    if (std::ranges::find(kStopSignals, signal) != kStopSignals.end()) ending.interruption = signal;
+    if (asks_to_stop(signal)) ending.interruption = signal;
     const bool reached_child = witness.also_got(signal) && getpgid(child) == getpgrp();
     if (!reached_child && origin.si_pid != child) kill(child, signal);
   }

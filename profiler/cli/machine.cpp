@@ -28,6 +28,10 @@ std::optional<double> cpu_quota() {
   double period = 0;
   if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
     return quota / period;
+  // Version 1 of control groups has -1 for no limit.
+  if (std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota && quota > 0 &&
+      std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period && period > 0)
+    return quota / period;
   return std::nullopt;
 }
 

@@ -44,7 +44,8 @@ def test_counts_equal_onednns_own_log(onednn):
     assert conv["total_ms"] > conv["onednn_ms"] > conv["reorder_ms"] > 0
 
 
-@pytest.mark.parametrize("setting", ["1", "2", "profile_exec", "dispatch", "2,filter=conv", "0"])
+@pytest.mark.parametrize("setting", ["1", "2", "profile_exec", "dispatch", "2,filter=conv", "0",
+                                     "profile_exec,filter=prim"])
 def test_a_user_who_asks_for_the_log_gets_exactly_it(onednn, setting):
     program = [PROGRAMS / f"small_net_{onednn}", 2]
     plain = run(*program, env={"ONEDNN_VERBOSE": setting}).stdout
@@ -171,6 +172,23 @@ def test_a_signal_arrives_once(send):
     send(process.pid, signal.SIGINT)
     assert process.communicate(timeout=20)[0] == "1\n"
     assert process.returncode == 0
+
+
+def test_a_hangup_under_nohup_cuts_nothing():
+    job = f"{PROGRAMS}/small_net_onednn 3"
+    run("nohup", OPSCOPE, "ab", "--runs", 1, "-o", "kept", f"kill -HUP $PPID; {job}", job)
+    assert report(trace="kept/a-001.opscope")["warnings"] == []
+
+
+def test_the_cpus_are_the_programs_own():
+    one = min(os.sched_getaffinity(0))
+    record("taskset", "-c", one, PROGRAMS / "small_net_onednn", 2)
+    assert report()["environment"]["cpus"] == "1"
+
+
+def test_a_gemms_unflushed_line_leaves_the_programs_flush_alone():
+    assert record(PROGRAMS / "unflushed_gemm").stdout == "answer\n"
+    assert counts()["exec_calls"] == 1
 
 
 def test_the_spool_opens_if_record_itself_is_killed(tmp_path):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import ROOT, counts, counts_in_log, python_with, record, report, rows, run
+from harness import ROOT, counts, counts_in_log, python_with, record, report, result, rows, run
 
 JOB = ROOT / "tests/programs/torch_job.py"
 
@@ -40,6 +40,7 @@ def test_resnet50_training(python):
     assert len(by_layer) == 53
     assert all(row["calls"] == 3 and ("conv" in row["layer"] or "downsample.0" in row["layer"])
                for row in by_layer)
+    assert "aten::add_ / update" in rows("--by", "op,direction")
     per_step = rows("--by", "step")
     assert per_step["1"]["calls"] == per_step["2"]["calls"]
 
@@ -81,6 +82,68 @@ def test_layers_keeps_sitecustomize_and_tracebacks(python):
     recorded = record(python, "job.py", flags=["--layers"], env=env, status=1)
     assert recorded.stdout == "True\n"
     assert recorded.stderr.startswith(plain.stderr)
+
+
+def record_script(python, script, **options):
+    Path("job.py").write_text("import torch\nfrom torch import nn\n" + script)
+    record(python, "job.py", **options)
+
+
+def test_ranges_that_end_on_another_thread_lose_no_op(python):
+    record_script(python, """
+@torch.jit.script
+def part(x):
+    return torch.mm(x, x).tanh()
+@torch.jit.script
+def both(x):
+    return torch.jit.wait(torch.jit.fork(part, x))
+with torch.autograd.profiler.record_function("outer"):
+    for _ in range(1500):
+        torch.sigmoid(both(torch.ones(96, 96)))""")
+    assert rows()["aten::sigmoid"]["calls"] == 1500
+    assert rows("--tree")["outer"]["calls"] == 1
+
+
+@pytest.mark.parametrize("body, call, layers", [
+    ("self.b[:1](self.a[:1](x))", "m(x)", {"a.0", "b.0"}),
+    ("self.b(self.a(x))", "m.forward(x)", {"0", "Sequential#2.0"}),
+    ("self.b[0](self.a[0](x))", "m.forward(x)", {"Linear", "Linear#2"}),
+    ("self.a(x)", "m(x), twin(x)", {"a.0", "Model#2.a.0"})])
+def test_different_layers_never_share_a_name(python, body, call, layers):
+    record_script(python, f"""
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.a, self.b = (nn.Sequential(nn.Linear(4, 4), nn.ReLU()) for _ in range(2))
+    def forward(self, x):
+        return {body}
+m, twin, x = Model(), Model(), torch.ones(4)
+for _ in range(3):
+    {call}""", flags=["--layers"])
+    assert {row["layer"]: row["calls"] for row in rows("--by", "layer,op").values()
+            if row["op"] == "aten::linear"} == dict.fromkeys(layers, 3)
+
+
+def test_a_backward_op_takes_its_own_threads_layer(python):
+    record_script(python, """import threading
+def train(model):
+    model(torch.ones(2, 8, 9, 9)).sum().backward()
+models = [nn.Linear(9, 9), nn.Conv2d(8, 8, 3)]
+for model in models:
+    thread = threading.Thread(target=train, args=[model])
+    thread.start(), thread.join()""", flags=["--layers"])
+    assert "Conv2d / aten::convolution_backward" in rows("--by", "layer,op")
+
+
+def test_lstm_weights_that_are_packed_on_every_call():
+    record_script(python_with("torch", "OPSCOPE_TEST_OTHER_PYTHON"), """
+model = nn.LSTM(32, 64).eval()
+with torch.no_grad():
+    for _ in range(6):
+        model(torch.ones(20, 8, 32))""")
+    found = {(row["role"], row["cause"], row["shape"])
+             for row in result("layouts", "t.opscope")["rows"]}
+    assert found == {("weights", "repacked", f"1x1x{inputs}x4x64") for inputs in (32, 64)}
 
 
 def test_keras():

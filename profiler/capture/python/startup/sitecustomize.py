@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import itertools
 import os
 import sys
-from typing import Any
+from typing import Any, Iterator
 
 
 class ModulePaths:
@@ -17,6 +18,8 @@ class ModulePaths:
 
         self._reference = weakref.ref
         self._paths: dict[int, tuple[Any, bytes]] = {}
+        self._in_use: set[bytes] = set()
+        self._roots: set[int] = set()
         self._main_class: type | None = None
 
     def of(self, module: Any) -> bytes:
@@ -27,20 +30,36 @@ class ModulePaths:
         return known[1]
 
     def _name_tree(self, root: Any) -> None:
-        members = list(root.named_modules())
-        # The first model has bare paths. Another is told from it by its class.
-        takes_over = any(id(member) in self._paths for _, member in members[1:])
-        if len(members) > 1 and (self._main_class is None or takes_over):
+        members = list(root.named_modules())[1:]
+        # A model renames parts that were called ahead of it; a slice of a Sequential does not.
+        takes_over = any(id(member) in self._roots for _, member in members)
+        for _, member in members if takes_over else []:
+            self._forget(id(member))
+        members = [(path, member) for path, member in members if id(member) not in self._paths]
+        if members and (self._main_class is None or takes_over):
             self._main_class = type(root)
-        prefix = "" if type(root) is self._main_class else type(root).__name__ + "."
-        self._remember(root, type(root).__name__)
-        for path, member in members[1:]:
-            self._remember(member, prefix + path)
+        for names in self._namings(type(root), [path for path, _ in members]):
+            if self._in_use.isdisjoint(names):
+                break
+        for module, name in zip([root, *(member for _, member in members)], names):
+            self._remember(module, name)
+        self._roots.add(id(root))
 
-    def _remember(self, module: Any, path: str) -> None:
-        key, paths = id(module), self._paths
-        reference = self._reference(module, lambda _: paths.pop(key, None))
-        paths[key] = (reference, path.encode("utf-8", "replace"))
+    def _namings(self, kind: type, paths: list[str]) -> Iterator[list[bytes]]:
+        """The first model has bare paths. Another is told from it by its class, and a number."""
+        for number in itertools.count(1):
+            name = kind.__name__ + (f"#{number}" if number > 1 else "")
+            prefix = "" if kind is self._main_class and number == 1 else name + "."
+            yield [text.encode("utf-8", "replace") for text in [name, *(prefix + p for p in paths)]]
+
+    def _remember(self, module: Any, name: bytes) -> None:
+        key = id(module)
+        self._paths[key] = (self._reference(module, lambda _: self._forget(key)), name)
+        self._in_use.add(name)
+
+    def _forget(self, key: int) -> None:
+        self._roots.discard(key)
+        self._in_use.discard(self._paths.pop(key, (None, b""))[1])
 
 
 def wrap_module_calls(torch: Any) -> None:
