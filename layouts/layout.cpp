@@ -14,6 +14,8 @@ constexpr int64_t kLargestBlock = 1 << 16;
 
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 
+std::string row_major_tag(size_t rank) { return std::string("abcdefghijkl").substr(0, rank); }
+
 /// The letters in logical order, for whichever family of names holds exactly these.
 std::string logical_letters(std::string letters) {
   std::ranges::sort(letters);
@@ -123,6 +125,21 @@ std::optional<double> Layout::padded_elements(const Dims& dims) const {
     elements *= std::ceil(static_cast<double>(dims[dimension]) / unit) * unit;
   }
   return elements;
+}
+
+std::string channels_last_tag(size_t rank, size_t channels) {
+  std::string tag = row_major_tag(rank);
+  return channels < tag.size() ? tag.substr(0, channels) + tag.substr(channels + 1) + tag[channels]
+                               : tag;
+}
+
+std::string blocked_tag(size_t rank, int block) {
+  return row_major_tag(rank).replace(1, 1, "B") + std::to_string(block) + "b";
+}
+
+std::vector<std::string> activation_tags(size_t rank) {
+  return {row_major_tag(rank), channels_last_tag(rank), blocked_tag(rank, 4), blocked_tag(rank, 8),
+          blocked_tag(rank, 16)};
 }
 
 bool is_blocked(const TensorDesc& tensor) { return std::ranges::any_of(tensor.tag, is_upper); }

@@ -30,6 +30,13 @@ struct Layout {
   std::optional<double> padded_elements(const Dims& dims) const;
 };
 
+/// "acdb" for a rank of 4; with the channels of grouped weights at 2, "abdec" for a rank of 5.
+std::string channels_last_tag(size_t rank, size_t channels = 1);
+/// "aBcd8b" for a rank of 4 and a block of 8.
+std::string blocked_tag(size_t rank, int block);
+/// Those that oneDNN's CPU kernels keep activations in, plainest first.
+std::vector<std::string> activation_tags(size_t rank);
+
 bool is_blocked(const TensorDesc& tensor);
 /// The share of a tensor's memory that is padding.
 std::optional<double> padding_share(const TensorDesc& tensor);

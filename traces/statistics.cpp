@@ -1,6 +1,7 @@
 #include "traces/statistics.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace opscope {
 
@@ -15,5 +16,9 @@ std::optional<double> quantile(std::vector<double>& values, double fraction) {
 }
 
 std::optional<double> median(std::vector<double> values) { return quantile(values, 0.5); }
+
+double sum_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 }  // namespace opscope

@@ -8,6 +8,7 @@ namespace opscope {
 /// Interpolates between the two nearest values, as numpy and spreadsheets do. Reorders `values`.
 std::optional<double> quantile(std::vector<double>& values, double fraction);
 std::optional<double> median(std::vector<double> values);
+double sum_of(const std::vector<double>& values);
 
 /// Adds millions of terms without losing the small ones.
 class Sum {

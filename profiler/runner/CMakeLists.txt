@@ -61,11 +61,11 @@ function(add_runner name library)
     engine/placement.cpp
     engine/primitives.cpp
     engine/program.cpp
-    engine/session.cpp
     measuring/layout_costs.cpp
     measuring/plan.cpp
     measuring/race.cpp
-    measuring/replay.cpp)
+    measuring/replay.cpp
+    session.cpp)
   target_link_libraries(${name} PRIVATE opscope_runner_commands ${library})
   set_target_properties(${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${name} RUNTIME DESTINATION bin ${ARGN})

@@ -1,4 +1,4 @@
-#include "profiler/runner/engine/session.hpp"
+#include "profiler/runner/session.hpp"
 
 #include <opscope/opscope.h>
 

@@ -2,9 +2,9 @@
 
 // What the runner does for each of opscope's commands, and what those share.
 
-#include "profiler/runner/engine/session.hpp"
 #include "profiler/runner/model/builtin_models.hpp"
 #include "profiler/runner/request.hpp"
+#include "profiler/runner/session.hpp"
 #include "traces/results/result.hpp"
 
 namespace opscope::runner {

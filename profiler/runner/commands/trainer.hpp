@@ -1,7 +1,7 @@
 #pragma once
 
-#include "profiler/runner/engine/session.hpp"
 #include "profiler/runner/request.hpp"
+#include "profiler/runner/session.hpp"
 #include "profiler/runner/training/data_set.hpp"
 
 namespace opscope::runner {

@@ -73,6 +73,8 @@ Result verify_layers(const Request& request, const Graph& graph, const Batch& ba
   Session session(graph, {batch}, settings);
   prepare(session);
   const auto alone = layer_errors(session, truth, true);
+  if (alone.empty())
+    throw Error("{}: no layer computes anything, so there is nothing to verify", graph.name);
   const auto drifting = layer_errors(session, truth, false);
 
   Result result = start_result(request, session.fallbacks());

@@ -24,6 +24,7 @@ class Binder {
       : graph_(&graph), derived_(&derived), is_training_(is_training) {}
 
   BoundGraph bind(const std::vector<Feed>& feeds) {
+    bound_.origin = graph_;
     for (size_t i = 0; i < feeds.size(); ++i) {
       ids_[graph_->inputs[i].name] = bound_.values.size();
       bound_.inputs.push_back(bound_.values.size());
@@ -56,7 +57,7 @@ class Binder {
     }
     OpContext context(node, graph_->opset, known, is_training_);
     BoundOp op = all_ops().at(node.op)(context);
-    context.check_attributes_read();
+    context.check_all_read();
     if (node.outputs.size() > op.outputs.size())
       throw Error("it has {} outputs, and the op gives {}", node.outputs.size(), op.outputs.size());
     for (const TensorType& type : op.outputs) type.count();

@@ -26,6 +26,7 @@ struct BoundNode {
 
 /// A graph for one set of input shapes, with its constants folded and its dead nodes dropped.
 struct BoundGraph {
+  const Graph* origin = nullptr;
   std::vector<KnownValue> values;
   std::vector<BoundNode> nodes;
   std::vector<ValueId> inputs, outputs;

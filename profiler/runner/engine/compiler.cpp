@@ -11,6 +11,26 @@ namespace {
 using Layout = Settings::Layout;
 using Role = Operand::Role;
 
+/// With one pixel or one channel, NCHW and NHWC are the same bytes. oneDNN's cache takes them for
+/// the same too, but its kernels do not, so it would hand out a primitive with another result
+/// layout or scratchpad. Such tensors are therefore always given the same strides.
+void spell_one_way(const PrimitiveSpec& spec, Asked& asked) {
+  const auto is_both = [](const Desc& desc) {
+    return desc == plain_desc(dims_of(desc)) && desc == channels_last_desc(dims_of(desc));
+  };
+  if (spec.is_product() ||
+      (!is_both(asked.result) && asked.result != any_desc(dims_of(asked.result))))
+    return;
+  // Beside a tensor that is only one of them, the kernel needs the strides to match.
+  if (spec.is_spatial() && !is_both(asked.inputs[0].desc)) return;
+  const auto respell = [&](Desc& desc) {
+    if (is_both(desc))
+      desc = (spec.is_convolution() ? channels_last_desc : plain_desc)(dims_of(desc));
+  };
+  for (Argument& input : asked.inputs) respell(input.desc);
+  respell(asked.result);
+}
+
 class Compiler {
  public:
   Compiler(const BoundGraph& graph, const Settings& settings, Device& device,
@@ -153,6 +173,7 @@ class Compiler {
     const std::vector<int> numbers = argument_numbers(spec, lowering.operands);
     for (size_t i = 0; i < numbers.size(); ++i)
       asked.inputs.push_back({numbers[i], wanted(layout, node, lowering, lowering.operands[i])});
+    spell_one_way(spec, asked);
     return asked;
   }
 
@@ -254,6 +275,10 @@ void choose_backends(BoundGraph& graph, const Settings& settings) {
         std::ranges::any_of(node.op.onednn->operands, [&](const Operand& operand) {
           return is_empty(node.inputs[operand.input]);
         });
+    constexpr int64_t kMostSpatialRank = 5;
+    if (node.op.onednn && node.op.onednn->spec.is_spatial() &&
+        node.op.outputs[0].rank() > kMostSpatialRank)
+      why = "more than three spatial axes";
     if (has_empty_operand || std::ranges::any_of(node.outputs, is_empty)) why = "an empty tensor";
     if (settings.reference_ops.contains(node.origin->op)) why = "";
     if (why == nullptr) continue;

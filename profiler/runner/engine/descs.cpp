@@ -16,10 +16,6 @@ using Type = dnnl::memory::data_type;
 
 bool is_spatial(const Dims& dims) { return dims.size() >= 3 && dims.size() <= 5; }
 
-std::string blocked_tag(size_t rank, int block) {
-  return std::string("aBcde").substr(0, rank) + std::to_string(block) + "b";
-}
-
 const std::map<std::string, Tag>& known_tags() {
   static const auto tags = [] {
     std::map<std::string, Tag> all;
@@ -72,9 +68,7 @@ std::optional<Desc> tagged_desc(const Dims& dims, const std::string& type, const
 std::string layout_name(const Desc& desc) {
   const Dims dims = dims_of(desc);
   if (!is_spatial(dims)) return "plain";
-  const std::string plain = std::string("abcde").substr(0, dims.size());
-  for (const std::string& tag : {plain, "a" + plain.substr(2) + "b", blocked_tag(dims.size(), 4),
-                                 blocked_tag(dims.size(), 8), blocked_tag(dims.size(), 16)}) {
+  for (const std::string& tag : activation_tags(dims.size())) {
     if (tagged_desc(dims, "f32", tag) == desc) return familiar_name(tag, Naming::Activation);
   }
   return "opaque";

@@ -285,14 +285,17 @@ Dims dims_of(const Desc& desc) {
 #endif
 }
 
+int first_source_number(const PrimitiveSpec& spec) {
+  return spec.kind == Kind::Sum || spec.kind == Kind::Concat ? DNNL_ARG_MULTIPLE_SRC : DNNL_ARG_SRC;
+}
+
 std::vector<int> argument_numbers(const PrimitiveSpec& spec, const std::vector<Operand>& operands) {
   // In the order of Operand::Role.
   constexpr std::array kNumbers{DNNL_ARG_SRC,   DNNL_ARG_WEIGHTS, DNNL_ARG_DST,  DNNL_ARG_BIAS,
                                 DNNL_ARG_SCALE, DNNL_ARG_SHIFT,   DNNL_ARG_MEAN, DNNL_ARG_VARIANCE};
   constexpr std::array kOfGradients{DNNL_ARG_DIFF_SRC,  DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST,
                                     DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE,   DNNL_ARG_DIFF_SHIFT};
-  int next_source =
-      spec.kind == Kind::Sum || spec.kind == Kind::Concat ? DNNL_ARG_MULTIPLE_SRC : DNNL_ARG_SRC;
+  int next_source = first_source_number(spec);
   std::vector<int> numbers;
   for (const Operand& operand : operands) {
     const auto role = static_cast<size_t>(operand.role);

@@ -28,6 +28,8 @@ std::optional<Desc> tagged_desc(const Dims& dims, const std::string& type, const
 /// An activation's layout, such as "nChw8c".
 std::string layout_name(const Desc& desc);
 
+/// The DNNL_ARG_ number of the first source; the others follow it.
+int first_source_number(const PrimitiveSpec& spec);
 /// The DNNL_ARG_ number of each operand.
 std::vector<int> argument_numbers(const PrimitiveSpec& spec, const std::vector<Operand>& operands);
 

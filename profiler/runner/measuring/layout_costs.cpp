@@ -1,7 +1,8 @@
 #include "profiler/runner/measuring/layout_costs.hpp"
 
 #include <algorithm>
-#include <numeric>
+
+#include "traces/statistics.hpp"
 
 namespace opscope::runner {
 namespace {
@@ -20,7 +21,7 @@ Desc result_of(const Instruction& instruction) {
 }  // namespace
 
 double LayoutCosts::Option::ms() const {
-  return std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
+  return sum_of(samples) / static_cast<double>(samples.size());
 }
 
 LayoutCosts::LayoutCosts(const std::vector<const Program*>& trials)

@@ -11,6 +11,7 @@
 #include "profiler/runner/measuring/measurement_cache.hpp"
 #include "profiler/runner/measuring/measuring.hpp"
 #include "profiler/runner/measuring/race.hpp"
+#include "traces/statistics.hpp"
 #include "traces/text.hpp"
 
 namespace opscope::runner {
@@ -30,9 +31,10 @@ constexpr std::array<std::pair<Layout, const char*>, 6> kPolicies{
      {Layout::Blocks16, "blocks of 16"},
      {Layout::Eager, "eager"}}};
 
-double sum_of(const std::vector<double>& ms) { return std::accumulate(ms.begin(), ms.end(), 0.0); }
+/// `--layout` cannot ask for these.
+bool is_for_planning_only(Layout layout) { return layout >= Layout::Blocks8; }
 
-/// All that decides a program's times.
+/// What a graph was compiled to.
 std::string signature(const Program& program) {
   std::string text;
   for (const Instruction& instruction : program.instructions) {
@@ -54,35 +56,38 @@ class Planner {
       : graph_(&graph), feeds_(&feeds), settings_(settings), derived_(&derived) {}
 
   Plan plan() {
-    std::string work = fmt::format("{} {}", static_cast<int>(settings_.cache),
-                                   settings_.reorders_weights_every_call);
+    std::string work =
+        fmt::format("{} {} {}", static_cast<int>(settings_.cache),
+                    settings_.reorders_weights_every_call, graph_->origin->structure());
     std::set<std::string> seen;
     for (const auto& [layout, name] : kPolicies) {
       auto program = compiled(layout);
       const std::string text = signature(*program);
-      if (!seen.insert(text).second && layout >= Layout::Blocks8) continue;
+      if (!seen.insert(text).second && is_for_planning_only(layout)) continue;
       work += text;
-      trials_.push_back({name, std::move(program)});
+      trials_.push_back({layout, name, std::move(program)});
     }
     std::vector<const Program*> offering;
-    for (size_t i = 0; i + 1 < trials_.size(); ++i) offering.push_back(trials_[i].program.get());
+    for (const Trial& trial : trials_) {
+      if (trial.layout != Layout::Eager) offering.push_back(trial.program.get());
+    }
     LayoutCosts costs(offering);
-    trials_.push_back({"", costs.conversions_program(device_)});
+    const auto conversions = costs.conversions_program(device_);
 
     // Every call's time, and then the final's steps.
-    size_t count = offering.size() + 1;
+    size_t count = conversions->calls.size() + offering.size() + 1;
     for (const Trial& trial : trials_) count += trial.program->calls.size();
     const MeasurementCache cache(work);
     const auto kept = settings_.remeasures ? std::nullopt : cache.load(count);
     if (!kept) opscope_pause();
-    std::vector<double> numbers = kept ? *kept : time_trials();
+    std::vector<double> numbers = kept ? *kept : time_trials(*conversions);
     auto next = numbers.begin();
     for (size_t i = 0; i < trials_.size(); ++i) {
       const auto first = std::exchange(next, next + std::ssize(trials_[i].program->calls));
       trials_[i].step_ms = std::accumulate(first, next, 0.0);
       if (i < offering.size()) costs.add_trial_times(i, {first, next});
-      if (i + 1 == trials_.size()) costs.set_conversion_times({first, next});
     }
+    costs.set_conversion_times({next, next + std::ssize(conversions->calls)});
     const Solution solution = costs.solve();
     if (!kept) {
       std::ranges::copy(race_final(costs, solution.choices, offering.size()),
@@ -111,6 +116,7 @@ class Planner {
 
  private:
   struct Trial {
+    Layout layout;
     std::string name;
     std::unique_ptr<Program> program;
     double step_ms = 0;
@@ -122,9 +128,10 @@ class Planner {
     return compile(*graph_, *feeds_, settings_, device_, *derived_, ignored, choices);
   }
 
-  std::vector<double> time_trials() {
+  std::vector<double> time_trials(Program& conversions) {
     std::vector<Entrant> entrants;
     for (const Trial& trial : trials_) entrants.push_back({trial.program.get()});
+    entrants.push_back({&conversions});
     std::vector<double> all;
     for (const auto& times : race(entrants, device_, settings_.cache, kTrialSeconds))
       all.insert(all.end(), times.begin(), times.end());
@@ -214,11 +221,11 @@ class Planner {
                        {"plan_speedup", "The plan's speed-up", Unit::Factor}}}};
     policies.table.rows.push_back({"auto", step_ms, {}});
     for (const Trial& trial : trials_) {
-      if (trial.name.empty() || trial.name.starts_with("blocks")) continue;
+      if (is_for_planning_only(trial.layout)) continue;
       // The final is the closer comparison, and the same layouts take the same time.
       double ms = trial.step_ms;
       const auto index = static_cast<size_t>(&trial - trials_.data());
-      for (size_t i = 0; trial.name != "eager" && i + 1 < final_ms_.size(); ++i) {
+      for (size_t i = 0; trial.layout != Layout::Eager && i + 1 < final_ms_.size(); ++i) {
         if (final_ms_[i] > 0 && costs.picks_of(i) == costs.picks_of(index))
           ms = step_ms * final_ms_[i] / final_ms_[final_winner()];
       }

@@ -3,7 +3,6 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "profiler/runner/engine/library.hpp"
 #include "traces/results/terminal.hpp"
@@ -29,14 +28,11 @@ std::vector<std::vector<double>> race(const std::vector<Entrant>& entrants, cons
     return entrant.program->time(device, cache);
   };
   std::vector<std::vector<std::vector<double>>> steps(entrants.size());
-  const auto total = [](const std::vector<double>& ms) {
-    return std::accumulate(ms.begin(), ms.end(), 0.0);
-  };
   std::vector<double> first_ms;
   for (size_t i = 0; i < entrants.size(); ++i) {
     entrants[i].program->bind(device, static_cast<char*>(arena.get_data_handle()));
     steps[i] = {step(entrants[i])};  // creates its primitives and packs its weights
-    first_ms.push_back(total(steps[i][0]));
+    first_ms.push_back(sum_of(steps[i][0]));
   }
   // One that lands on a reference kernel can take many seconds, and one step shows that well
   // enough.
@@ -53,7 +49,7 @@ std::vector<std::vector<double>> race(const std::vector<Entrant>& entrants, cons
       const size_t i = round % 2 == 0 ? turn : entrants.size() - 1 - turn;
       if (first_ms[i] > hopeless_ms) continue;
       if (round == 0 || cache != Settings::Cache::Keep ||
-          total(steps[i].back()) < kNeedsNoWarmingMs)
+          sum_of(steps[i].back()) < kNeedsNoWarmingMs)
         step(entrants[i]);
       steps[i].push_back(step(entrants[i]));
     }
@@ -74,8 +70,8 @@ std::vector<std::vector<double>> race(const std::vector<Entrant>& entrants, cons
       calls.push_back(*median(samples));
     }
     // Some call is held up in most steps, so the medians add up to less than the median step.
-    std::ranges::transform(runs, samples.begin(), total);
-    const double scale = total(calls) > 0 ? *median(samples) / total(calls) : 1;
+    std::ranges::transform(runs, samples.begin(), sum_of);
+    const double scale = sum_of(calls) > 0 ? *median(samples) / sum_of(calls) : 1;
     for (double& ms : calls) ms *= scale;
   }
   return medians;

@@ -26,15 +26,6 @@ std::optional<Desc> desc_of(const TensorDesc* tensor) {
   return tagged_desc(tensor->dims, tensor->type, tensor->tag);
 }
 
-/// "abcd" becomes "acdb"; for grouped weights, "abcde" becomes "abdec".
-std::string channels_last_tag(size_t rank, size_t channels = 1) {
-  std::string tag = std::string("abcdefghijkl").substr(0, rank);
-  if (rank > channels + 1)
-    std::rotate(tag.begin() + static_cast<ptrdiff_t>(channels),
-                tag.begin() + static_cast<ptrdiff_t>(channels) + 1, tag.end());
-  return tag;
-}
-
 /// Memory that outlasts a step. All scenarios share it, as it holds only zeros, which take the same
 /// time as any normal number.
 class Lasting {
@@ -167,13 +158,10 @@ class Rebuilder {
       if (!made) throw Error("this oneDNN does not know {} in {}", tensor.type, tensor.layout());
       return *made;
     };
-    const bool joins =
-        r.spec.kind == PrimitiveSpec::Kind::Sum || r.spec.kind == PrimitiveSpec::Kind::Concat;
     std::vector<Argument> inputs;
     for (const TensorDesc& source : r.sources)
-      inputs.push_back(
-          {(joins ? DNNL_ARG_MULTIPLE_SRC : DNNL_ARG_SRC) + static_cast<int>(inputs.size()),
-           desc(source, data_tag, retypes)});
+      inputs.push_back({first_source_number(r.spec) + static_cast<int>(inputs.size()),
+                        desc(source, data_tag, retypes)});
     if (r.weights) inputs.push_back({DNNL_ARG_WEIGHTS, desc(*r.weights, weights_tag, retypes)});
     if (r.bias) inputs.push_back({DNNL_ARG_BIAS, desc(*r.bias, "", false)});
     if (r.affine_size > 0) inputs.push_back({DNNL_ARG_SHIFT, plain_desc({r.affine_size})});
@@ -208,9 +196,7 @@ class Rebuilder {
     const Placed* held = latest(dims);
     if (held == nullptr) return "";
 
-    const std::string plain = std::string("abcde").substr(0, dims.size());
-    for (const std::string& tag : {channels_last_tag(dims.size()), "aB" + plain.substr(2) + "8b",
-                                   "aB" + plain.substr(2) + "16b", plain}) {
+    for (const std::string& tag : activation_tags(dims.size())) {
       if (tagged_desc(dims, scenario_->type == "-" ? r.sources[0].type : scenario_->type, tag) ==
           held->desc)
         return tag;
@@ -274,14 +260,12 @@ class Rebuilder {
       if (const Desc desc = chosen_desc(primitive, number); desc.get_size() > 0)
         call.arguments.emplace_back(number, place(desc));
     };
-    const bool joins =
-        r.spec.kind == PrimitiveSpec::Kind::Sum || r.spec.kind == PrimitiveSpec::Kind::Concat;
     const auto lasting = [&](int number) {
       add(number, [&](const Desc& desc) { return lasting_->place(program, at_, number, desc); });
     };
     // A backward pass reads what the forward pass left long ago.
     for (size_t i = 0; i < r.sources.size(); ++i) {
-      const int number = (joins ? DNNL_ARG_MULTIPLE_SRC : DNNL_ARG_SRC) + static_cast<int>(i);
+      const int number = first_source_number(r.spec) + static_cast<int>(i);
       r.spec.is_backward() ? lasting(number) : add(number, [&](const Desc& desc) {
         return read(desc, r.sources[i].dims == r.sources[0].dims ? i : 0);
       });

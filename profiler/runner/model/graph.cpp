@@ -26,7 +26,45 @@ std::map<std::string, size_t> find_makers(const Graph& graph) {
   return makers;
 }
 
+/// An op's parameters, such as Pow's exponent or Slice's steps, can come as small tensors.
+std::string spelled(const SharedTensor& tensor) {
+  constexpr int64_t kLargestParameter = 2 * kMostDimensions;
+  return shape_text(tensor->type.dims) +
+         (tensor->type.count() <= kLargestParameter ? tensor->raw() : "");
+}
+
+std::string spelled(std::monostate /*unsupported*/) { return {}; }
+
+template <typename Single>
+std::string spelled(const Single& value) {
+  return fmt::format("{} ", value);
+}
+
+template <typename Number>
+std::string spelled(const std::vector<Number>& numbers) {
+  std::string text;
+  for (const Number number : numbers) text += spelled(number);
+  return text;
+}
+
 }  // namespace
+
+std::string Graph::structure() const {
+  const auto makers = find_makers(*this);
+  std::string text = spelled(opset);
+  for (const Node& node : nodes) {
+    text += '\n' + node.op;
+    for (const std::string& input : node.inputs) {
+      const auto weight = weights.find(input);
+      text += '<' + (weight != weights.end() ? spelled(weight->second)
+                     : input.empty()         ? ""
+                                             : spelled(makers.at(input)));
+    }
+    for (const auto& [key, value] : node.attributes)
+      text += key + '=' + std::visit([](const auto& held) { return spelled(held); }, value);
+  }
+  return text;
+}
 
 void Graph::sort_and_check() {
   const auto makers = find_makers(*this);
@@ -56,6 +94,11 @@ void Graph::sort_and_check() {
   while (!ready.empty()) {
     const size_t next = ready.extract(ready.begin()).value();
     Node& node = sorted.emplace_back(nodes[next]);
+    while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();
+    // Until opset 14 the number of outputs told the mode.
+    if (node.op == "BatchNormalization" && opset < 14 &&
+        std::ssize(node.outputs) - std::ranges::count(node.outputs, "") > 1)
+      node.attributes["training_mode"] = int64_t{1};
     // Split tells the number of parts by its outputs.
     while (node.op != "Split" && node.outputs.size() > 1 && !read.contains(node.outputs.back()))
       node.outputs.pop_back();

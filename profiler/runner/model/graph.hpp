@@ -43,6 +43,8 @@ struct Graph {
   /// Puts the nodes in an order that can run, and leaves out optional outputs that nothing reads.
   /// Throws on a cycle, a value that nothing makes, or one that is made twice.
   void sort_and_check();
+  /// All that tells it from another model, but for names and the values of large weights.
+  std::string structure() const;
 };
 
 }  // namespace opscope::runner

@@ -80,7 +80,9 @@ std::string OpContext::choice(const std::string& name, const std::vector<std::st
   return value;
 }
 
-void OpContext::check_attributes_read() const {
+void OpContext::check_all_read() const {
+  if (inputs_.size() > inputs_asked_)
+    throw Error("it has {} inputs, and the op takes {}", inputs_.size(), inputs_asked_);
   for (const auto& [name, value] : node_->attributes) {
     if (!read_.contains(name)) throw Error("the attribute '{}' is not supported", name);
   }

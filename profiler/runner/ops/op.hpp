@@ -84,7 +84,10 @@ class OpContext {
   bool is_training() const { return is_training_; }
   size_t input_count() const { return inputs_.size(); }
   size_t output_count() const { return node_->outputs.size(); }
-  bool has_input(size_t index) const { return index < inputs_.size() && inputs_[index] != nullptr; }
+  bool has_input(size_t index) const {
+    inputs_asked_ = std::max(inputs_asked_, index + 1);
+    return index < inputs_.size() && inputs_[index] != nullptr;
+  }
   const TensorType& input(size_t index) const;
   const TensorType& float_input(size_t index, int64_t least_rank = 0) const;
   /// Null unless the input's value is known before the model runs.
@@ -117,8 +120,9 @@ class OpContext {
   void ignore(std::initializer_list<const char*> names) {
     read_.insert(names.begin(), names.end());
   }
-  /// An attribute from a later opset could change the result, so one that was not read is refused.
-  void check_attributes_read() const;
+  /// An attribute or input from a later opset could change the result, so one that was not read is
+  /// refused.
+  void check_all_read() const;
 
  private:
   const Tensor& required(size_t index) const;
@@ -128,6 +132,7 @@ class OpContext {
   std::vector<const KnownValue*> inputs_;
   bool is_training_;
   std::set<std::string> read_;
+  mutable size_t inputs_asked_ = 0;
 };
 
 /// Runs `kernel` on these of the inputs, and on the outputs from `first_output` on.

@@ -1,6 +1,7 @@
 // Resize works on one axis after another, each output a weighted sum of a few inputs.
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -55,8 +56,9 @@ std::vector<Tap> taps_for(const Method& method, const Axis& axis, int64_t index)
     return static_cast<int64_t>(std::clamp(at, 0.0, static_cast<double>(axis.input - 1)));
   };
   if (method.mode == "nearest") {
-    // A tie must not be decided by the rounding of the scale.
-    if (const double half = std::round(2 * position) / 2; std::abs(position - half) < 1e-9)
+    // A tie must not be decided by the rounding of the scale, which is a float.
+    if (const double half = std::round(2 * position) / 2;
+        std::abs(position - half) < FLT_EPSILON * (std::abs(position) + 1))
       position = half;
     const double nearest = method.rounding == "floor"               ? std::floor(position)
                            : method.rounding == "ceil"              ? std::ceil(position)
@@ -176,6 +178,9 @@ bool matches_onednn(const Method& method, const std::vector<Axis>& axes) {
   if (axes.size() < 3 || axes.size() > 5 || axes[0].scale != 1 || axes[1].scale != 1 ||
       method.antialias)
     return false;
+  // oneDNN 3 takes one plain pixel for a blocked one, and reads and writes with the wrong stride.
+  if (std::all_of(axes.begin() + 2, axes.end(), [](const Axis& axis) { return axis.input == 1; }))
+    return false;
   const bool half_pixel =
       method.coordinates == "half_pixel" || method.coordinates == "pytorch_half_pixel";
   const bool repeats = (half_pixel && method.rounding.starts_with("round")) ||
@@ -194,10 +199,11 @@ BoundOp bind_resize(OpContext& context) {
   const std::vector<Axis> axes = read_axes(context, context.float_input(0, 1));
   TensorType output;
   for (const Axis& axis : axes) output.dims.push_back(axis.output);
+  require_memory(static_cast<double>(output.bytes()), "its result");  // ahead of the tables
   using Kind = PrimitiveSpec::Kind;
   return BoundOp(output, [=] { return resize_kernel(method, axes); })
       .lower({{method.mode == "nearest" ? Kind::ResizeNearest : Kind::ResizeLinear}, {{0}}},
-             matches_onednn(method, axes) ? nullptr : "this mode or scale");
+             matches_onednn(method, axes) ? nullptr : "this mode, scale or size");
 }
 
 }  // namespace

@@ -67,9 +67,12 @@ class Differentiator {
     varying_ = trained_;
     for (BoundNode& node : forward) {
       if (node.op.onednn) node.op.onednn->spec.pass = Pass::Training;
-      if (std::ranges::any_of(node.inputs, [&](ValueId id) { return varying_.contains(id); }) &&
-          node.op.outputs[0].is_float())
-        varying_.insert(node.outputs[0]);
+      const bool varies =
+          has_untrainable_weights(node) ||
+          std::ranges::any_of(node.inputs, [&](ValueId id) { return varying_.contains(id); });
+      for (const ValueId output : node.outputs) {
+        if (varies && graph_->values[output].type.is_float()) varying_.insert(output);
+      }
       graph_->nodes.push_back(node);
       if (!node.op.momentum || optimizer.kind == Optimizer::Kind::None) continue;
       add_own(statistics, node.type, node.layer, {node.outputs[1], node.outputs[2]},
@@ -81,9 +84,12 @@ class Differentiator {
   }
 
   void add_backward(const BoundNode& node) {
+    if (std::ranges::none_of(node.outputs, [&](ValueId id) {
+          return gradients_.contains(id) && varying_.contains(id);
+        }))
+      return;
     const auto incoming = gradients_.find(node.outputs[0]);
-    if (incoming == gradients_.end() || !varying_.contains(node.outputs[0])) return;
-    if (node.op.gradients.empty()) {
+    if (node.op.gradients.empty() || incoming == gradients_.end()) {
       throw Error(
           "node '{}' ({}) has no backward pass. Conv, ConvTranspose, BatchNormalization, Gemm, "
           "Add, the pools, ReduceMean, Relu, LeakyRelu, Clip, Sigmoid, Tanh, Softplus and ops that "
@@ -116,6 +122,15 @@ class Differentiator {
   }
 
  private:
+  /// To leave them as they are would profile another training than the model's.
+  bool has_untrainable_weights(const BoundNode& node) const {
+    return node.op.gradients.empty() && node.op.onednn &&
+           std::ranges::any_of(node.op.onednn->operands, [&](const Operand& operand) {
+             return operand.role != Role::Source &&
+                    graph_->values[node.inputs[operand.input]].is_constant;
+           });
+  }
+
   Variable& variable(ValueId id) {
     const auto found = variables_->find(graph_->values[id].name);
     if (found == variables_->end())

@@ -4,8 +4,11 @@
 
 namespace opscope::runner {
 
-/// A matrix holds class scores, and gets softmax cross-entropy; all else gets squared error.
-inline bool is_classified(const TensorType& output) { return output.rank() == 2; }
+/// A matrix of several columns holds class scores, and gets softmax cross-entropy; all else gets
+/// squared error.
+inline bool is_classified(const TensorType& output) {
+  return output.rank() == 2 && output.dims[1] > 1;
+}
 
 /// A class per row, or a tensor like the output.
 TensorType target_type(const TensorType& output);

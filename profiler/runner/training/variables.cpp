@@ -50,9 +50,25 @@ Kernel adam_kernel(const Optimizer& optimizer, Variable& variable) {
   };
 }
 
+/// An exporter merges equal constants, such as a fresh normalization's scale and running variance.
+void separate_running_statistics(BoundGraph& graph) {
+  const auto readers = graph.readers();
+  for (BoundNode& node : graph.nodes) {
+    if (!node.op.momentum) continue;
+    for (const auto& [input, what] :
+         {std::pair(3, ".running_mean"), std::pair(4, ".running_var")}) {
+      ValueId& id = node.inputs[input];
+      if (readers[id].size() == 1 || !graph.values[id].is_constant) continue;
+      id = graph.add_constant(graph.values[id].data);
+      graph.values[id].name = graph.values[node.outputs[0]].name + what;
+    }
+  }
+}
+
 }  // namespace
 
 void adopt_variables(BoundGraph& graph, Variables& variables) {
+  separate_running_statistics(graph);
   const auto adopt = [&](ValueId id, bool is_trained) {
     KnownValue& value = graph.values[id];
     if (!value.is_constant || !value.type.is_float()) return;

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy
 import pytest
-from harness import (BUILD, opscope, relative_error, report, result, run, run_model, shared_data)
+from harness import (BUILD, opscope, relative_error, report, result, run, run_model, save_model,
+                     shared_data)
 
 SMALL = ["--shape", "input=1x3x32x32"]
 
@@ -43,6 +44,22 @@ def test_measurements_are_kept_and_a_damaged_cache_is_rebuilt(tmp_path):
         assert result("plan", "mnist", "--threads", 2, **own)["totals"]["cached"]
     unwritable = {"XDG_CACHE_HOME": str(kept.resolve())}
     assert "not kept" in opscope("plan", "mnist", env=unwritable).stderr
+
+
+@pytest.mark.parametrize("change", [{"dilations": [2, 2], "pads": [2] * 4}, {"last": "Tanh"},
+                                    {"exponent": 3.0}])
+def test_models_of_the_same_shapes_do_not_share_measurements(tmp_path, change):
+    from onnx import helper, numpy_helper
+
+    def is_cached(last="Relu", exponent=2.0, pads=(1,) * 4, **window):
+        nodes = [helper.make_node("Pow", ["x", "e"], ["p"]),
+                 helper.make_node("Conv", ["p", "w"], ["c"], pads=pads, **window),
+                 helper.make_node(last, ["c"], ["y"])]
+        weights = [numpy_helper.from_array(numpy.ones((8, 8, 3, 3), "f"), "w"),
+                   numpy_helper.from_array(numpy.array(exponent, "f"), "e")]
+        return result("plan", save_model(nodes, (1, 8, 8, 8), weights), "--fuse", "on",
+                      env={"XDG_CACHE_HOME": str(tmp_path)})["totals"]["cached"]
+    assert [is_cached(), is_cached(**change), is_cached()] == [False, False, True]
 
 
 def test_planning_leaves_nothing_in_the_trace(tmp_path):

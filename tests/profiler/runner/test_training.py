@@ -138,3 +138,41 @@ def test_an_op_without_a_backward_pass_is_named():
     assert "'odd' (Erf) has no backward pass" in opscope("run", model, "--train", status=2).stderr
     assert "--lr needs --train" in opscope("run", model, "--lr", 1, status=2).stderr
     assert json.loads(opscope("verify", model, "--format", "json").stdout)["totals"]["ok"]
+
+
+def small_model(nodes, shape, **weights):
+    helper = pytest.importorskip("onnx.helper")
+    numpy_helper = pytest.importorskip("onnx.numpy_helper")
+    return save_model([helper.make_node(*words) for words in nodes], shape,
+                      [numpy_helper.from_array(values.astype("float32"), name)
+                       for name, values in weights.items()])
+
+
+def test_running_statistics_do_not_move_a_scale_that_was_merged_with_them():
+    model = small_model([("BatchNormalization", ["x", "ones", "zeros", "zeros", "ones"], ["y"])],
+                        (4, 3, 4, 4), ones=numpy.ones(3), zeros=numpy.zeros(3))
+    run_model(model, "--train", "--lr", 0, "--steps", 3)
+    assert numpy.load("out/weight_ones.npy").tolist() == [1, 1, 1]
+    assert numpy.load("out/weight_zeros.npy").tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("first, name", [
+    ([("MatMul", ["x", "u"], ["b"])], "MatMul"),
+    ([("Gemm", ["x", "u"], ["a"]), ("Split", ["a"], ["unread", "b"])], "Split")])
+def test_no_weight_goes_untrained_in_silence(first, name):
+    model = small_model([*first, ("Gemm", ["b", "v"], ["y"])], (2, 3), u=numpy.ones((3, 3)),
+                        v=numpy.ones((3, 3)))
+    assert f"({name}) has no backward pass" in run_model(model, "--train", status=2).stderr
+
+
+def test_one_column_is_a_regression():
+    model = small_model([("Gemm", ["x", "w"], ["y"])], (2, 1), w=numpy.ones((1, 1)))
+    numpy.save("x.npy", numpy.array([[1], [3]], "float32"))
+    numpy.save("target.npy", numpy.zeros((2, 1), "float32"))
+    run_model(model, "--train", "--steps", 1, "--input", "x=x.npy", "--target", "target.npy")
+    assert numpy.load("out/loss.npy") == (1 + 9) / 2
+
+
+def test_a_model_that_computes_nothing_is_not_verified():
+    model = small_model([("Identity", ["x"], ["y"])], (2, 3))
+    assert "nothing to verify" in opscope("verify", model, status=2).stderr
