@@ -138,8 +138,9 @@ std::string_view to_string(Cause cause) {
 }
 
 Conversions::Conversions(const Trace& trace, const Nesting& nesting, const Steps& steps) {
-  is_training = std::ranges::any_of(
-      trace.descriptors, [](const Descriptor& d) { return d.propagation == "backward_weights"; });
+  is_training = std::ranges::any_of(trace.descriptors, [](const Descriptor& d) {
+    return d.propagation == "backward_weights" || (d.kind == "rnn" && d.is_backward);
+  });
   for (uint32_t event = 0; !is_training && nesting.has_ops() && event < trace.events.size();
        ++event) {
     is_training = !is_primitive(trace.events.kind[event]) &&

@@ -28,6 +28,7 @@ std::vector<Port> ports_of(const Descriptor& d) {
   std::vector<Port> ports;
   const bool joins = d.kind == "sum" || d.kind == "concat";
   uint16_t next_source = joins ? Buffer::kMultipleSources : Buffer::kSource;
+  uint16_t next_weights = Buffer::kWeights;
   const Role data = d.is_reorder ? Role::Unknown : Role::Activation;
   for (const TensorDesc& tensor : d.tensors) {
     const std::string& name = tensor.name;
@@ -44,7 +45,7 @@ std::vector<Port> ports_of(const Descriptor& d) {
       const bool is_batched = d.kind == "matmul" && dims.size() > 2 &&
                               element_count({dims.begin(), dims.end() - 2}) > 1;
       ports.push_back({&tensor, is_batched ? Role::Activation : Role::Weights, false,
-                       name == "bia" ? Buffer::kBias : Buffer::kWeights});
+                       name == "bia" ? Buffer::kBias : next_weights++});
     } else if (name.starts_with("src") || name == "data") {
       ports.push_back({&tensor, data, false, next_source++});
       if (name == "data" && !d.is_backward)

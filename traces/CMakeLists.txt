@@ -1,6 +1,7 @@
 add_library(opscope_traces STATIC
   descriptor.cpp
   importers/chrome_trace.cpp
+  importers/compiled_code.cpp
   importers/csv_cells.cpp
   importers/input.cpp
   importers/lines.cpp
@@ -18,8 +19,9 @@ add_library(opscope_traces STATIC
   nesting.cpp
   output_file.cpp
   problem_shape.cpp
-  results/data_writers.cpp
+  results/csv_writer.cpp
   results/display.cpp
+  results/json_writer.cpp
   results/markdown_writer.cpp
   results/result.cpp
   results/result_file.cpp

@@ -101,6 +101,14 @@ Dims concat_result(const std::vector<Dims>& inputs, std::string_view auxiliary) 
   return result;
 }
 
+/// Layers, directions, inputs, gates and outputs; `inputs` is "slc" or "sic".
+Dims recurrent_weights(const Descriptor& d, std::string_view inputs) {
+  const int64_t gates = contains(d.auxiliary, "lstm") ? 4 : contains(d.auxiliary, "gru") ? 3 : 1;
+  if (!d.size("l") || !d.size(inputs) || !d.size("dhc")) return {};
+  return {*d.size("l"), contains(d.auxiliary, "bidirectional") ? 2 : 1, *d.size(inputs), gates,
+          *d.size("dhc")};
+}
+
 ArgumentDims argument_dims(const Descriptor& d) {
   if (d.shape.empty() || d.kind == "rnn") return {};
   if (is_letter(d.shape.front())) {
@@ -163,6 +171,8 @@ void assign_tensor_dims(Descriptor& descriptor) {
     const std::string& name = tensor.name;
     if (name == "wei" || name == "diff_wei") {
       tensor.dims = dims.weights;
+    } else if (name == "wei_layer" || name == "wei_iter") {
+      tensor.dims = recurrent_weights(descriptor, name == "wei_layer" ? "slc" : "sic");
     } else if (name == "bia") {
       tensor.dims = dims.bias;
     } else if (name == "dst" || name == "diff_dst" || name == "ws") {

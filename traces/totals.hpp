@@ -6,6 +6,12 @@
 
 namespace opscope {
 
+/// What either term does not know, the sum does not know.
+template <typename Number>
+void add_known(std::optional<Number>& sum, const std::optional<Number>& term) {
+  sum = sum && term ? std::optional<Number>(*sum + *term) : std::nullopt;
+}
+
 /// One row of a profile: from another profiler's table, or summed from events.
 struct Totals {
   std::string name, layer, impl, thread;
@@ -13,7 +19,6 @@ struct Totals {
   std::optional<int64_t> calls, reorder_calls, cache_hits, cache_misses;
   std::optional<double> min_ms, max_ms, ave_ms, p50_ms, p99_ms, onednn_ms, reorder_ms, create_ms;
 
-  /// What either side does not know, the sum does not know.
   void add(const Totals& other);
 };
 

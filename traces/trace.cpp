@@ -210,6 +210,8 @@ void Trace::require_events(std::string_view user) const {
 void Trace::require_primitives(std::string_view user) const {
   require_events(user);
   if (has_compute) return;
+  if (has_creations)
+    throw Error("{} needs executions, and the log has creations only; set ONEDNN_VERBOSE=2", user);
   throw Error(
       "{} needs oneDNN's primitives, and {} ({}) has ops only; use `opscope record` or a verbose "
       "log",

@@ -22,6 +22,7 @@ add_library(opscope_analysis STATIC
   layout_flow.cpp
   layout_report.cpp
   name_filter.cpp
+  plain_words.cpp
   profile.cpp
   report.cpp
   report_rows.cpp

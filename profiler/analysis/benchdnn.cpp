@@ -35,12 +35,15 @@ const std::map<std::string, Driver> kDrivers{{"convolution", {"conv", Style::Wei
                                              {"concat", {"concat", Style::SourcesAndResult}},
                                              {"reorder", {"reorder", Style::SourcesAndResult}}};
 
-/// Each of these fields of the tensors with such a name, joined by colons.
+/// This field of the tensors with such a name, joined by colons. Only these drivers take several.
 std::string of_all(const Descriptor& d, std::string_view name, std::string TensorDesc::* field) {
+  const bool takes_several =
+      d.kind == "binary" || d.kind == "sum" || (d.kind == "concat" && field == &TensorDesc::tag);
   Words values;
   for (const TensorDesc& tensor : d.tensors) {
-    if (tensor.name == name || tensor.name == "diff_" + std::string(name) || tensor.name == "data")
-      values.push_back(tensor.*field);
+    const bool is_named_so =
+        tensor.name == name || tensor.name == "diff_" + std::string(name) || tensor.name == "data";
+    if (is_named_so && (takes_several || values.empty())) values.push_back(tensor.*field);
   }
   return join(values, ":");
 }
@@ -48,7 +51,12 @@ std::string of_all(const Descriptor& d, std::string_view name, std::string Tenso
 Words tensor_words(const Descriptor& d, Style style) {
   const auto type = [&](const char* name) { return of_all(d, name, &TensorDesc::type); };
   const auto tag = [&](const char* name) { return of_all(d, name, &TensorDesc::tag); };
-  if (style == Style::Single) return {"--dt=" + d.source()->type, "--tag=" + d.source()->tag};
+  if (style == Style::Single) {
+    const bool converts = (d.kind == "layer_normalization" || d.kind.starts_with("pooling")) &&
+                          !type("dst").empty() && type("dst") != d.source()->type;
+    return {"--dt=" + d.source()->type + (converts ? ":" + type("dst") : ""),
+            "--tag=" + d.source()->tag};
+  }
   if (style == Style::SourcesAndResult)
     return {"--sdt=" + type("src"), "--ddt=" + type("dst"), "--stag=" + tag("src"),
             "--dtag=" + tag("dst")};
@@ -58,7 +66,20 @@ Words tensor_words(const Descriptor& d, Style style) {
               "--stag=" + tag("src"), "--wtag=" + (is_packed ? "any" : tag("wei")),
               "--dtag=" + tag("dst")};
   if (!type("bia").empty()) words.push_back("--bia-dt=" + type("bia"));
+  if (const std::string flags = of_all(d, "bia", &TensorDesc::flags); contains(flags, "_mask"))
+    words.push_back("--bia_mask=" + flags.substr(flags.find("_mask") + 5));
   return words;
+}
+
+Words unspoken_traits(const Descriptor& d) {
+  Words traits;
+  if (std::ranges::any_of(d.tensors, &TensorDesc::is_view)) traits.emplace_back("strides");
+  const auto compensates = [](const TensorDesc& t) {
+    return contains(t.flags, "s8m") || contains(t.flags, "zpm");
+  };
+  if (d.is_reorder && std::ranges::any_of(d.tensors, compensates))
+    traits.emplace_back("compensation");
+  return traits;
 }
 
 /// `left_out` gets what the command cannot say.
@@ -71,6 +92,8 @@ std::string command_for(const Descriptor& d, Words& left_out) {
   if (!kDrivers.contains(d.kind) || d.source() == nullptr || d.source()->type.empty()) return {};
   const auto [driver, style] = kDrivers.at(d.kind);
   Words words{"benchdnn", std::string("--") + driver, "--mode=P", "--allow-enum-tags-only=0"};
+  left_out = unspoken_traits(d);
+  if (d.engine.starts_with("gpu")) words.emplace_back("--engine=gpu");
   if (directions.contains(d.propagation))
     words.push_back(std::string("--dir=") + directions.at(d.propagation));
   for (std::string& word : tensor_words(d, style)) words.push_back(std::move(word));
@@ -80,6 +103,9 @@ std::string command_for(const Descriptor& d, Words& left_out) {
     std::string value(word.substr(colon + 1));
     if (name == "alg" && (style == Style::Weighted || d.kind == "binary"))
       value = value.substr(value.find('_') + 1);
+    if (value == "winograd") value = "wino";
+    // 2.x has one flag for both scale and shift.
+    if (name == "flags" && contains(value, "S")) value.replace(value.find('S'), 1, "CH");
     const bool has_same_syntax =
         name == "attr-post-ops"
             ? !contains(value, "binary") && !contains(value, "prelu") && !contains(value, "dw:")

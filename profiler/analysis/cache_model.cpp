@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 #include "traces/steps/signatures.hpp"
@@ -113,7 +114,7 @@ void CacheModel::measure_distances(const Trace& trace) {
 void CacheModel::set_unexplained_apart(const Trace& trace) {
   // Primitives that others create take up places unseen, so a real cache holds a few fewer.
   constexpr double kSurelyHeld = 0.8;
-  constexpr int64_t kDefaultCapacity = 1024;
+
   int64_t held = configured_capacity(trace).value_or(
       trace.environment.get("cache") == "clear" ? kDefaultCapacity : 0);
   for (const CacheAccess& access : accesses_) {
@@ -122,7 +123,7 @@ void CacheModel::set_unexplained_apart(const Trace& trace) {
   }
   for (CacheAccess& access : accesses_) {
     if (access.reason == MissReason::Eviction &&
-        access.needed_capacity <= kSurelyHeld * static_cast<double>(held)) {
+        access.needed_capacity <= std::ceil(kSurelyHeld * static_cast<double>(held))) {
       access.needed_capacity = kNone;
       ++unexplained_misses_;
     }

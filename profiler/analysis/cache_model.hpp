@@ -6,6 +6,9 @@
 
 namespace opscope {
 
+/// Without ONEDNN_PRIMITIVE_CACHE_CAPACITY.
+constexpr int64_t kDefaultCapacity = 1024;
+
 enum class MissReason : uint8_t { None, FirstUse, NewShape, Eviction };
 std::string_view to_string(MissReason reason);
 

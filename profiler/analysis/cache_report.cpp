@@ -14,9 +14,15 @@ namespace {
 Table capacities_table(const Trace& trace, const CacheModel& model,
                        std::vector<int64_t> capacities) {
   if (capacities.empty()) {
-    std::set<int64_t> spread{
-        0, 16, 64, 256, 1024, model.sufficient_capacity(), configured_capacity(trace).value_or(0)};
-    for (int64_t capacity = 2048; capacity < model.sufficient_capacity(); capacity *= 2)
+    std::set<int64_t> spread{0,
+                             16,
+                             64,
+                             256,
+                             kDefaultCapacity,
+                             model.sufficient_capacity(),
+                             configured_capacity(trace).value_or(0)};
+    for (int64_t capacity = 2 * kDefaultCapacity; capacity < model.sufficient_capacity();
+         capacity *= 2)
       spread.insert(capacity);
     capacities.assign(spread.begin(), spread.end());
   }
@@ -96,7 +102,7 @@ Result cache_report(const Profile& profile, const CacheModel& model, const Cache
   if (model.unexplained_misses() > 0) {
     capacity += fmt::format(
         ". No capacity helps with {}: the cache was emptied, or its key holds more than the log "
-        "shows, such as the thread count",
+        "shows, such as the thread count or an epsilon",
         counted(model.unexplained_misses(), "eviction"));
   }
   result.summary.emplace_back("Capacity", capacity);
@@ -104,7 +110,9 @@ Result cache_report(const Profile& profile, const CacheModel& model, const Cache
       "Table",
       options.lists_misses
           ? "each miss, in order"
-          : "predicted for other values of ONEDNN_PRIMITIVE_CACHE_CAPACITY (default 1024)");
+          : fmt::format(
+                "predicted for other values of ONEDNN_PRIMITIVE_CACHE_CAPACITY (default {})",
+                kDefaultCapacity));
   return result;
 }
 

@@ -163,11 +163,32 @@ std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool 
   return judge(times[0], times[1], paired, 1);
 }
 
+void warn_of_time_without_rows(const std::array<Runs, 2>& sides, const Judgement& total,
+                               Result& result) {
+  constexpr double kNoticeable = 0.05;
+  std::array<double, 2> wall_ms{};  // means, as the rows are
+  for (size_t side = 0; side < 2; ++side) {
+    for (const Profile* run : sides[side])
+      wall_ms[side] += run->steps.mean_steady_ms() / static_cast<double>(sides[side].size());
+  }
+  const double unlisted_ms = wall_ms[1] - wall_ms[0] - (total.after_ms - total.before_ms);
+  if (std::abs(unlisted_ms) <= kNoticeable * wall_ms[0]) return;
+  result.warnings.push_back(
+      fmt::format("the wall time of a step {} {} more than the rows show: in idle time, in work "
+                  "that has no row, "
+                  "or in how threads overlap",
+                  unlisted_ms > 0 ? "lost" : "gained", format_duration(std::abs(unlisted_ms))));
+}
+
 }  // namespace
 
 Result compare(const Runs& before, const Runs& after, const CompareOptions& options) {
+  return compare(before, after, align({before, after}, options.keys), options);
+}
+
+Result compare(const Runs& before, const Runs& after, Alignment aligned,
+               const CompareOptions& options) {
   const std::array sides{before, after};
-  Alignment aligned = align(sides, options.keys);
   const bool paired = are_paired(before, after);
   const bool is_tested = std::min(before.size(), after.size()) >= kFewestTestedRuns;
   const AlignedRow everything = summed(aligned.rows, sides, "");
@@ -221,18 +242,15 @@ Result compare(const Runs& before, const Runs& after, const CompareOptions& opti
   result.summary.emplace_back(
       "Table",
       std::string(aligned.is_per_step ? "ms per steady step"
-                                      : "total ms, since not every input has steady steps") +
+                  : std::ranges::count(aligned.keys, GroupKey::Step) > 0
+                      ? "total ms"
+                      : "total ms, since not every input has steady steps") +
           (is_tested ? "; tested at the 1% level"
                      : fmt::format("; a verdict needs {} runs a side, as from `opscope ab`",
                                    kFewestTestedRuns)));
-  constexpr double kNoticeable = 0.05;
-  if (wall && options.filter.empty() &&
-      std::abs(wall->after_ms - wall->before_ms) > kNoticeable * wall->before_ms &&
-      (wall->after_ms > wall->before_ms) != (total.after_ms > total.before_ms)) {
-    result.warnings.emplace_back(
-        "the wall time moved the other way than the rows' total, so the main change is in time "
-        "that has no row");
-  }
+  if (wall && options.filter.empty()) warn_of_time_without_rows(sides, total, result);
+  if (aligned.rows.empty() && !options.filter.empty())
+    result.warnings.push_back(no_match_warning(options.filter));
   return result;
 }
 

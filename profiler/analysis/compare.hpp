@@ -19,4 +19,11 @@ using Runs = std::vector<const Profile*>;
 
 Result compare(const Runs& before, const Runs& after, const CompareOptions& options = {});
 
+namespace comparison {
+struct Alignment;
+}
+/// For several tables of one alignment, which stands in for the options' keys.
+Result compare(const Runs& before, const Runs& after, comparison::Alignment aligned,
+               const CompareOptions& options);
+
 }  // namespace opscope

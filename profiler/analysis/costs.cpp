@@ -13,10 +13,6 @@ struct Extent {
   bool uses_onednn = false;
 };
 
-void add_optional(std::optional<double>& total, const std::optional<double>& term) {
-  total = total && term ? std::optional(*total + *term) : std::nullopt;
-}
-
 }  // namespace
 
 void PrimitiveCosts::add(const PrimitiveCosts& other) {
@@ -34,8 +30,8 @@ void RowCosts::add(const RowCosts& other) {
   call_ms.insert(call_ms.end(), other.call_ms.begin(), other.call_ms.end());
   total_ms += other.total_ms.value();
   primitives.add(other.primitives);
-  add_optional(flops, other.flops);
-  add_optional(bytes, other.bytes);
+  add_known(flops, other.flops);
+  add_known(bytes, other.bytes);
 }
 
 Totals RowCosts::totals(const Trace& trace, const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <utility>
 
 #include "traces/text.hpp"
@@ -25,7 +26,37 @@ std::string refusals_text(const Descriptor& descriptor) {
   return join(parts, "; ");
 }
 
-constexpr size_t kFirstDetail = 6;
+Row descriptor_cells(const Descriptor& descriptor) {
+  const auto fields = split(descriptor.text, ',');
+  return {
+      text_or_unknown(descriptor.impl),       text_or_unknown(descriptor.propagation),
+      text_or_unknown(descriptor.shape),      text_or_unknown(fields.size() > 4 ? fields[4] : ""),
+      text_or_unknown(descriptor.attributes), text_or_unknown(descriptor.auxiliary)};
+}
+
+const std::string& name_of(const Trace& trace, uint32_t event) {
+  return is_primitive(trace.events.kind[event]) ? trace.descriptor(event).kind
+                                                : trace.label(event).name;
+}
+
+/// Descriptors and labels in one numbering.
+uint32_t name_id(const Trace& trace, uint32_t event) {
+  return 2 * trace.events.subject[event] + (is_primitive(trace.events.kind[event]) ? 1 : 0);
+}
+
+class TextsById {
+ public:
+  template <typename Make>
+  const std::string& get(uint32_t id, const Make& make) {
+    const uint32_t slot = id + 1;  // kNone comes first
+    if (slot >= texts_.size()) texts_.resize(slot + size_t{1});
+    std::optional<std::string>& text = texts_[slot];
+    return text ? *text : text.emplace(make());
+  }
+
+ private:
+  std::vector<std::optional<std::string>> texts_;
+};
 
 const std::vector<Column>& event_columns() {
   static const std::vector<Column> columns{
@@ -36,40 +67,88 @@ const std::vector<Column>& event_columns() {
   return columns;
 }
 
-Row event_row(const Profile& profile, uint32_t index) {
-  const Trace& trace = profile.trace;
-  const Event event = trace.events[index];
-  const Thread& thread = trace.threads[event.thread];
-  const Process& process = trace.processes[thread.process];
-  const Step* step = profile.steps.of(index);
-  const uint32_t op = profile.nesting.op(index);
-  const uint32_t layer = profile.nesting.layer_label(index);
-  Row row{std::string(to_string(event.kind)),
-          is_primitive(event.kind) ? trace.descriptor(index).kind : trace.label(index).name,
-          known_if(trace.has_clock, to_ms(event.start_ns)),
-          event.duration_ms,
-          process.pid ? Value(*process.pid) : Value(process.name),
-          or_unknown(thread.tid),
-          step != nullptr ? Value(int64_t{step->index}) : Value(),
-          op != kNone ? Value(trace.label(op).name) : Value(),
-          layer != kNone ? Value(trace.labels[layer].layer) : Value()};
-  if (is_primitive(event.kind)) {
-    const Descriptor& descriptor = trace.descriptor(index);
-    const auto fields = split(descriptor.text, ',');
-    row.insert(
-        row.end(),
-        {text_or_unknown(descriptor.impl), text_or_unknown(descriptor.propagation),
-         text_or_unknown(descriptor.shape), text_or_unknown(fields.size() > 4 ? fields[4] : ""),
-         text_or_unknown(descriptor.attributes), text_or_unknown(descriptor.auxiliary),
-         text_or_unknown(to_string(event.cache)),
-         text_or_unknown(buffers_text(trace.buffer_sets[event.buffers])),
-         text_or_unknown(event.cache == CacheState::Miss ? refusals_text(descriptor) : "")});
-  }
-  row.resize(event_columns().size());
-  return row;
-}
+/// The first of each run of columns that one thing decides.
+enum Run : uint8_t {
+  kKind,
+  kName,
+  kTimes,
+  kThread = 4,
+  kStep = 6,
+  kOp,
+  kLayer,
+  kDescriptor,
+  kCache = 15,
+  kBuffers,
+  kPassedOver,
+  kRunLimit
+};
 
-std::string microseconds(int64_t ns) { return fmt::format("{}.{:03}", ns / 1000, ns % 1000); }
+/// Writes events' cells. All but the times repeat, so each of those is spelled once.
+class CellWriter {
+ public:
+  using Spell = std::function<std::string(size_t column, const Value& value)>;
+  CellWriter(const Profile& profile, Spell spell) : profile_(&profile), spell_(std::move(spell)) {}
+
+  void add_identity(uint32_t event, std::string& out) {
+    const Trace& trace = profile_->trace;
+    const EventKind kind = trace.events.kind[event];
+    out +=
+        once(kKind, static_cast<uint32_t>(kind), [&] { return Row{std::string(to_string(kind))}; });
+    out += once(kName, name_id(trace, event), [&] { return Row{name_of(trace, event)}; });
+  }
+
+  void add_times_and_thread(uint32_t event, std::string& out) {
+    const Trace& trace = profile_->trace;
+    out += spell_(kTimes, known_if(trace.has_clock, to_ms(trace.events.start_ns[event])));
+    out += spell_(kTimes + 1, trace.events.duration_ms[event]);
+    out += once(kThread, trace.events.thread[event], [&] {
+      const Process& process = trace.processes[trace.process_of(event)];
+      return Row{process.pid ? Value(*process.pid) : Value(process.name),
+                 or_unknown(trace.threads[trace.events.thread[event]].tid)};
+    });
+  }
+
+  void add_details(uint32_t index, std::string& out) {
+    const Trace& trace = profile_->trace;
+    const Event event = trace.events[index];
+    const Step* step = profile_->steps.of(index);
+    const uint32_t op = profile_->nesting.op(index);
+    const uint32_t layer = profile_->nesting.layer_label(index);
+    const bool is_of_onednn = is_primitive(event.kind);
+    out += once(kStep, step != nullptr ? step->index : kNone,
+                [&] { return Row{int64_t{step->index}}; });
+    out += once(kOp, op != kNone ? trace.events.subject[op] : kNone,
+                [&] { return Row{trace.label(op).name}; });
+    out += once(kLayer, layer, [&] { return Row{trace.labels[layer].layer}; });
+    out += once(
+        kDescriptor, is_of_onednn ? event.subject : kNone,
+        [&] { return descriptor_cells(trace.descriptor(index)); }, kCache - kDescriptor);
+    out += once(kCache, is_of_onednn ? static_cast<uint32_t>(event.cache) : kNone,
+                [&] { return Row{text_or_unknown(to_string(event.cache))}; });
+    out += once(kBuffers, is_of_onednn ? event.buffers : kNone, [&] {
+      return Row{text_or_unknown(buffers_text(trace.buffer_sets[event.buffers]))};
+    });
+    out +=
+        once(kPassedOver, is_of_onednn && event.cache == CacheState::Miss ? event.subject : kNone,
+             [&] { return Row{text_or_unknown(refusals_text(trace.descriptor(index)))}; });
+  }
+
+ private:
+  /// kNone stands for `width` unknown cells.
+  template <typename Cells>
+  const std::string& once(Run run, uint32_t id, const Cells& cells, size_t width = 1) {
+    return spelled_[run].get(id, [&] {
+      std::string text;
+      size_t column = run;
+      for (const Value& cell : id != kNone ? cells() : Row(width)) text += spell_(column++, cell);
+      return text;
+    });
+  }
+
+  const Profile* profile_;
+  Spell spell_;
+  std::array<TextsById, kRunLimit> spelled_;
+};
 
 std::string chrome_name(const char* what, size_t process, size_t thread, const std::string& name) {
   return fmt::format(
@@ -77,38 +156,72 @@ std::string chrome_name(const char* what, size_t process, size_t thread, const s
       process + 1, thread + 1, json_value(name));
 }
 
-std::string chrome_event(const Profile& profile, uint32_t index) {
-  const Trace& trace = profile.trace;
-  const Event event = trace.events[index];
-  const Row row = event_row(profile, index);
-  std::vector<std::string> arguments;
-  for (size_t i = kFirstDetail; i < row.size(); ++i) {
-    if (row[i].index() != 0)
-      arguments.push_back(fmt::format(R"("{}": {})", event_columns()[i].key, json_value(row[i])));
+class ChromeEventWriter {
+ public:
+  explicit ChromeEventWriter(const Profile& profile)
+      : profile_(&profile), cells_(profile, [](size_t column, const Value& value) {
+          return value == Value()
+                     ? ""
+                     : fmt::format(R"("{}": {}, )", event_columns()[column].key, json_value(value));
+        }) {}
+
+  void add(uint32_t index, std::string& out) {
+    const Trace& trace = profile_->trace;
+    const Event event = trace.events[index];
+    out += openings_[static_cast<size_t>(event.kind)].get(event.subject, [&] {
+      const std::string prefix = event.kind == EventKind::Creation ? "create " : "";
+      return fmt::format(
+          R"({{"name": {}, "cat": "{}", "ph": {})", json_value(prefix + name_of(trace, index)),
+          to_string(event.kind),
+          event.kind == EventKind::StepMark ? R"("i", "s": "p")" : R"("X", "dur": )");
+    });
+    if (event.kind != EventKind::StepMark) add_microseconds(end_ns(index) - event.start_ns, out);
+    add_microseconds(event.start_ns, out += R"(, "ts": )");
+    out += places_.get(event.thread, [&] {
+      return fmt::format(R"(, "pid": {}, "tid": {}, "args": {{)", trace.process_of(index) + 1,
+                         event.thread + 1);
+    });
+    cells_.add_details(index, out);
+    if (out.ends_with(", ")) out.resize(out.size() - 2);
+    out += "}}";
   }
-  // A viewer drops a slice that outlasts the one around it, which rounding can cause.
-  int64_t end_ns = trace.events.end_ns(index);
-  if (const uint32_t parent = profile.nesting.parent(index);
-      parent != kNone && is_primitive(event.kind)) {
-    end_ns = std::min(end_ns, trace.events.end_ns(parent));
+
+ private:
+  static void add_microseconds(int64_t ns, std::string& out) {
+    out += fmt::format("{}.{:03}", ns / 1000, ns % 1000);
   }
-  const std::string prefix = event.kind == EventKind::Creation ? "create " : "";
-  return fmt::format(
-      R"({{"name": {}, "cat": {}, {}, "ts": {}, "pid": {}, "tid": {}, "args": {{{}}}}})",
-      json_value(prefix + std::get<std::string>(row[1])), json_value(row[0]),
-      event.kind == EventKind::StepMark
-          ? R"("ph": "i", "s": "p")"
-          : R"("ph": "X", "dur": )" + microseconds(end_ns - event.start_ns),
-      microseconds(event.start_ns), trace.process_of(index) + 1, event.thread + 1,
-      join(arguments, ", "));
-}
+
+  /// A viewer drops a slice that outlasts the one around it, which rounding can cause.
+  int64_t end_ns(uint32_t event) const {
+    const Events& events = profile_->trace.events;
+    const uint32_t parent = profile_->nesting.parent(event);
+    return parent != kNone && is_primitive(events.kind[event])
+               ? std::min(events.end_ns(event), events.end_ns(parent))
+               : events.end_ns(event);
+  }
+
+  const Profile* profile_;
+  CellWriter cells_;
+  std::array<TextsById, static_cast<size_t>(EventKind::StepMark) + 1> openings_;
+  TextsById places_;
+};
 
 }  // namespace
 
 void export_events_csv(const Profile& profile, const CsvStyle& style, const TextSink& sink) {
   sink(csv_header(event_columns(), style));
-  for (uint32_t i = 0; i < profile.trace.events.size(); ++i)
-    sink(csv_row(event_row(profile, i), style));
+  CellWriter cells(profile, [&](size_t, const Value& value) {
+    return csv_cell(value, style) + style.delimiter;
+  });
+  std::string line;
+  for (uint32_t event = 0; event < profile.trace.events.size(); ++event) {
+    line.clear();
+    cells.add_identity(event, line);
+    cells.add_times_and_thread(event, line);
+    cells.add_details(event, line);
+    line.back() = '\n';
+    sink(line);
+  }
 }
 
 void export_chrome_trace(const Profile& profile, const TextSink& sink) {
@@ -127,7 +240,12 @@ void export_chrome_trace(const Profile& profile, const TextSink& sink) {
     emit(chrome_name("thread", thread.process, i,
                      thread.tid ? fmt::format("thread {}", *thread.tid) : "all threads"));
   }
-  for (uint32_t i = 0; i < trace.events.size(); ++i) emit(chrome_event(profile, i));
+  ChromeEventWriter events(profile);
+  std::string line;
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    events.add(event, line = std::exchange(separator, ",\n"));
+    sink(line);
+  }
   sink("\n]}\n");
 }
 

@@ -21,7 +21,18 @@ constexpr std::array<GroupKeyInfo, 11> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Process, "process", false},
                                               {GroupKey::Step, "step", false}}};
 
-enum Direction : uint8_t { kUnspecified, kForward, kBackward };
+enum Direction : uint8_t { kUnspecified, kForward, kBackward, kUpdate };
+constexpr std::array kDirectionNames{"(unspecified)", "forward", "backward", "update"};
+
+/// PyTorch's optimisers open a range, and the runner's are ops.
+bool is_in_optimizer(const Profile& profile, uint32_t event) {
+  for (; event != kNone; event = profile.nesting.parent(event)) {
+    if (is_primitive(profile.trace.events.kind[event])) continue;
+    const std::string& name = profile.trace.label(event).name;
+    if (name.starts_with("Optimizer.") || name == "Adam" || name == "SGD") return true;
+  }
+  return false;
+}
 
 std::string or_else(const std::string& text, const char* fallback) {
   return text.empty() ? fallback : text;
@@ -111,6 +122,7 @@ uint32_t Grouper::source(uint32_t event) const {
     case GroupKey::Layer: return profile_->nesting.layer_label(op == kNone ? event : op) + 1;
     case GroupKey::Direction:
       if (profile_->nesting.in_backward_pass(event)) return kBackward;
+      if (is_in_optimizer(*profile_, event)) return kUpdate;
       return op != kNone || trace.descriptor(event).propagation.starts_with("forward")
                  ? kForward
                  : kUnspecified;
@@ -131,8 +143,7 @@ std::string Grouper::source_name(uint32_t source) const {
     case GroupKey::Op:
       return source == 0 ? std::string(kOutsideOps) : trace.labels[source - 1].name;
     case GroupKey::Layer: return source == 0 ? "(no layer)" : trace.labels[source - 1].layer;
-    case GroupKey::Direction:
-      return source == kBackward ? "backward" : source == kForward ? "forward" : "(unspecified)";
+    case GroupKey::Direction: return kDirectionNames.at(source);
     case GroupKey::Thread: {
       const Thread& thread = trace.threads[source];
       const std::string tid = thread.tid ? std::to_string(*thread.tid) : "(unknown)";

@@ -51,18 +51,21 @@ std::vector<RowCosts> work_per_descriptor(const Trace& trace) {
 
 std::string Group::label() const { return join(names, " / "); }
 
+bool sums_ops(const Profile& profile, const std::vector<GroupKey>& keys) {
+  return profile.nesting.has_ops() &&
+         std::ranges::none_of(keys, [](GroupKey key) { return info(key).of_primitive; });
+}
+
 std::vector<Group> group_events(const Profile& profile, const std::vector<GroupKey>& keys,
                                 const Selection& selection, const GroupingExtras& extras) {
   const Trace& trace = profile.trace;
-  const bool sums_ops = profile.nesting.has_ops() && std::ranges::none_of(keys, [](GroupKey key) {
-                          return info(key).of_primitive;
-                        });
+  const bool of_ops = sums_ops(profile, keys);
   const bool has_shapes = std::ranges::find(keys, GroupKey::Shape) != keys.end();
   const auto work = has_shapes ? work_per_descriptor(trace) : std::vector<RowCosts>();
   GroupIndex index(profile, keys, extras.layers);
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     const EventKind kind = trace.events.kind[event];
-    const uint32_t op = sums_ops ? profile.nesting.op(event) : kNone;
+    const uint32_t op = of_ops ? profile.nesting.op(event) : kNone;
     if ((!is_primitive(kind) && op != event) || !selection.holds(profile, event)) continue;
     Group& group = index.of(op != kNone ? op : event);
     RowCosts& costs = group.costs;
@@ -73,7 +76,7 @@ std::vector<Group> group_events(const Profile& profile, const std::vector<GroupK
     if (op == event || (op == kNone && kind == EventKind::Execution)) {
       costs.add_call(ms);
       if (has_shapes) costs.add(work[trace.events.subject[event]]);
-    } else if (op == kNone && sums_ops) {
+    } else if (op == kNone && (of_ops || !trace.has_compute)) {
       costs.total_ms += ms;
     }
   }

@@ -19,7 +19,8 @@ struct GroupingExtras {
   const EventNames* layers = nullptr;
 };
 
-/// Sums ops, or executions where a key needs a primitive or the trace has no ops.
+/// Rows sum executions instead where a key needs a primitive or the trace has no ops.
+bool sums_ops(const Profile& profile, const std::vector<GroupKey>& keys);
 /// Groups come in order of first appearance.
 std::vector<Group> group_events(const Profile& profile, const std::vector<GroupKey>& keys,
                                 const Selection& selection, const GroupingExtras& extras = {});

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "layouts/names.hpp"
+#include "profiler/analysis/report_rows.hpp"
 #include "traces/statistics.hpp"
 #include "traces/text.hpp"
 
@@ -14,12 +15,15 @@ namespace {
 
 struct Cost {
   int64_t calls = 0;
-  Sum total_ms, avoidable_ms;
+  Sum total_ms;
+  /// In the steady steps that are wholly selected.
+  Sum avoidable_ms, unexplained_ms;
 
   void add(const Cost& other) {
     calls += other.calls;
     total_ms += other.total_ms.value();
     avoidable_ms += other.avoidable_ms.value();
+    unexplained_ms += other.unexplained_ms.value();
   }
 };
 
@@ -43,7 +47,9 @@ std::vector<Site> collect_sites(const Profile& profile, const Conversions& conve
     const double ms = trace.events.duration_ms[c.event];
     if (site.cost.calls++ == 0) site.example = &c;
     site.cost.total_ms += ms;
-    if (c.is_avoidable && profile.steps.is_steady(c.event)) site.cost.avoidable_ms += ms;
+    if (!profile.steps.is_steady(c.event) || !selection.holds(*profile.steps.of(c.event))) continue;
+    if (c.is_avoidable) site.cost.avoidable_ms += ms;
+    if (c.cause == Cause::Unknown) site.cost.unexplained_ms += ms;
   }
   // Layers and kernels that differ can still make the same row.
   std::map<std::tuple<uint32_t, Role, Cause, std::string, bool>, Site> by_names;
@@ -94,7 +100,7 @@ class LayoutReporter {
                                           : others.add(site.cost);
     }
     if (others.calls > 0) {
-      const std::string name = fmt::format("({})", counted(sites.size() - top, "other"));
+      const std::string name = others_name(sites.size() - top);
       table.rows.push_back({{},
                             {},
                             {},
@@ -213,6 +219,9 @@ Result layout_report(const Profile& profile, const Conversions& conversions,
   if (const auto ms = as_number(reporter.per_step(all.avoidable_ms))) {
     avoidable = fmt::format("at most {} a steady step ({})", format_duration(*ms),
                             profile.share_of_step(*ms));
+    if (const auto unexplained = as_number(reporter.per_step(all.unexplained_ms)); unexplained > 0)
+      avoidable +=
+          fmt::format(", besides {} whose cause is unknown", format_duration(*unexplained));
   }
   if (conversions.is_training)
     avoidable += "; training changes the weights, so their reorders are needed";

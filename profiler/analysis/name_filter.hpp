@@ -18,4 +18,8 @@ class NameFilter {
   std::shared_ptr<Expression> expression_;
 };
 
+inline std::string no_match_warning(const std::string& pattern) {
+  return "no row matches --filter '" + pattern + "'";
+}
+
 }  // namespace opscope

@@ -29,7 +29,7 @@ Result Profile::start_result() const {
 }
 
 std::string Profile::share_of_step(double ms) const {
-  const double step_ms = steps.steady_wall_ms().value_or(steps.steady_busy_ms().value_or(0));
+  const double step_ms = steps.mean_steady_ms();
   if (step_ms <= 0) return "an unknown share";
   return format_percent(ms / step_ms) + (trace.has_clock ? " of it" : " of its logged work");
 }

@@ -182,10 +182,9 @@ Result report(const Profile& profile, const ReportOptions& options) {
   const double total_ms = options.tree ? TreeFiller(profile, options, result.table).all_ms
                                        : fill_flat(profile, options, keys, result.table);
   if (result.table.rows.empty() && profile.trace.events.size() > 0) {
-    result.warnings.push_back(
-        options.filter.empty()
-            ? fmt::format("there is nothing to list in {}", options.selection.describe())
-            : fmt::format("no row matches --filter '{}'", options.filter));
+    result.warnings.push_back(options.filter.empty() ? fmt::format("there is nothing to list in {}",
+                                                                   options.selection.describe())
+                                                     : no_match_warning(options.filter));
   }
   if (!options.tree && !result.table.rows.empty() &&
       result.table.at(0, "event") == Value(std::string(kOutsideOps))) {

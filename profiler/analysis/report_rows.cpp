@@ -18,7 +18,7 @@ std::vector<Column> cost_columns(bool rows_are_ops) {
           {"max_ms", "Max", Unit::Milliseconds, 4},
           {"ave_ms", "Ave", Unit::Milliseconds},
           {"ratio", "Ratio", Unit::Ratio},
-          {"p50_ms", "", Unit::Milliseconds},
+          {"p50_ms", "", Unit::Milliseconds, 0, "Ratio"},
           {"p99_ms", "", Unit::Milliseconds},
           {"onednn_ms", "", Unit::Milliseconds},
           {"reorder_ms", for_ops("Reorder"), Unit::Milliseconds, 1},

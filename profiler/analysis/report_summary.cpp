@@ -34,6 +34,9 @@ bool shows_mean_step(const Profile& profile, const Selection& selection) {
 
 std::string describe_split(const Trace& trace, const Overview& spent, double steps) {
   const PrimitiveCosts& costs = spent.primitives;
+  if (!trace.has_compute && trace.has_creations)
+    return fmt::format("creation {}, the rest unknown",
+                       format_duration(costs.create_ms.value() / steps));
   if (!trace.has_compute) {
     return "ops " + format_duration(spent.busy_ms / steps) +
            (trace.has_reorders
@@ -137,7 +140,8 @@ void add_report_summary(const Profile& profile, const Selection& selection, Resu
   } else {
     result.summary.emplace_back("Time", describe_split(trace, spent, 1));
   }
-  if (trace.has_compute) result.summary.emplace_back("Cache", describe_cache(trace, costs));
+  if (trace.has_compute || trace.has_creations)
+    result.summary.emplace_back("Cache", describe_cache(trace, costs));
   std::string scope = selection.describe();
   if (spent.wall_ms) scope += fmt::format(" ({})", format_duration(*spent.wall_ms));
   if (selection.is_whole() && steps.steady_count() > 0)

@@ -73,6 +73,19 @@ bool Selection::holds(const Step& step) const {
          (!time || (step.start_ns >= time->start_ns && step.end_ns <= time->end_ns));
 }
 
+std::string Selection::describe_range(const TimeRange& range) {
+  constexpr int kMostDecimals = 6;
+  const double start_ms = to_ms(range.start_ns), end_ms = to_ms(range.end_ns);
+  if (range.end_ns == INT64_MAX) return format_duration(start_ms) + " to the end";
+  if (end_ms - start_ms > end_ms / 10)
+    return format_duration(start_ms) + " to " + format_duration(end_ms);
+  // A short range late in a run needs more digits to tell its ends apart.
+  int decimals = 0;
+  for (double length = end_ms - start_ms; length < 10 && decimals < kMostDecimals; length *= 10)
+    ++decimals;
+  return fmt::format("{0:.{2}f} ms to {1:.{2}f} ms", start_ms, end_ms, decimals);
+}
+
 std::string Selection::describe() const {
   std::vector<std::string> parts;
   if (steady_only) parts.emplace_back("the steady steps");
@@ -82,11 +95,7 @@ std::string Selection::describe() const {
     parts.push_back(fmt::format("steps {} to {}", steps->first,
                                 steps->end == kNone ? "the last" : std::to_string(steps->end - 1)));
   }
-  if (time) {
-    parts.push_back(
-        fmt::format("{} to {}", format_duration(to_ms(time->start_ns)),
-                    time->end_ns == INT64_MAX ? "the end" : format_duration(to_ms(time->end_ns))));
-  }
+  if (time) parts.push_back(describe_range(*time));
   return parts.empty() ? "the whole trace" : join(parts, ", ");
 }
 

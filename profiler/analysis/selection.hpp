@@ -34,6 +34,7 @@ struct Selection {
   std::string describe() const;
 
  private:
+  static std::string describe_range(const TimeRange& range);
   bool holds_in_part(const Profile& profile, uint32_t event) const {
     if (time) {
       const uint32_t op = profile.nesting.op(event);

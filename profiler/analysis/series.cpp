@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "layouts/names.hpp"
 #include "profiler/analysis/grouping.hpp"
-#include "traces/problem_shape.hpp"
+#include "profiler/analysis/plain_words.hpp"
 #include "traces/text.hpp"
 
 namespace opscope {
@@ -85,34 +84,6 @@ Table histogram(const std::vector<std::vector<double>>& samples, size_t bins) {
     }
   }
   return table;
-}
-
-std::string in_plain_words(const Descriptor& d) {
-  const TensorDesc* source = d.source();
-  const TensorDesc* result = d.destination();
-  std::string kind = d.kind;
-  std::ranges::replace(kind, '_', ' ');
-  if (source == nullptr || source->dims.empty()) return fmt::format("{} {}", kind, d.shape);
-  // A reorder alone does not tell weights from activations.
-  const Naming naming = d.is_reorder ? Naming::Letters : Naming::Activation;
-  const auto tensor = [&](const TensorDesc& t) {
-    return fmt::format("{} {} in {}", to_string(t.dims), t.type, familiar_name(t.layout(), naming));
-  };
-  const Dims kernel = spatial_sizes(d.shape, 'k');
-  std::string text = (kernel.empty() ? "" : to_string(kernel) + " ") + kind;
-  if (d.is_backward) text += " (" + d.propagation + ")";
-  if (const size_t at = d.auxiliary.find("alg:");
-      at != std::string::npos && !d.kind.ends_with("convolution")) {
-    text += fmt::format(" ({})", split(std::string_view(d.auxiliary).substr(at + 4), ' ').front());
-  }
-  if (const Dims strides = spatial_sizes(d.shape, 's'); element_count(strides) > 1)
-    text += ", stride " + to_string(strides) + ",";
-  if (d.size("g").value_or(1) > 1) text += fmt::format(" in {} groups", d.size("g").value_or(1));
-  text += " of " + tensor(*source);
-  if (result != nullptr && result != source && !result->dims.empty())
-    text += ", giving " + tensor(*result);
-  if (contains(d.attributes, "post")) text += ", with fused post-ops";
-  return d.impl.empty() ? text : text + "; kernel " + d.impl;
 }
 
 }  // namespace opscope

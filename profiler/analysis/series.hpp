@@ -24,7 +24,4 @@ RowDetails row_details(const Profile& profile, const std::vector<GroupKey>& keys
 /// logarithmic scale, since calls differ by factors.
 Table histogram(const std::vector<std::vector<double>>& samples, size_t bins);
 
-/// "3x3 convolution from 64 to 128 channels..."
-std::string in_plain_words(const Descriptor& descriptor);
-
 }  // namespace opscope

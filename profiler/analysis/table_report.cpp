@@ -58,6 +58,10 @@ Result table_report(const Profile& profile, const ReportOptions& options) {
   const double all_ms = groups.empty() ? 0 : sum_of(groups).total_ms;
 
   Result result = profile.start_result();
+  if (groups.empty()) result.warnings.push_back(no_match_warning(options.filter));
+  if (!options.keys.empty() && trace.environment.get("source") == kOwnCsvSource)
+    result.warnings.emplace_back(
+        "--by cannot regroup a CSV; its rows are listed as they were saved");
   result.table.columns = cost_columns(true);
   std::vector<Row> rows;
   for (const Totals& group : groups) rows.push_back(cost_row(group, all_ms));

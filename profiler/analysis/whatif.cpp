@@ -8,6 +8,7 @@
 
 #include "layouts/conversions.hpp"
 #include "profiler/analysis/advice/inquiry.hpp"
+#include "profiler/analysis/isa.hpp"
 #include "profiler/analysis/report_summary.hpp"
 #include "traces/error.hpp"
 #include "traces/statistics.hpp"
@@ -116,7 +117,7 @@ void WhatIf::add_items() {
   }
   script_.weights_follow_layout |= trace.environment.get("framework").starts_with("PyTorch");
   // Some call is held up in most steps, so the medians add up to less than the median step.
-  if (const double sum = std::accumulate(recorded_ms_.begin(), recorded_ms_.end(), 0.0); sum > 0) {
+  if (const double sum = sum_of(recorded_ms_); sum > 0) {
     for (double& ms : recorded_ms_) ms *= typical_ms / sum;
   }
   whole_ms_ = steps.steady_count() > 0
@@ -148,8 +149,7 @@ void WhatIf::add_scenarios() {
       all.push_back({fmt::format("threads-{}", other), Layouts::Recorded, false, other});
   }
   const std::string isa = lowercase(here_.get("isa"));
-  if (contains(isa, "bfloat16") || contains(isa, "10."))
-    all.push_back({"bf16", Layouts::Preferred, packs, threads, "bf16"});
+  if (isa_has_bf16(isa)) all.push_back({"bf16", Layouts::Preferred, packs, threads, "bf16"});
   if (contains(isa, "avx") && packs)
     all.push_back({"int8", Layouts::Preferred, true, threads, "s8"});
 }
@@ -286,7 +286,7 @@ MeasuredGains WhatIf::gains(const Table& answer) const {
                ? whole_ms_
                : predict(answer, static_cast<size_t>(found - script_.scenarios.begin())).ms;
   };
-  const double onednn_ms = std::accumulate(recorded_ms_.begin(), recorded_ms_.end(), 0.0);
+  const double onednn_ms = sum_of(recorded_ms_);
   MeasuredGains gains{.warnings = warnings(answer)};
   if (predict(answer, 0).coverage * whole_ms_ < onednn_ms / 2) {
     gains.warnings.emplace_back(

@@ -16,7 +16,7 @@ int run(const Arguments& arguments) {
       options.capacities.push_back(parse_option_integer("capacity", capacity, 0, INT32_MAX));
   }
   const Profile profile = load_profile(arguments);
-  profile.trace.require_primitives("cache");
+  if (!profile.trace.has_creations) profile.trace.require_primitives("cache");
   printer.show(in_context(join(arguments.operands(), ", "),
                           [&] { return cache_report(profile, CacheModel(profile), options); }));
   return kExitDone;

@@ -65,6 +65,7 @@ int Comparer::compare_files(const std::vector<std::string>& before,
 
 int Comparer::gate(const Result& result) const {
   if (!most_slowdown_) return kExitDone;
+  if (result.table.rows.empty()) throw Error("--fail-if-slower cannot tell: there are no rows");
   if (result.total("verdict") == Value(std::string("untested"))) {
     throw Error(
         "--fail-if-slower cannot tell: it needs at least {} different runs a side, each with some "
@@ -77,6 +78,13 @@ int Comparer::gate(const Result& result) const {
                      format_percent(*most_slowdown_)));
     return kExitGateFailed;
   }
+  const double step_slowdown = as_number(result.total("after_step_ms")).value_or(1) /
+                                   as_number(result.total("before_step_ms")).value_or(1) -
+                               1;
+  if (result.total("step_verdict") == Value(std::string("slower")) &&
+      step_slowdown > *most_slowdown_)
+    warn({fmt::format("the gate passed on the rows' total, but a step's wall time is {} slower",
+                      format_percent(step_slowdown))});
   const double worst = 1 / as_number(result.total("speedup_low")).value_or(1) - 1;
   if (worst > *most_slowdown_)
     warn({fmt::format(

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import ROOT, opscope, python_with, result, rows, run, shared_data
+from harness import ROOT, opscope, python_with, report, result, rows, run, shared_data
 
 CSV = ('event,calls,total_ms,ratio\n"conv, ""3x3""\nbig",1200,1234.5,0.75\n'
        "'=relu,2,411.5,0.25\n")
@@ -57,6 +57,12 @@ def test_paddles_variants():
 def test_a_table_copied_from_a_terminal_or_a_web_page():
     text = "\x1b[1mEvent\x1b[0m Calls Total Min. Max. Ave.\nthread0::fc 2 3.5 1 2.5 1.75\n"
     assert calls_and_totals(text.replace(" ", "\u00a0")) == {"fc": (2, 3.5)}
+
+
+def test_a_negative_self_time_stays_in_the_sum():
+    text = ("Name  Self CPU  # of Calls\n---\naten::a  -250.000us  2\naten::b  2.250ms  2\n---\n"
+            "Self CPU time total: 2.000ms\n")
+    assert calls_and_totals(text) == {"aten::a": (2, -0.25), "aten::b": (2, 2.25)}
 
 
 def test_json_with_numbers_as_text():
@@ -150,6 +156,24 @@ def resaved(delimiter=",", number=str, header=str, order=lambda row: row):
     ("My results,,,\n,,,\n" + CSV + ",,,\n\nTotal,1202,1646,1\n", "utf-8")])
 def test_our_csv_after_a_spreadsheet(text, encoding):
     assert calls_and_totals(text, encoding) == CSV_ROWS
+
+
+@pytest.mark.parametrize("last, total, warning", [
+    ("Total,21,17.3", 17.2, "left out"), ("Gesamt,21,17.2", 17.2, "left out"),
+    ("Gesamt,5,17.2", 34.4, "is counted"), ("Total,21,30", 47.2, "is counted")])
+def test_a_sum_row_never_counts_in_silence(last, total, warning):
+    Path("t.csv").write_text(f"event,calls,total_ms\na,10,12.4\nb,10,3.4\nc,1,1.4\n{last}\n")
+    found = report(trace="t.csv")
+    assert found["totals"]["total_ms"] == pytest.approx(total) and warning in found["warnings"][0]
+
+
+def test_compiled_code_has_a_row():
+    spans = [("Torch-Compiled Region: 0/0", 0, 9000), ("aten::convolution", 1000, 2000)]
+    Path("t.json").write_text(json.dumps(
+        [{"ph": "X", "cat": "cpu_op", "name": name, "ts": start, "dur": length, "pid": 1, "tid": 1}
+         for name, start, length in spans]))
+    assert {name: row["total_ms"] for name, row in rows(trace="t.json").items()} == {
+        "(compiled code)": 7, "aten::convolution": 2}
 
 
 @pytest.mark.parametrize("text, message", [

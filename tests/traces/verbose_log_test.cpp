@@ -109,6 +109,23 @@ TEST(VerboseLog, RefusalsGoToTheMatchingCreation) {
   EXPECT_THAT(trace.descriptor(1).refusals, ElementsAre(Refusal{"jit:avx2", "bad src, or dst"}));
 }
 
+TEST(VerboseLog, RefusalsOfAnotherPassOrKindAreNotTaken) {
+  const std::string forward = convolution(8, 8);
+  const std::string backward =
+      std::string(forward).replace(forward.find("forward_inference"), 17, "backward_data");
+  const std::string dispatch = "onednn_verbose,v1,primitive,create:dispatch,";
+  const Trace trace =
+      load_text(dispatch + "convolution," + forward + ",bad src,src/a.cpp:1\n" + dispatch +
+                "deconvolution,bad type,src/a.cpp:1\n" + create(backward));
+  EXPECT_THAT(trace.descriptor(0).refusals, ElementsAre());
+}
+
+TEST(VerboseLog, CreationsAloneLeaveExecutionsUnknown) {
+  const Trace trace = load_text(create(convolution(8, 8)));
+  EXPECT_FALSE(trace.has_compute || trace.has_reorders);
+  EXPECT_THAT(trace.warnings, ElementsAre(HasSubstr("no exec lines")));
+}
+
 TEST(VerboseLog, GluedAndUnterminatedRecordsAreCountedWithADoubt) {
   std::string line = exec(convolution(8, 8), 1.5);
   line.pop_back();

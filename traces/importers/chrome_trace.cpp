@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "traces/error.hpp"
+#include "traces/importers/compiled_code.hpp"
 #include "traces/importers/torch_names.hpp"
 
 namespace opscope {
@@ -102,6 +103,7 @@ class Reader {
                            trace_.has_reorders ? "ONNX Runtime profile" : "PyTorch Chrome trace");
     trace_.environment.set("framework", trace_.has_reorders ? "ONNX Runtime" : "PyTorch");
     trace_.finish();
+    add_compiled_code(trace_);
     return std::move(trace_);
   }
 

@@ -112,16 +112,36 @@ std::string name_of(const std::string& cell) {
              : cell;
 }
 
+/// How far a sum can be from its terms if each was rounded to the digits that they all show.
+double rounding_slack(const std::vector<Totals>& rows) {
+  constexpr int kMostDecimals = 6;
+  double unit = 1;
+  const auto is_whole = [&](const Totals& row) {
+    return std::abs(std::remainder(row.total_ms, unit)) < 1e-3 * unit;
+  };
+  for (int i = 0; i < kMostDecimals && !std::ranges::all_of(rows, is_whole); ++i) unit /= 10;
+  return unit / 2 * static_cast<double>(rows.size());
+}
+
 void drop_sum_row(TableBuilder& table) {
   auto& rows = table.rows();
   if (rows.size() < 2) return;
-  double others_ms = 0;
-  for (size_t i = 0; i + 1 < rows.size(); ++i) others_ms += rows[i].total_ms;
-  const std::string name = lowercase(rows.back().name);
+  Totals others = rows.front();
+  for (size_t i = 1; i + 1 < rows.size(); ++i) others.add(rows[i]);
+  const Totals& last = rows.back();
+  const std::string name = lowercase(last.name);
   const bool is_named_so = name.empty() || contains(name, "total") || name.starts_with("sum");
-  if (!is_named_so || std::abs(rows.back().total_ms - others_ms) > 1e-3 * others_ms) return;
-  table.warn("the last row is the sum of the others, and was left out");
-  rows.pop_back();
+  const double gap_ms = std::abs(last.total_ms - others.total_ms);
+  // In another language only the numbers tell, and they must be exact.
+  const bool seems_so = rows.size() > 2 && last.total_ms > 0 && gap_ms <= 1e-9 * last.total_ms;
+  if ((is_named_so && gap_ms <= rounding_slack(rows)) ||
+      (seems_so && last.calls && last.calls == others.calls)) {
+    table.warn("the last row is the sum of the others, and was left out");
+    rows.pop_back();
+  } else if (seems_so || name.empty() || contains(name, "total")) {
+    table.warn(fmt::format("the last row, '{}', is counted; delete it if it is a sum of the others",
+                           last.name));
+  }
 }
 
 void read(const Lines& lines, TableBuilder& table) {

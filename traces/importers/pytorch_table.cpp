@@ -12,12 +12,15 @@ bool is_header(std::string_view line) {
   return trim(line).starts_with("Name") && contains(line, "Self CPU");
 }
 
-/// Every cell has a unit of its own.
+/// Every cell has a unit of its own. PyTorch 1 can take a child's time from the wrong parent, whose
+/// self time is then negative; the rows add up only with it.
 std::optional<double> parse_time_ms(std::string_view cell) {
+  const double sign = cell.starts_with('-') ? -1 : 1;
+  if (sign < 0) cell.remove_prefix(1);
   const size_t unit_at = std::min(cell.find_first_not_of("0123456789.,"), cell.size());
   const auto amount = parse_amount(cell.substr(0, unit_at));
   const auto unit_ms = unit_in_ms(trim(cell.substr(unit_at)));
-  return amount && unit_ms ? std::optional(*amount * *unit_ms) : std::nullopt;
+  return amount && unit_ms ? std::optional(sign * *amount * *unit_ms) : std::nullopt;
 }
 
 size_t column_of(const std::vector<std::string_view>& header, std::string_view name,

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "traces/error.hpp"
+#include "traces/importers/compiled_code.hpp"
 #include "traces/importers/torch_names.hpp"
 #include "traces/importers/verbose_record.hpp"
 #include "traces/spool_layout.hpp"
@@ -46,8 +47,8 @@ struct Image {
   std::map<int32_t, uint32_t> threads;
   /// Per handle, when it was created as what. The allocator reuses handles.
   std::unordered_map<uint64_t, std::vector<std::pair<int64_t, uint32_t>>> creations;
-  /// Per autograd node, the label of the innermost module that made it.
-  std::unordered_map<uint32_t, uint32_t> node_modules;
+  /// Per thread and autograd node, the label of the innermost module that made it.
+  std::map<uint32_t, std::unordered_map<uint32_t, uint32_t>> node_modules;
 };
 
 class SpoolReader {
@@ -207,8 +208,8 @@ class SpoolReader {
     const auto kind = static_cast<SpanKind>(record.header.detail);
     uint64_t variant = kind == SpanKind::Op ? record.extra : 0;
     if (kind == SpanKind::TorchNode && record.extra != 0) {
-      const auto module = image_->node_modules.find(static_cast<uint32_t>(record.extra - 1));
-      if (module != image_->node_modules.end()) variant = module->second + uint64_t{1};
+      if (const auto module = module_of(static_cast<uint32_t>(record.extra - 1)))
+        variant = *module + uint64_t{1};
     }
     const auto [known, added] = spans_.try_emplace({kind, record.name, variant});
     if (added) known->second = describe_span(kind, text(record.name), variant);
@@ -223,7 +224,21 @@ class SpoolReader {
     const auto first = static_cast<uint32_t>(packed_range >> 32U);
     const uint32_t count = static_cast<uint32_t>(packed_range) - first;
     if (count > kMostNodesPerModule) return;
-    for (uint32_t i = 0; i < count; ++i) image_->node_modules.try_emplace(first + i, label);
+    for (uint32_t i = 0; i < count; ++i)
+      image_->node_modules[thread_].try_emplace(first + i, label);
+  }
+
+  /// Each thread numbers its own nodes. One that runs no module takes the only claim there is.
+  std::optional<uint32_t> module_of(uint32_t node) const {
+    const bool runs_modules = image_->node_modules.contains(thread_);
+    std::optional<uint32_t> label;
+    for (const auto& [thread, modules] : image_->node_modules) {
+      const auto found = modules.find(node);
+      if (found == modules.end() || (runs_modules && thread != thread_)) continue;
+      if (label && *label != found->second) return std::nullopt;
+      label = found->second;
+    }
+    return label;
   }
 
   std::pair<EventKind, uint32_t> describe_span(SpanKind kind, const std::string& name,
@@ -265,6 +280,7 @@ class SpoolReader {
     }
     parser_.finish();
     trace_.finish();
+    add_compiled_code(trace_);
   }
 
   std::vector<fs::path> files_;

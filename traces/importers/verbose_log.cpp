@@ -285,6 +285,10 @@ class LogReader {
     if (stamped_ > 0 && !trace_.has_clock) {
       warnings.emplace_back("only some records have timestamps, so wall times are unknown");
     }
+    trace_.has_compute = trace_.has_reorders =
+        trace_.has(EventKind::Execution) || !trace_.has(EventKind::Creation);
+    if (!trace_.has_compute)
+      warnings.emplace_back("there are no exec lines, so all times are those of creations");
     parser_.finish();
     for (std::string& warning : warnings) warning = fmt::format("{}: {}", input_->name(), warning);
     trace_.has_creations = trace_.has(EventKind::Creation);

@@ -230,6 +230,7 @@ void VerboseRecordParser::parse_dispatch(std::string_view body) {
     const auto fields = split(body, ',');
     pending.area = fields[1];
     pending.refusal.impl = fields[2];
+    pending.propagation = fields[3];
     pending.shape = trim(fields[7]);
     body.remove_prefix(static_cast<size_t>(fields[8].data() - body.data()));
   }
@@ -243,9 +244,12 @@ void VerboseRecordParser::attach_refusals(uint32_t descriptor_id) {
   Descriptor& descriptor = trace_->descriptors[descriptor_id];
   auto& refusals = descriptor.refusals;
   std::erase_if(pending_refusals_, [&](const PendingRefusal& pending) {
-    const bool matches = pending.shape.empty()
-                             ? pending.area.ends_with(descriptor.kind)
-                             : pending.area == descriptor.kind && pending.shape == descriptor.shape;
+    // Without a descriptor the area may be a family of kernels, such as "brgemm_convolution".
+    const bool matches =
+        pending.shape.empty()
+            ? pending.area == descriptor.kind || pending.area.ends_with('_' + descriptor.kind)
+            : std::tie(pending.area, pending.propagation, pending.shape) ==
+                  std::tie(descriptor.kind, descriptor.propagation, descriptor.shape);
     if (matches && refusals.size() < kMostPendingRefusals &&
         std::ranges::find(refusals, pending.refusal) == refusals.end()) {
       refusals.push_back(pending.refusal);

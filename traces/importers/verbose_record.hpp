@@ -48,7 +48,7 @@ class VerboseRecordParser {
     std::array<Known*, 2> successors{};
   };
   struct PendingRefusal {
-    std::string area, shape;
+    std::string area, propagation, shape;
     Refusal refusal;
   };
   struct Tally {

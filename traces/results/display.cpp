@@ -24,7 +24,11 @@ int decimals_for(const Table& table, size_t column) {
   for (const Row& row : table.rows) {
     largest = std::max(largest, std::abs(as_number(row[column]).value_or(0)));
   }
-  if (table.columns[column].unit == Unit::Number) return largest >= 10 ? 1 : 2;
+  const auto is_whole = [&](const Row& row) {
+    return std::abs(std::remainder(as_number(row[column]).value_or(0), 1)) < 1e-9;
+  };
+  if (table.columns[column].unit == Unit::Number)
+    return std::ranges::all_of(table.rows, is_whole) ? 0 : largest >= 10 ? 1 : 2;
   return largest >= 1000 ? 1 : largest >= 10 ? 2 : largest >= 0.1 ? 3 : 4;
 }
 

@@ -24,6 +24,7 @@ std::string to_csv(const Table& table, const CsvStyle& style = {});
 /// The pieces, for output that is too large to hold as a table.
 std::string csv_header(const std::vector<Column>& columns, const CsvStyle& style);
 std::string csv_row(const Row& row, const CsvStyle& style);
+std::string csv_cell(const Value& value, const CsvStyle& style);
 std::string json_value(const Value& value);
 std::string json_environment(const Environment& environment);
 

@@ -84,6 +84,9 @@ void Steps::summarise(bool has_clock) {
     busy.push_back(step.busy_ms);
   }
   steady_count_ = static_cast<uint32_t>(busy.size());
+  if (steady_count_ > 0)
+    mean_steady_ms_ =
+        (has_clock ? sum_of(closed) + sum_of(open_ended) : sum_of(busy)) / steady_count_;
   steady_busy_ms_ = median(std::move(busy));
   if (has_clock) steady_wall_ms_ = median(closed.empty() ? open_ended : closed);
 }

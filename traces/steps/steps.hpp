@@ -51,6 +51,9 @@ class Steps {
   std::optional<double> steady_wall_ms() const { return steady_wall_ms_; }
   std::optional<double> steady_busy_ms() const { return steady_busy_ms_; }
 
+  /// What a mean per step is a share of: wall time, or without a clock the logged work. 0 for none.
+  double mean_steady_ms() const { return mean_steady_ms_; }
+
  private:
   void mark_steady(size_t first, bool has_clock, std::optional<uint32_t> warmup);
   void summarise(bool has_clock);
@@ -60,6 +63,7 @@ class Steps {
   std::vector<uint32_t> of_event_;
   uint32_t lanes_ = 0, count_ = 0, warmup_count_ = 0, steady_count_ = 0;
   std::optional<double> steady_wall_ms_, steady_busy_ms_;
+  double mean_steady_ms_ = 0;
 };
 
 }  // namespace opscope

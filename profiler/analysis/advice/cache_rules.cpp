@@ -69,14 +69,17 @@ std::optional<Finding> cache_evictions(Inquiry& inquiry) {
         claim.saving_ms,
         false,
         inquiry.where(claim),
-        misses + " The cache had room for them, so it was emptied, or the thread count changed.",
+        misses +
+            " The cache had room for them, so it was emptied, or they differ in what the log does "
+            "not show, such as the thread count or an epsilon.",
         {"do not empty the cache with dnnl_set_primitive_cache_capacity, and keep the thread count "
          "fixed.",
          "", "", "run with\n  --cache keep"}};
   }
   // Room to spare, for primitives that others create unseen.
   const auto capacity = std::max<uint64_t>(
-      std::bit_ceil(static_cast<uint64_t>(inquiry.cache.sufficient_capacity()) * 5 / 4), 1024);
+      std::bit_ceil(static_cast<uint64_t>(inquiry.cache.sufficient_capacity()) * 5 / 4),
+      kDefaultCapacity);
   return Finding{
       claim.saving_ms,
       false,

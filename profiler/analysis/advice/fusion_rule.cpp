@@ -44,6 +44,7 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
   if (inquiry.conversions.is_training) return std::nullopt;
   Claim claim;
   Ranking followers;
+  bool normalizes = false;
   // Per thread, the primitive that what comes next could be fused into.
   std::vector<const Descriptor*> hosts(trace.threads.size(), nullptr);
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
@@ -69,6 +70,7 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
       host = nullptr;
     } else if (inquiry.take(claim, event)) {
       followers.add(*follower, trace.events.duration_ms[event]);
+      normalizes |= contains(*follower, "batch_norm");
     }
   }
   if (claim.events == 0) return std::nullopt;
@@ -80,8 +82,8 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
                      "), which that kernel could apply as it writes.",
                  {"fold batch normalization into the weights, and add activations and sums with "
                   "dnnl::post_ops.",
-                  pytorch_freezing(trace) +
-                      (trace.environment.get("framework").starts_with("PyTorch 1.")
+                  pytorch_freezing(trace, normalizes) +
+                      (normalizes && trace.environment.get("framework").starts_with("PyTorch 1.")
                            ? "\nThat folds the normalizations; PyTorch 1 fuses little else."
                            : ""),
                   "", "run with\n  --fuse on"}};

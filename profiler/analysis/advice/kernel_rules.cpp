@@ -4,6 +4,7 @@
 
 #include "layouts/layout.hpp"
 #include "profiler/analysis/advice/rules.hpp"
+#include "profiler/analysis/isa.hpp"
 #include "traces/text.hpp"
 
 namespace opscope::advice {
@@ -49,14 +50,12 @@ std::optional<Finding> emulated_precision(Inquiry& inquiry) {
   constexpr double kSavedInF32 = 2.0 / 3;
   const std::string_view isa = inquiry.trace.environment.get("isa");
   if (!contains(isa, "Intel")) return std::nullopt;
-  const bool has_bf16 = contains(isa, "bfloat16") || contains(isa, "10.");
-  const bool has_f16 = contains(isa, " float16") || contains(isa, "10.");
   std::string type;
   const Claim claim = take_by_descriptor(inquiry, [&](const Descriptor& d) {
     const TensorDesc* source = d.source();
-    const bool emulated =
-        source != nullptr && d.engine.starts_with("cpu") && d.flops() &&
-        ((source->type == "bf16" && !has_bf16) || (source->type == "f16" && !has_f16));
+    const bool emulated = source != nullptr && d.engine.starts_with("cpu") && d.flops() &&
+                          ((source->type == "bf16" && !isa_has_bf16(isa)) ||
+                           (source->type == "f16" && !isa_has_f16(isa)));
     if (emulated) type = source->type;
     return emulated ? kSavedInF32 : 0;
   });

@@ -34,6 +34,6 @@ inline constexpr std::array<std::pair<const char*, Rule*>, 15> kRules{{
 }};
 
 /// The fix in PyTorch for all that repeats work on constant weights.
-std::string pytorch_freezing(const Trace& trace);
+std::string pytorch_freezing(const Trace& trace, bool helps_in_pytorch_1);
 
 }  // namespace opscope::advice

@@ -30,11 +30,13 @@ std::optional<Finding> repacking(Inquiry& inquiry, Cause cause, std::string_view
 
 }  // namespace
 
-std::string pytorch_freezing(const Trace& trace) {
-  if (trace.environment.get("framework").starts_with("PyTorch 1.")) {
+std::string pytorch_freezing(const Trace& trace, bool helps_in_pytorch_1) {
+  const bool is_old = trace.environment.get("framework").starts_with("PyTorch 1.");
+  if (is_old && helps_in_pytorch_1) {
     return "freeze the model for inference.\n  model = "
            "torch.jit.optimize_for_inference(torch.jit.script(model.eval()))";
   }
+  if (is_old) return "move to PyTorch 2 and compile with freezing; PyTorch 1 has no fix for this.";
   return "compile the model with freezing, and call it under torch.no_grad().\n"
          "  import torch._inductor.config\n"
          "  torch._inductor.config.freezing = True\n"
@@ -44,7 +46,7 @@ std::string pytorch_freezing(const Trace& trace) {
 std::optional<Finding> weights_reordered(Inquiry& inquiry) {
   return repacking(inquiry, Cause::Repacked,
                    "Nothing in the trace trains these weights, so one packed copy would do.",
-                   {.pytorch = pytorch_freezing(inquiry.trace) +
+                   {.pytorch = pytorch_freezing(inquiry.trace, true) +
                                "\nchannels_last does not remove these reorders.",
                     .tensorflow = "for inference only, set\n  TF_ONEDNN_ASSUME_FROZEN_WEIGHTS=1"});
 }
@@ -55,7 +57,7 @@ std::optional<Finding> weights_mispacked(Inquiry& inquiry) {
       "They were packed ahead of time, but for a different kernel than the one that runs.",
       {.pytorch =
            "to_mkldnn and optimize_for_inference pack without knowing the input. In their place, " +
-           pytorch_freezing(inquiry.trace)});
+           pytorch_freezing(inquiry.trace, false)});
 }
 
 }  // namespace opscope::advice

@@ -3,17 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "layouts/conversions.hpp"
 #include "layouts/layout.hpp"
 #include "profiler/analysis/comparison/layer_matching.hpp"
 #include "profiler/analysis/grouping.hpp"
 #include "profiler/analysis/table_report.hpp"
+#include "traces/error.hpp"
 #include "traces/problem_shape.hpp"
 #include "traces/text.hpp"
 
 namespace opscope::comparison {
 namespace {
+
+constexpr const char* kBias = "bias";
 
 template <typename Number>
 std::optional<double> scaled(const std::optional<Number>& value, double factor) {
@@ -48,13 +52,68 @@ void add_traits(SideOfRow& row, const Descriptor& d) {
   for (const char* post_op : {"eltwise", "sum", "binary", "prelu", "dw"}) {
     if (contains(d.attributes, post_op)) row.post_ops.insert(post_op);
   }
-  // Folding a normalization gives a convolution a bias.
-  if (d.tensor("bia") != nullptr && d.kind.ends_with("convolution")) row.post_ops.insert("bias");
+  if (d.tensor("bia") != nullptr && d.kind.ends_with("convolution")) row.post_ops.insert(kBias);
 }
+
+bool normalizes_batches(const Trace& trace) {
+  const auto is_named_so = [](const std::string& name) {
+    return contains(name, "batch_norm") || name == "BatchNormalization";
+  };
+  return std::ranges::any_of(trace.descriptors, is_named_so, &Descriptor::kind) ||
+         std::ranges::any_of(trace.labels, is_named_so, &Label::name);
+}
+
+/// Folding a normalization gives a convolution a bias, but so do changes that fuse nothing.
+void keep_folded_biases_only(const std::array<Runs, 2>& sides, std::vector<AlignedRow>& rows) {
+  const std::array normalizes{normalizes_batches(sides[0].front()->trace),
+                              normalizes_batches(sides[1].front()->trace)};
+  for (AlignedRow& row : rows) {
+    const std::array has_bias{row.sides[0].post_ops.erase(kBias) > 0,
+                              row.sides[1].post_ops.erase(kBias) > 0};
+    for (size_t side = 0; side < 2; ++side) {
+      if (has_bias[side] && !has_bias[1 - side] && !normalizes[side] && normalizes[1 - side])
+        row.sides[side].post_ops.insert(kBias);
+    }
+  }
+}
+
+bool in_all(const std::array<Runs, 2>& sides, const std::function<bool(const Profile*)>& holds) {
+  return std::ranges::all_of(sides[0], holds) && std::ranges::all_of(sides[1], holds);
+}
+
+bool has_events(const Profile* run) { return !run->trace.is_summary(); }
+
+/// What a value of each key aligns on, where that is not the value itself.
+class Identities {
+ public:
+  explicit Identities(const Trace& trace) {
+    for (const Descriptor& d : trace.descriptors) {
+      stable_names_[d.kind] = without_version(d.kind);
+      stable_names_[d.kind + " " + d.shape] = without_version(d.kind) + " " + sizes_of(d);
+    }
+  }
+
+  std::string of(GroupKey key, const std::string& name) {
+    if (key == GroupKey::Shape || key == GroupKey::Primitive) return stable_names_[name];
+    if (key != GroupKey::Thread && key != GroupKey::Process) return name;
+    // Ids differ from run to run.
+    auto& order = orders_[key];
+    return std::to_string(order.try_emplace(name, order.size()).first->second);
+  }
+
+ private:
+  std::unordered_map<std::string, std::string> stable_names_;
+  std::map<GroupKey, std::unordered_map<std::string, size_t>> orders_;
+};
 
 class Aligner {
  public:
-  Aligner(const std::array<Runs, 2>& sides, Alignment& result) : sides_(&sides), result_(&result) {}
+  Aligner(const std::array<Runs, 2>& sides, Alignment& result)
+      : sides_(&sides),
+        result_(&result),
+        all_have_events_(in_all(sides, has_events)),
+        all_have_creations_(
+            in_all(sides, [](const Profile* run) { return run->trace.has_creations; })) {}
 
   void add_run(size_t side, size_t run, const LayerMatching* layers) {
     const Profile& profile = *(*sides_)[side][run];
@@ -62,36 +121,52 @@ class Aligner {
     run_ = run;
     per_step_ = result_->is_per_step ? 1.0 / profile.steps.steady_count() : 1;
     if (profile.trace.is_summary()) {
-      for (const Totals& totals : grouped_totals(profile.trace, result_->keys))
-        add({totals.name}, {totals.name}, totals.total_ms, from_totals(totals));
+      for (const Totals& totals : grouped_totals(profile.trace, result_->keys)) {
+        SideOfRow part = from_totals(totals);
+        part.knows_roles = false;
+        add({totals.name}, {totals.name}, totals.total_ms, part);
+      }
       return;
     }
     const Conversions conversions(profile.trace, profile.nesting, profile.steps);
     std::vector<Role> roles(profile.trace.descriptors.size(), Role::Unknown);
     for (const Conversion& conversion : conversions.all)
       roles[profile.trace.events.subject[conversion.event]] = conversion.role;
-    std::unordered_map<std::string, std::string> stable_names;
-    for (const Descriptor& d : profile.trace.descriptors) {
-      stable_names[d.kind] = without_version(d.kind);
-      stable_names[d.kind + " " + d.shape] = without_version(d.kind) + " " + sizes_of(d);
-    }
+    Identities identities(profile.trace);
+    PrimitiveCosts all;
     const auto layer_names = layers != nullptr
                                  ? std::optional(layers->names_for(side, profile, conversions))
                                  : std::nullopt;
     for (Group& group : group_events(profile, result_->keys, {.steady_only = result_->is_per_step},
                                      {true, layer_names ? &*layer_names : nullptr})) {
-      std::vector<std::string> identity = group.names;
-      for (size_t i = 0; i < identity.size(); ++i) {
-        if (result_->keys[i] == GroupKey::Shape || result_->keys[i] == GroupKey::Primitive)
-          identity[i] = stable_names[identity[i]];
-      }
-      add(identity, group.names, group.costs.total_ms.value(),
-          from_group(profile.trace, group, roles));
+      std::vector<std::string> identity;
+      for (size_t i = 0; i < group.names.size(); ++i)
+        identity.push_back(identities.of(result_->keys[i], group.names[i]));
+      // A table has only the names to go by.
+      if (!all_have_events_) identity = {group.label()};
+      auto& call_ms = add(identity, group.names, group.costs.total_ms.value(),
+                          from_group(profile.trace, group, roles))
+                          .call_ms[side];
+      call_ms.insert(call_ms.end(), group.costs.call_ms.begin(), group.costs.call_ms.end());
+      all.add(group.costs.primitives);
     }
+    if (all_have_creations_ && all.create_calls > 0 && !sums_ops(profile, result_->keys))
+      add_creations(profile.trace, all);
   }
 
  private:
   double weight() const { return per_step_ / static_cast<double>((*sides_)[side_].size()); }
+
+  /// An op's time includes its creations, and an execution's does not.
+  void add_creations(const Trace& trace, const PrimitiveCosts& all) {
+    const std::vector<std::string> name{"(primitive creation)"};
+    add(name, name, all.create_ms.value(),
+        {.is_present = true,
+         .calls = static_cast<double>(all.create_calls) * weight(),
+         .misses = all.knows_cache(trace)
+                       ? std::optional(static_cast<double>(all.misses) * weight())
+                       : std::nullopt});
+  }
 
   SideOfRow from_totals(const Totals& totals) const {
     SideOfRow part{.is_present = true,
@@ -119,8 +194,8 @@ class Aligner {
     return part;
   }
 
-  void add(const std::vector<std::string>& identity, const std::vector<std::string>& names,
-           double ms, const SideOfRow& part) {
+  AlignedRow& add(const std::vector<std::string>& identity, const std::vector<std::string>& names,
+                  double ms, const SideOfRow& part) {
     const auto [entry, added] = rows_.try_emplace(identity, result_->rows.size());
     if (added) {
       result_->rows.push_back(summed({}, *sides_, ""));
@@ -129,10 +204,12 @@ class Aligner {
     SideOfRow& own = result_->rows[entry->second].sides[side_];
     own.add(part);
     own.run_ms[run_] += ms * per_step_;
+    return result_->rows[entry->second];
   }
 
   const std::array<Runs, 2>* sides_;
   Alignment* result_;
+  bool all_have_events_, all_have_creations_;
   std::map<std::vector<std::string>, size_t> rows_;
   size_t side_ = 0, run_ = 0;
   double per_step_ = 1;
@@ -143,11 +220,10 @@ class Aligner {
 void SideOfRow::add(const SideOfRow& other) {
   for (size_t i = 0; i < other.run_ms.size(); ++i) run_ms[i] += other.run_ms[i];
   is_present |= other.is_present;
+  knows_roles &= other.knows_roles;
   for (const auto amount : {&SideOfRow::calls, &SideOfRow::compute_calls, &SideOfRow::reorder_ms,
                             &SideOfRow::misses, &SideOfRow::create_ms}) {
-    this->*amount = this->*amount && other.*amount
-                        ? std::optional(*(this->*amount) + *(other.*amount))
-                        : std::nullopt;
+    add_known(this->*amount, other.*amount);
   }
   for (size_t i = 0; i < reorder_ms_by_role.size(); ++i)
     reorder_ms_by_role[i] += other.reorder_ms_by_role[i];
@@ -168,25 +244,32 @@ AlignedRow summed(std::span<const AlignedRow> rows, const std::array<Runs, 2>& s
 }
 
 Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys) {
-  const auto all = [&](auto holds) {
-    return std::ranges::all_of(sides[0], holds) && std::ranges::all_of(sides[1], holds);
+  const auto has_ops = [](const Profile* run) {
+    return run->trace.is_summary() || run->nesting.has_ops();
   };
-  const bool all_have_events = all([](const Profile* run) { return !run->trace.is_summary(); });
+  const auto has_primitives = [](const Profile* run) {
+    return run->trace.has_compute || run->trace.environment.get("source") == kOwnCsvSource;
+  };
   if (keys.empty()) {
-    const bool all_have_ops =
-        all([](const Profile* run) { return run->trace.is_summary() || run->nesting.has_ops(); });
-    keys = {all_have_ops ? GroupKey::Op : GroupKey::Primitive};
+    keys = {in_all(sides, has_ops) ? GroupKey::Op : GroupKey::Primitive};
+    if (keys[0] == GroupKey::Primitive && !in_all(sides, has_primitives)) {
+      throw Error(
+          "one input has ops only and another has primitives only, so no row is in both; "
+          "`opscope record` captures ops and primitives together");
+    }
   }
   for (const GroupKey key : keys) {
-    all([&](const Profile* run) {
-      if (info(key).of_primitive && !run->trace.is_summary())
+    in_all(sides, [&](const Profile* run) {
+      if (info(key).of_primitive && has_events(run))
         run->trace.require_primitives(fmt::format("--by {}", info(key).name));
       return true;
     });
   }
-  Alignment result{keys, all([](const Profile* run) { return run->steps.steady_count() > 0; })};
+  Alignment result{
+      keys, std::ranges::count(keys, GroupKey::Step) == 0 &&
+                in_all(sides, [](const Profile* run) { return run->steps.steady_count() > 0; })};
   std::optional<LayerMatching> layers;
-  if (all_have_events && std::ranges::count(keys, GroupKey::Layer) > 0 &&
+  if (in_all(sides, has_events) && std::ranges::count(keys, GroupKey::Layer) > 0 &&
       !share_layer_names(*sides[0].front(), *sides[1].front())) {
     layers.emplace(*sides[0].front(), *sides[1].front());
   }
@@ -195,6 +278,7 @@ Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys) {
     for (size_t run = 0; run < sides[side].size(); ++run)
       aligner.add_run(side, run, layers ? &*layers : nullptr);
   }
+  keep_folded_biases_only(sides, result.rows);
   return result;
 }
 

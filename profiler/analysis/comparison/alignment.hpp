@@ -16,6 +16,7 @@ struct SideOfRow {
                         create_ms = 0.0;
   /// By Role.
   std::array<double, 4> reorder_ms_by_role{};
+  bool knows_roles = true;
   /// Of its primitives, reorders aside.
   std::set<std::string> kinds, impls, layouts, types, post_ops;
 
@@ -25,6 +26,8 @@ struct SideOfRow {
 struct AlignedRow {
   std::vector<std::string> names;  ///< one per key
   std::array<SideOfRow, 2> sides;
+  /// Each side's single calls, in all its runs. Sums of rows have none.
+  std::array<std::vector<double>, 2> call_ms;
 };
 
 struct Alignment {

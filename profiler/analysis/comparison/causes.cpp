@@ -32,6 +32,7 @@ std::string reorder_cause(const SideOfRow& before, const SideOfRow& after) {
   const double row_ms = std::max(mean(before.run_ms), mean(after.run_ms));
   std::vector<std::string> parts;
   for (const Role role : {Role::Activation, Role::Weights, Role::Gradient}) {
+    if (!before.knows_roles || !after.knows_roles) break;
     const auto i = static_cast<size_t>(role);
     if (const char* moved =
             movement(before.reorder_ms_by_role[i], after.reorder_ms_by_role[i], row_ms)) {
@@ -99,7 +100,8 @@ std::vector<Result::Remark> describe_overheads(const AlignedRow& everything) {
     for (const Role role : {Role::Weights, Role::Activation, Role::Gradient}) {
       const double from = before.reorder_ms_by_role[static_cast<size_t>(role)];
       const double to = after.reorder_ms_by_role[static_cast<size_t>(role)];
-      if (from + to > 0) text += fmt::format("; {} {}", to_string(role), change(from, to));
+      if (from + to > 0 && before.knows_roles && after.knows_roles)
+        text += fmt::format("; {} {}", to_string(role), change(from, to));
     }
     remarks.emplace_back("Reorders", text);
   }

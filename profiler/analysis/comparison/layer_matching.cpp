@@ -50,16 +50,11 @@ std::vector<Unit> one_step_of(const Profile& run) {
 }
 
 /// For each of `after`, its partner in the longest common subsequence, or kNone.
-std::vector<uint32_t> partners(const std::vector<Unit>& before, const std::vector<Unit>& after) {
+std::vector<uint32_t> partners_in_order(const std::vector<Unit>& before,
+                                        const std::vector<Unit>& after) {
   std::vector<uint32_t> partner(after.size(), kNone);
   const size_t width = after.size() + 1;
-  if (before.size() * width > kLargestTable) {
-    std::map<std::pair<uint64_t, uint32_t>, uint32_t> by_place;
-    for (uint32_t i = 0; i < before.size(); ++i) by_place[before[i].place] = i;
-    for (size_t j = 0; j < after.size(); ++j)
-      partner[j] = by_place.try_emplace(after[j].place, kNone).first->second;
-    return partner;
-  }
+  if (before.size() * width > kLargestTable) return partner;
   const auto same = [&](size_t i, size_t j) {
     return before[i].place.first == after[j].place.first;
   };
@@ -77,6 +72,21 @@ std::vector<uint32_t> partners(const std::vector<Unit>& before, const std::vecto
     } else {
       ++(length[(i + 1) * width + j] >= length[i * width + j + 1] ? i : j);
     }
+  }
+  return partner;
+}
+
+/// A compiler may run branches in another order, so the rest pair off with their likes in turn.
+std::vector<uint32_t> partners(const std::vector<Unit>& before, const std::vector<Unit>& after) {
+  std::vector<uint32_t> partner = partners_in_order(before, after);
+  const std::set<uint32_t> taken(partner.begin(), partner.end());
+  std::multimap<uint64_t, uint32_t> left;
+  for (uint32_t i = 0; i < before.size(); ++i) {
+    if (!taken.contains(i)) left.emplace(before[i].place.first, i);
+  }
+  for (size_t j = 0; j < after.size(); ++j) {
+    if (partner[j] == kNone && left.contains(after[j].place.first))
+      partner[j] = left.extract(left.lower_bound(after[j].place.first)).mapped();
   }
   return partner;
 }

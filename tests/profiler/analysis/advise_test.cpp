@@ -8,6 +8,7 @@
 #include <set>
 
 #include "profiler/analysis/cache_model.hpp"
+#include "profiler/analysis/layout_report.hpp"
 #include "tests/support/traces.hpp"
 
 namespace opscope::test {
@@ -64,6 +65,39 @@ const std::string kExit = reorder("aBcd8b", "abcd", "1x8x8x8");
 const std::string kEntry = reorder("abcd", "aBcd8b", "1x8x8x8");
 const std::string kRelu =
     "cpu,eltwise,jit:avx2,forward_inference,data:f32::blocked:aBcd8b::f0,,alg:eltwise_relu,1x8x8x8";
+
+TEST(Advise, AShareIsOfTheMeanStep) {
+  // Of the four steady steps one takes 10 + 40 ms and three take 10, so the mean is 20.
+  const Profile profile(steps_of([](Script& s, int step) { s.op("a", step == 3 ? 50 : 10); }));
+  EXPECT_EQ(profile.share_of_step(10), "50.0% of it");
+}
+
+TEST(Advise, PyTorch1IsNotToldToDoWhatItDoes) {
+  const Facts old{{"framework", "PyTorch 1.13"}};
+  const auto followed_by = [](const char* op) -> Body {
+    return [op](Script& s, int) { s.begin(EventKind::Op, "conv").exec(kConv, 8).end().op(op, 2); };
+  };
+  EXPECT_THAT(first("fix", followed_by("aten::batch_norm"), old),
+              HasSubstr("optimize_for_inference"));
+  EXPECT_THAT(first("fix", followed_by("aten::relu_"), old), HasSubstr("move to PyTorch 2"));
+}
+
+TEST(CacheModel, MissesOfWhatWasJustHitAreNoMatterOfCapacity) {
+  const Profile profile(
+      load_text(create(kConv) + create(kConv, "hit") + create(kConv) + exec(kConv)));
+  EXPECT_EQ(CacheModel(profile).predict(1024).misses, 2);
+}
+
+TEST(Layouts, APartOfAStepAddsNothingToTheAvoidableTime) {
+  const Profile profile(steps_of([](Script& s, int) { s.exec(kPack, 2).exec(kConv, 8); }));
+  const Conversions conversions(profile.trace, profile.nesting, profile.steps);
+  for (const char* range : {"10:20", "10:25", "15:45"}) {
+    LayoutOptions options;
+    options.selection.parse_time(range);
+    EXPECT_EQ(layout_report(profile, conversions, options).total("avoidable_ms_per_step"),
+              Value(2.0));
+  }
+}
 
 TEST(Advise, WeightsReordered) {
   const Body every_call = [](Script& s, int) { s.exec(kPack, 2).exec(kConv, 8); };

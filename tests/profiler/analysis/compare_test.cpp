@@ -102,6 +102,66 @@ TEST(Compare, UnnamedLayersAlignByOrderAroundOneThatWent) {
       ElementsAre("4000 1000 untested", "300 100 untested", "20 10 untested", "1 0 removed"));
 }
 
+TEST(Compare, LayersThatOnlyChangePlacesStayPaired) {
+  const auto network = [](const std::vector<int>& layers) {
+    return repeated(3, [&](Script& s) {
+      for (const int channels : layers) s.exec(convolution(channels, 8), channels);
+    });
+  };
+  EXPECT_THAT(
+      rows_of(compared(network({8, 16, 24}), network({8, 24, 16}), {.keys = {GroupKey::Layer}}),
+              {"speedup"}),
+      ElementsAre("1", "1", "1"));
+}
+
+TEST(Compare, CreationsCountWhereRowsSumExecutions) {
+  const auto creating = [](CacheState state, double ms) {
+    return repeated(
+        3, [&](Script& s) { s.create(convolution(8, 8), state, ms).exec(convolution(8, 8), 2); });
+  };
+  const Result result = compared(creating(CacheState::Hit, 1), creating(CacheState::Miss, 7));
+  EXPECT_THAT(rows_of(result, {"event", "delta_ms", "cause"}),
+              ElementsAre("(primitive creation) 6 cache misses", "convolution 0 cache misses"));
+  EXPECT_EQ(result.total("after_ms"), Value(9.0));
+  EXPECT_THAT(result.warnings, ElementsAre());
+}
+
+TEST(Compare, TimeWithoutARowIsPointedOut) {
+  const auto waiting = [](double op_ms, double idle_ms) {
+    return repeated(3, [&](Script& s) { s.op("a", op_ms).wait(idle_ms); });
+  };
+  EXPECT_THAT(compared(waiting(10, 1), waiting(11, 7)).warnings,
+              ElementsAre(HasSubstr("lost 6.00 ms more than the rows")));
+}
+
+TEST(Compare, ABiasIsFusionOnlyInPlaceOfANormalization) {
+  const std::string conv = convolution(8, 8);
+  const std::string biased = std::string(conv).insert(conv.find("dst:"), "bia:f32::blocked:a::f0 ");
+  const auto network = [](const std::string& descriptor, bool normalizes) {
+    return repeated(3, [&](Script& s) {
+      s.begin(EventKind::Op, "conv").exec(descriptor, 5).end();
+      if (normalizes) s.op("aten::batch_norm", 1);
+    });
+  };
+  const auto causes = [&](bool still_normalizes) {
+    return rows_of(compared(network(conv, true), network(biased, still_normalizes)), {"cause"});
+  };
+  EXPECT_THAT(causes(false), ElementsAre("fusion", "fusion"));
+  EXPECT_THAT(causes(true), ElementsAre("null", "null"));
+}
+
+TEST(Compare, StepsAreNotScaledAndThreadsAlignByOrder) {
+  const auto run = [](int64_t tid) {
+    Trace trace = repeated(3, [](Script& s) { s.op("a", 4); });
+    trace.threads[0].tid = tid;
+    return trace;
+  };
+  EXPECT_THAT(rows_of(compared(run(1), run(2), {.keys = {GroupKey::Step}}), {"after_ms"}),
+              ElementsAre("4", "4", "4"));
+  EXPECT_THAT(rows_of(compared(run(1), run(2), {.keys = {GroupKey::Thread}}), {"speedup"}),
+              ElementsAre("1"));
+}
+
 TEST(Compare, ShapesAlignAcrossVersionsWhichAreStated) {
   const Result result = compared(
       load_text(

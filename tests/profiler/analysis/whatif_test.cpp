@@ -6,6 +6,7 @@
 
 #include "profiler/analysis/benchdnn.hpp"
 #include "tests/support/traces.hpp"
+#include "traces/results/writers.hpp"
 
 namespace opscope {
 namespace {
@@ -135,6 +136,35 @@ TEST(Benchdnn, SpellsThePrimitiveAndQuotesTheLogsText) {
                   "--dtag=aBcd8b --alg=direct mb1_ic8oc16_ih8oh8kh3sh1dh0ph1_iw8ow8kw3sw1dw0pw1"));
   EXPECT_EQ(rows.at(1, "command"), Value("benchdnn --reorder --mode=P --allow-enum-tags-only=0 "
                                          "--sdt=f32 --ddt=f32 --stag=abcd '--dtag=$(x)' 1x8x8x8"));
+}
+
+// The expected words are from benchdnn's manual for each driver.
+TEST(Benchdnn, FollowsEachDriversSyntax) {
+  const auto row = [](const std::string& descriptor) {
+    const Table rows = benchdnn_commands(Profile(test::load_text(test::exec(descriptor))), 1).table;
+    return json_value(rows.at(0, "command")) + json_value(rows.at(0, "left_out"));
+  };
+  const std::string in = "src:f32::blocked:ab::f0 ", out = "dst:f32::blocked:ab::f0";
+  for (const auto& [descriptor, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"cpu,concat,any,undef," + in + in + out + ",,axis:1,2x8:2x8",
+            "--sdt=f32 --ddt=f32 --stag=ab:ab "},
+           {"cpu,softmax,jit,backward_data," + in + out + " diff_" + out + ",,axis:1,8x10",
+            "--ddt=f32 --stag=ab --dtag=ab "},
+           {"cpu,matmul,jit,undef," + in +
+                "wei:f32::blocked:ab::f0 bia:f32::blocked:ab::f0_mask1 " + out + ",,,2x4:4x8",
+            "--bia_mask=1 "},
+           {"cpu,convolution,jit,forward_inference," + in + out +
+                ",,alg:convolution_winograd,mb1_ic8oc8",
+            "--alg=wino "},
+           {"cpu,batch_normalization,jit,forward_inference," + in + ",,flags:GS,mb2ic8",
+            "--flags=GCH "},
+           {"cpu,layer_normalization,jit,forward_inference," + in + "dst:s8::blocked:ab::f0,,,2x8",
+            "--dt=f32:s8 "},
+           {"gpu,eltwise,ocl,forward_inference," + in + out + ",,,2x8", "--engine=gpu "},
+           {"cpu,reorder,jit,undef,src:f32::blocked:ab:4096x1:f0 " + out + ",,,2x8", "strides"},
+           {"cpu,reorder,jit,undef," + in + "dst:s8::blocked:ab::f1:s8m1,,,2x8", "compensation"}}) {
+    EXPECT_THAT(row(descriptor), testing::HasSubstr(expected));
+  }
 }
 
 }  // namespace

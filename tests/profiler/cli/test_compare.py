@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import OPSCOPE, PROGRAMS, opscope, result, run_model, shared_data
+from harness import OPSCOPE, PROGRAMS, ROOT, opscope, result, run_model, shared_data
 
 
 def by_event(found):
@@ -39,7 +39,8 @@ def test_eager_against_channels_last():
     rows = by_event(result("diff", *paths))
     assert rows["reorder"]["cause"] == "call count, activation reorders gone, weight reorders grew"
     assert rows["convolution"]["cause"] == "implementation, layout"
-    layers = result("diff", *paths, "--by", "layer")["rows"]
+    layers = [row for row in result("diff", *paths, "--by", "layer")["rows"]
+              if row["event"] != "(primitive creation)"]
     assert len(layers) == 53 and {row["verdict"] for row in layers} == {"untested"}
 
 
@@ -51,6 +52,17 @@ def test_fused_layers_align():
     assert (rows["layer1.0.bn1"]["verdict"], rows["layer1.0.bn1"]["cause"]) == ("removed", "fusion")
     assert "fusion" in rows["layer1.0.conv1"]["cause"]
     assert rows["layer1.0.conv1"]["before_calls"] == rows["layer1.0.conv1"]["after_calls"] == 1
+
+
+def test_a_saved_csv_against_its_own_trace():
+    trace = ROOT / "traces/samples/format-1.opscope"
+    for keys in ("shape", "op,primitive"):
+        Path("t.csv").write_text(opscope("report", trace, "--by", keys, "--format", "csv").stdout)
+        for row in result("diff", "t.csv", trace, "--by", keys)["rows"]:
+            assert (row["speedup"], row["cause"]) == (pytest.approx(1), None)
+    assert "cannot regroup" in opscope("report", "t.csv", "--by", "impl").stderr
+    for command in (["report", "t.csv"], ["diff", trace, trace]):
+        assert "no row matches" in opscope(*command, "--filter", "nothing").stderr
 
 
 def test_the_gate():

@@ -1,8 +1,8 @@
-// CSV and JSON, for programs and spreadsheets.
-
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include "traces/results/writers.hpp"
@@ -12,29 +12,11 @@ namespace opscope {
 namespace {
 
 /// Fifteen digits keep all that a double knows, and drop the noise of its binary sums.
-std::string number_text(double number) { return fmt::format("{:.15g}", number); }
-
-std::string csv_text(std::string_view raw, char delimiter) {
-  std::string text = valid_utf8(raw);
-  std::erase_if(text, [](char c) { return c == '\0' || c == '\x1b'; });
-  // A spreadsheet would run such a cell as a formula, also after leading blanks.
-  const size_t first = text.find_first_not_of(' ');
-  if (first != std::string::npos && contains("=+-@\t\r\n", text.substr(first, 1))) {
-    text.insert(0, 1, '\'');
-  }
-  // Quoting every likely separator keeps the cell whole whichever one the reader picks.
-  if (text.find_first_of(std::string("\",;\t\r\n") + delimiter) == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
-std::string csv_cell(const Value& value, const CsvStyle& style) {
-  if (const auto* text = std::get_if<std::string>(&value)) return csv_text(*text, style.delimiter);
-  std::string cell = json_value(value);
-  if (cell == "null") return {};
-  if (style.decimal_comma) std::ranges::replace(cell, '.', ',');
-  return cell.find(style.delimiter) == std::string::npos ? cell : '"' + cell + '"';
+std::string number_text(double number) {
+  constexpr int kDigits = 15;
+  std::array<char, 32> text{};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), number, std::chars_format::general, kDigits).ptr};
 }
 
 std::string json_text(std::string_view raw) {
@@ -96,27 +78,6 @@ std::string json_presentation(const Result& result) {
 }
 
 }  // namespace
-
-std::string csv_header(const std::vector<Column>& columns, const CsvStyle& style) {
-  Row keys;
-  for (const Column& column : columns) keys.emplace_back(column.key);
-  return (style.bom ? "\xEF\xBB\xBF" : "") + csv_row(keys, style);
-}
-
-std::string csv_row(const Row& row, const CsvStyle& style) {
-  std::string line;
-  for (size_t i = 0; i < row.size(); ++i) {
-    if (i > 0) line += style.delimiter;
-    line += csv_cell(row[i], style);
-  }
-  return line += '\n';
-}
-
-std::string to_csv(const Table& table, const CsvStyle& style) {
-  std::string csv = csv_header(table.columns, style);
-  for (const Row& row : table.rows) csv += csv_row(row, style);
-  return csv;
-}
 
 std::string json_value(const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) return json_text(*text);
