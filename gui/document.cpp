@@ -69,6 +69,19 @@ Outcome attempt(JobState& state, Analysis analysis) {
   }
 }
 
+/// Ops count by their start, so a range inside one would hold nothing. It then takes that op in.
+void take_in_enclosing_op(const Profile& profile, Selection::TimeRange& range) {
+  const Events& events = profile.trace.events;
+  auto event = static_cast<uint32_t>(std::ranges::lower_bound(events.start_ns, range.end_ns) -
+                                     events.start_ns.begin());
+  while (event-- > 0) {
+    if (!profile.nesting.is_unit(event)) continue;
+    if (events.end_ns(event) > range.start_ns)
+      range.start_ns = std::min(range.start_ns, events.start_ns[event]);
+    return;
+  }
+}
+
 std::shared_ptr<const Document> analysed(Document document, JobState& state) {
   const Profile& profile = document.profile();
   document.advice = attempt(state, [&] { return advise(profile); });
@@ -121,6 +134,7 @@ std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document, 
                                       JobState& state) {
   const Profile& profile = document->profile();
   selection.steady_only &= profile.steps.steady_count() > 0;
+  if (selection.time) take_in_enclosing_op(profile, *selection.time);
   auto view = std::make_shared<View>(View{std::move(document), selection, selection});
   view->overview.steady_only |= !selection.time && profile.steps.steady_count() > 0;
   view->report = attempt(state, [&] { return report(profile, {.selection = view->overview}); });
@@ -129,7 +143,7 @@ std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document, 
       attempt(state, [&] { return layout_report(profile, conversions, {.selection = selection}); });
   view->flow = attempt(state, [&] { return layout_flow(profile, conversions, selection); });
   view->cache = attempt(state, [&] {
-    profile.trace.require_primitives("The cache page");
+    if (!profile.trace.has_creations) profile.trace.require_primitives("The cache page");
     return cache_report(profile, CacheModel(profile),
                         {.lists_misses = true, .selection = selection});
   });

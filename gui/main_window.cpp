@@ -19,6 +19,7 @@
 #include "gui/record_dialog.hpp"
 #include "gui/text.hpp"
 #include "gui/theme.hpp"
+#include "gui/widgets/table_card.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -26,6 +27,23 @@ namespace {
 std::string to_path(const QString& name) { return QFile::encodeName(name).toStdString(); }
 
 QString file_name(const std::string& path) { return QFileInfo(to_qt(path)).fileName(); }
+
+QString first_warning(const Document& document) {
+  const auto& warnings = document.profile().trace.warnings;
+  return warnings.empty() ? ""
+                          : to_qt(warnings.front()).section('\n', 0, 0) +
+                                (warnings.size() > 1 ? " The summary lists more." : "");
+}
+
+/// A search for those of a report's rows that the text names.
+QString rows_named_in(const QString& text, const Table& report) {
+  QStringList names;
+  for (size_t row = 0; row < report.rows.size(); ++row) {
+    if (const QString name = cell_text(report, row, "event"); text.contains(name + ' '))
+      names << name;
+  }
+  return names.join('|');
+}
 
 /// One file to look at, or before and after.
 Files one_or_two(const QStringList& names) {
@@ -35,70 +53,93 @@ Files one_or_two(const QStringList& names) {
 
 }  // namespace
 
-void MainWindow::load_result(const std::function<Result(JobState&)>& source, const Files& files) {
+void MainWindow::load_result(const std::function<Result(JobState&)>& source,
+                             const std::string& path, bool is_measured) {
   problem_.clear();
-  loading_->start([this, source, files](JobState& state) {
-    return [this, files, result = source(state)] {
-      findChild<ResultsPage*>()->show_result(result);
+  (is_measured ? measuring_ : loading_)->start([=, this](JobState& state) {
+    return [=, this, result = source(state)] {
+      shows_measurement_ = is_measured;
+      findChild<ResultsPage*>()->show_result(result, file_name(path));
       stack_->setCurrentWidget(tabs_);
       tabs_->setCurrentWidget(page("results"));
-      show_notice({});
-      remember(files);
+      for (QAction* action : needing_a_file_) action->setEnabled(true);
+      if (!view_) setWindowTitle(file_name(path) + " — opscope");
+      show_notice(view_ ? first_warning(*view_->document) : "");
+      remember({{}, {path}});
     };
   });
 }
 
 void MainWindow::measure_scenarios() {
-  load_result([path = view_->document->files.after.front()](JobState& state) {
-    return run_whatif(path, state);
-  });
+  const std::string path = view_->document->files.after.front();
+  load_result([path](JobState& state) { return run_whatif(path, state); }, path, true);
 }
 
 void MainWindow::open(const Files& files) {
-  if (files.before.empty() && holds_result(files.after.front()))
-    return load_result([path = files.after.front()](JobState&) { return read_result(path); },
-                       files);
-  load([files](JobState& state) { return load_document(files, state); },
-       {.steady_only = steady_->isChecked()});
+  const std::string& path = files.after.front();
+  if (files.before.empty() && holds_result(path))
+    return load_result([path](JobState&) { return read_result(path); }, path, false);
+  load([files](JobState& state) { return load_document(files, state); });
 }
 
 void MainWindow::select(const Selection& selection) {
-  if (view_) load([document = view_->document](JobState&) { return document; }, selection);
-}
-
-void MainWindow::load(const std::function<std::shared_ptr<const Document>(JobState&)>& source,
-                      const Selection& selection) {
-  problem_.clear();
-  loading_->start([this, source, selection](JobState& state) {
-    return [this, view = make_view(source(state), selection, state)] { show_view(view); };
+  if (!view_) return;
+  selecting_->start([this, document = view_->document, selection](JobState& state) {
+    return [this, view = make_view(document, selection, state)] { show_view(view); };
   });
 }
 
-void MainWindow::show_view(std::shared_ptr<const View> view) {
-  const Document& document = *view->document;
-  const bool is_new = !view_ || view_->document != view->document;
+void MainWindow::load(const std::function<std::shared_ptr<const Document>(JobState&)>& source) {
+  problem_.clear();
+  loading_->start(
+      [this, source, selection = Selection{.steady_only = steady_->isChecked()}](JobState& state) {
+        return [this, view = make_view(source(state), selection, state)] {
+          show_document(*view->document);
+          show_view(view);
+        };
+      });
+}
+
+void MainWindow::cancel() {
+  for (Job* job : {loading_, selecting_, measuring_}) job->cancel();
+  if (view_) show_view(view_);  // takes back a selection that was only asked for
+}
+
+/// Puts away what belongs to the document before it.
+void MainWindow::show_document(const Document& document) {
+  selecting_->cancel();
+  measuring_->cancel();
+  if (std::exchange(shows_measurement_, false)) findChild<ResultsPage*>()->show_result({}, {});
+  if (tabs_->currentWidget() == page("results") && !has_chosen_page_)
+    tabs_->setCurrentWidget(page("summary"));
+  if (view_ && view_->document->files.after != document.files.after) {
+    for (TableCard* table : findChildren<TableCard*>()) table->search({});
+  }
   const bool starts_comparing =
       !document.before.empty() && (!view_ || view_->document->before.empty());
-  view_ = std::move(view);
-  for (const QString& name : page_names()) page(name)->show_view(view_);
   stack_->setCurrentWidget(tabs_);
   if (starts_comparing && !has_chosen_page_) tabs_->setCurrentWidget(page("compare"));
   has_chosen_page_ = false;
-  for (QAction* action : needing_a_file_) action->setEnabled(true);
+  for (QAction* action : needing_a_file_ + needing_a_trace_) action->setEnabled(true);
   const QString shown = file_name(document.files.after.front());
   setWindowTitle(
       (document.before.empty() ? shown : file_name(document.files.before.front()) + " → " + shown) +
       " — opscope");
-  showing_->setText(QString("%1%2: %3")
-                        .arg(document.before.empty() ? "" : "All pages but Compare show ", shown,
-                             to_qt(view_->selection.describe())));
   steady_->setEnabled(document.profile().steps.steady_count() > 0);
+  show_notice(first_warning(document));
+  remember(document.files);
+}
+
+void MainWindow::show_view(std::shared_ptr<const View> view) {
+  view_ = std::move(view);
+  for (const QString& name : page_names()) page(name)->show_view(view_);
+  const Document& document = *view_->document;
+  showing_->setText(QString("%1%2: %3")
+                        .arg(document.before.empty() ? "" : "All pages but Compare show ",
+                             file_name(document.files.after.front()),
+                             to_qt(view_->selection.describe())));
+  if (steady_->isEnabled()) steady_->setChecked(view_->selection.steady_only);
   clear_range_->setVisible(view_->selection.time.has_value());
-  const auto& warnings = document.profile().trace.warnings;
-  show_notice(warnings.empty() ? ""
-                               : to_qt(warnings.front()).section('\n', 0, 0) +
-                                     (warnings.size() > 1 ? " The summary lists more." : ""));
-  if (is_new) remember(document.files);
 }
 
 void MainWindow::show_notice(const QString& text) {
@@ -116,7 +157,7 @@ void MainWindow::show_page(const QString& name) {
   page(name)->setFocus();
 }
 
-void MainWindow::show_finding(const QString& id) {
+void MainWindow::show_finding(const QString& id, const QString& where) {
   static const QMap<QString, QString> causes{
       {"weights-reordered", "repacked"},       {"weights-mispacked", "mispacked"},
       {"layout-round-trips", "round-trip"},    {"op-breaks-layout", "layout-break"},
@@ -128,6 +169,7 @@ void MainWindow::show_finding(const QString& id) {
       {"emulated-precision", {GroupKey::Dtype, "16"}},
       {"channel-padding", {GroupKey::Shape, "convolution"}},
       {"thread-count", {GroupKey::Thread, ""}}};
+  if (view_->selection.time) select({.steady_only = steady_->isChecked()});
   if (causes.contains(id)) {
     findChild<LayoutsPage*>()->search(causes[id]);
     show_page("layouts");
@@ -136,7 +178,8 @@ void MainWindow::show_finding(const QString& id) {
     show_page("cache");
   } else {
     const auto [key, search] =
-        groupings.value(id, {default_group_key(view_->document->profile()), ""});
+        groupings.value(id, {default_group_key(view_->document->profile()),
+                             rows_named_in(where + ' ', view_->report.result.table)});
     findChild<OpsPage*>()->show_grouping(key, search);
     show_page("ops");
   }
@@ -146,7 +189,7 @@ void MainWindow::use_theme(bool dark) {
   set_dark_theme(dark);
   dark_->setChecked(dark);
   findChild<ResultsPage*>()->redraw();
-  if (view_ && !loading_->is_running()) select(view_->selection);
+  if (view_) show_view(view_);
 }
 
 bool MainWindow::is_busy() const {
@@ -158,7 +201,12 @@ void MainWindow::update_progress() {
   progress_->setRange(0, percent < 0 ? 0 : 100);
   progress_->setValue(percent);
   progress_->setVisible(is_busy());
-  cancel_->setVisible(is_busy());
+  cancel_->setVisible(loading_->is_running() || selecting_->is_running() ||
+                      measuring_->is_running());
+  activity_->setText(loading_->is_running()     ? "Loading"
+                     : measuring_->is_running() ? "Measuring"
+                     : is_busy()                ? "Analysing"
+                                                : "");
 }
 
 void MainWindow::choose_files(bool to_compare) {

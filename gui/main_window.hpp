@@ -45,12 +45,14 @@ class MainWindow : public QMainWindow {
   void choose_files(bool to_compare);
   void record();
   void measure_scenarios();
-  void load_result(const std::function<Result(JobState&)>& source, const Files& files = {});
-  void load(const std::function<std::shared_ptr<const Document>(JobState&)>& source,
-            const Selection& selection);
+  void load_result(const std::function<Result(JobState&)>& source, const std::string& path,
+                   bool is_measured);
+  void load(const std::function<std::shared_ptr<const Document>(JobState&)>& source);
   void select(const Selection& selection);
   void show_view(std::shared_ptr<const View> view);
-  void show_finding(const QString& id);
+  void show_document(const Document& document);
+  void cancel();
+  void show_finding(const QString& id, const QString& where);
   void show_notice(const QString& text);
   void remember(const Files& files);
   void update_progress();
@@ -60,18 +62,20 @@ class MainWindow : public QMainWindow {
   void closeEvent(QCloseEvent* event) override;
 
   QSettings* settings_;
-  Job* loading_;
+  /// Apart, so that a click on the open trace stops neither a load nor a measurement.
+  Job *loading_, *selecting_, *measuring_;
   std::shared_ptr<const View> view_;
   QString problem_;
-  bool has_chosen_page_ = false;  ///< before the first file was open
+  bool shows_measurement_ = false;  ///< of the open trace, on the results page
+  bool has_chosen_page_ = false;    ///< before the first file was open
   QStackedWidget* stack_;
   QTabWidget* tabs_;
-  QLabel *notice_, *showing_;
+  QLabel *notice_, *showing_, *activity_;
   QCheckBox* steady_;
   QPushButton *clear_range_, *cancel_;
   QProgressBar* progress_;
   QAction* dark_ = nullptr;
-  QList<QAction*> needing_a_file_;
+  QList<QAction*> needing_a_file_, needing_a_trace_;
 };
 
 }  // namespace opscope::gui

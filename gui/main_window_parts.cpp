@@ -30,10 +30,13 @@ namespace opscope::gui {
 MainWindow::MainWindow(QSettings* settings)
     : settings_(settings),
       loading_(new Job(this)),
+      selecting_(new Job(this)),
+      measuring_(new Job(this)),
       stack_(new QStackedWidget),
       tabs_(new QTabWidget),
       notice_(plain_label()),
       showing_(plain_label()),
+      activity_(plain_label()),
       steady_(new QCheckBox("&Steady steps only")),
       clear_range_(new QPushButton("&Clear range")),
       cancel_(new QPushButton("Cancel")),
@@ -57,8 +60,9 @@ MainWindow::MainWindow(QSettings* settings)
   build_pages();
   build_menus();
   build_status_bar();
-  connect(loading_, &Job::failed, this,
-          [this](const QString& message) { show_notice(problem_ = message); });
+  for (const Job* job : {loading_, selecting_, measuring_})
+    connect(job, &Job::failed, this,
+            [this](const QString& message) { show_notice(problem_ = message); });
   use_theme(settings_ != nullptr && settings_->value("dark", is_dark_theme()).toBool());
   if (settings_ == nullptr) return;
   restoreGeometry(settings_->value("geometry").toByteArray());
@@ -104,9 +108,9 @@ void MainWindow::build_pages() {
             select({.steady_only = steady_->isChecked(), .time = range});
           });
   connect(comparison, &ComparePage::swap_asked, this, [this] {
-    load([document =
-              view_->document](JobState& state) { return with_sides_swapped(*document, state); },
-         {.steady_only = steady_->isChecked()});
+    load([document = view_->document](JobState& state) {
+      return with_sides_swapped(*document, state);
+    });
   });
 }
 
@@ -129,12 +133,12 @@ void MainWindow::build_menus() {
     }
     recent->setEnabled(!recent->isEmpty());
   });
-  needing_a_file_ << add(file, "&Compare with…", QString("Ctrl+Shift+O"),
-                         [this] { choose_files(true); });
-  needing_a_file_ << add(file, "Re&load", QString("F5"), [this] { open(view_->document->files); });
+  needing_a_trace_ << add(file, "&Compare with…", QString("Ctrl+Shift+O"),
+                          [this] { choose_files(true); });
+  needing_a_trace_ << add(file, "Re&load", QString("F5"), [this] { open(view_->document->files); });
   add(file, "&Record…", QString("Ctrl+R"), [this] { record(); });
-  needing_a_file_ << add(file, "&Measure scenarios", QString("Ctrl+M"),
-                         [this] { measure_scenarios(); });
+  needing_a_trace_ << add(file, "&Measure scenarios", QString("Ctrl+M"),
+                          [this] { measure_scenarios(); });
   file->addSeparator();
   add(file, "&Quit", QString("Ctrl+Q"), [this] { close(); });
 
@@ -155,7 +159,7 @@ void MainWindow::build_menus() {
                        "\nA profiler for programs that run on oneDNN.\n\nThe viewer uses Qt "
                        "Charts, which is under the GNU GPL version 3.");
   });
-  for (QAction* action : needing_a_file_) action->setEnabled(false);
+  for (QAction* action : needing_a_file_ + needing_a_trace_) action->setEnabled(false);
 }
 
 void MainWindow::build_status_bar() {
@@ -164,7 +168,9 @@ void MainWindow::build_status_bar() {
   progress_->setMaximumWidth(160);
   cancel_->setObjectName("cancel");
   steady_->setEnabled(false);
+  activity_->setWordWrap(false);
   statusBar()->addWidget(showing_, 1);
+  statusBar()->addPermanentWidget(activity_);
   for (QWidget* part : std::initializer_list<QWidget*>{progress_, cancel_, clear_range_, steady_}) {
     statusBar()->addPermanentWidget(part);
     part->setVisible(part == steady_);
@@ -173,8 +179,7 @@ void MainWindow::build_status_bar() {
           [this](bool only) { select({.steady_only = only, .time = view_->selection.time}); });
   connect(clear_range_, &QPushButton::clicked, this,
           [this] { select({.steady_only = steady_->isChecked()}); });
-  connect(cancel_, &QPushButton::clicked, this,
-          [this] { std::ranges::for_each(findChildren<Job*>(), &Job::cancel); });
+  connect(cancel_, &QPushButton::clicked, this, &MainWindow::cancel);
   auto* timer = new QTimer(this);
   connect(timer, &QTimer::timeout, this, &MainWindow::update_progress);
   timer->start(150);

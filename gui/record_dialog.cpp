@@ -98,6 +98,7 @@ void RecordDialog::start() {
   words << (is_model ? QStringList{"--preset", preset_->currentText(), "--", model_->currentText()}
                      : QStringList{"--", "/bin/sh", "-c", command_->text()});
   log_->clear();
+  was_asked_to_stop_ = false;
   start_->setText("&Stop");
   process_->setWorkingDirectory(folder_->text());
   process_->start(QCoreApplication::applicationDirPath() + "/opscope", words);
@@ -112,7 +113,9 @@ void RecordDialog::finish(bool succeeded) {
 
 void RecordDialog::reject() {
   if (process_->processId() <= 0) return QDialog::reject();
-  kill(-static_cast<pid_t>(process_->processId()), SIGTERM);
+  // A program can ignore the first request, and not the second.
+  kill(-static_cast<pid_t>(process_->processId()),
+       std::exchange(was_asked_to_stop_, true) ? SIGKILL : SIGTERM);
 }
 
 }  // namespace opscope::gui

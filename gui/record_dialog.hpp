@@ -36,6 +36,7 @@ class RecordDialog : public QDialog {
   QPushButton* start_;
   QProcess* process_;
   QString trace_;
+  bool was_asked_to_stop_ = false;
 };
 
 }  // namespace opscope::gui

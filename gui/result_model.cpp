@@ -74,12 +74,6 @@ std::vector<std::string> ResultModel::names_at(const QModelIndex& index) const {
   return names_of(node(index).level, node(index).row);
 }
 
-int ResultModel::column_of(std::string_view key) const {
-  const auto found = std::ranges::find(
-      shown_, key, [](const Shown& shown) -> std::string_view { return shown.column.key; });
-  return found == shown_.end() ? -1 : static_cast<int>(found - shown_.begin());
-}
-
 QModelIndex ResultModel::index(int row, int column, const QModelIndex& parent) const {
   return hasIndex(row, column, parent)
              ? createIndex(row, column, node(parent).children[static_cast<size_t>(row)])

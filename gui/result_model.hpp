@@ -27,8 +27,6 @@ class ResultModel : public QAbstractItemModel {
   const Table& table() const { return levels_.front().table; }
   const Row& row_at(const QModelIndex& index) const;
   std::vector<std::string> names_at(const QModelIndex& index) const;
-  /// -1 if it is not shown.
-  int column_of(std::string_view key) const;
 
   QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
   QModelIndex parent(const QModelIndex& child) const override;

@@ -46,9 +46,11 @@ std::string CachePage::fill() {
       {view().document->profile().trace.has_clock ? "time (ms)" : "logged work (ms)",
        "creations so far"});
   const Table& predicted = result.sections.front().table;
-  capacities_->show_lines(column_of(predicted, "capacity"),
-                          {{"misses", Ink::Creation, column_of(predicted, "misses")}},
-                          {"capacity (primitives)", "misses"});
+  QStringList capacities;
+  for (const double capacity : column_of(predicted, "capacity"))
+    capacities << QString("capacity %1").arg(capacity, 0, 'f', 0);
+  capacities_->show_bars(capacities, {{"misses", Ink::Creation, column_of(predicted, "misses")}},
+                         "misses", false);
   misses_->show_levels({{result.table}});
   return {};
 }

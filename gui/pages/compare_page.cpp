@@ -8,13 +8,16 @@
 #include "gui/text.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
+#include "profiler/analysis/comparison/alignment.hpp"
 #include "profiler/analysis/series.hpp"
+#include "traces/text.hpp"
 
 namespace opscope::gui {
 namespace {
 
 constexpr size_t kChartedRows = 6;
 constexpr size_t kBins = 30;
+constexpr qsizetype kShownWarnings = 3;
 
 Runs runs_of(const std::vector<std::shared_ptr<const Profile>>& side) {
   Runs runs;
@@ -54,6 +57,13 @@ void draw_waterfall(Plot& plot, const Result& result, const Table& rows, const Q
 }
 
 }  // namespace
+
+struct ComparePage::Comparison {
+  std::shared_ptr<const Document> document;
+  Result result;
+  Table largest;
+  std::map<std::string, std::vector<std::vector<double>>> call_ms;  ///< by row, then side
+};
 
 ComparePage::ComparePage()
     : headline_(plain_label({}, true)),
@@ -96,40 +106,52 @@ ComparePage::ComparePage()
 }
 
 std::string ComparePage::fill() {
-  comparing_job_->cancel();
-  if (view().document->before.empty())
+  if (comparison_ && comparison_->document != view().document) comparison_.reset();
+  if (view().document->before.empty()) {
+    comparing_job_->cancel();
     return "one file is open. Choose File > Compare with, or drop two files on the window";
-  recompare();
+  }
+  comparison_ ? draw_comparison() : recompare();
   return {};
 }
 
 void ComparePage::recompare() {
   details_job_->cancel();
+  comparison_.reset();
   comparing_job_->start(
       [this, document = view().document, keys = chosen_grouping(*grouping_)](JobState&) {
         const Runs before = runs_of(document->before);
         const Runs after = runs_of(document->after);
-        return [this, result = compare(before, after, {keys}),
-                largest = compare(before, after, {keys, kChartedRows}).table] {
-          show_comparison(result, largest);
+        comparison::Alignment aligned = comparison::align({before, after}, keys);
+        auto made = std::make_shared<Comparison>(Comparison{document});
+        for (comparison::AlignedRow& row : aligned.rows) {
+          for (auto& calls : row.call_ms)
+            made->call_ms[join(row.names, " / ")].push_back(std::exchange(calls, {}));
+        }
+        made->largest = compare(before, after, aligned, {.top = kChartedRows}).table;
+        made->result = compare(before, after, std::move(aligned), {});
+        return [this, made] {
+          comparison_ = made;
+          draw_comparison();
         };
       });
 }
 
-void ComparePage::show_comparison(const Result& result, const Table& largest) {
-  keys_ = parse_group_keys(std::get<std::string>(result.total("by")));
-  is_per_step_ = result.total("basis") == Value(std::string("step"));
+void ComparePage::draw_comparison() {
+  const Result& result = comparison_->result;
+  const Table& largest = comparison_->largest;
   headline_->setText(remarks_text(result.summary, {"Total"}));
-  QStringList facts{
-      remarks_text(result.summary, {"Before", "After", "Differs", "Wall time", "Table"})
-          .replace("Table: ", "Times: ")};
-  if (!result.warnings.empty())
-    facts << "⚠ " + to_qt(result.warnings.front()) +
-                 (result.warnings.size() > 1
-                      ? QString(" (and %1 more)").arg(result.warnings.size() - 1)
-                      : "");
+  QStringList facts{remarks_text(result.summary, {"Before", "After", "Differs", "Wall time",
+                                                  "Reorders", "Creation", "Table"})
+                        .replace("Table: ", "Times: ")};
+  QStringList warnings;
+  for (const std::string& warning : result.warnings) warnings << "⚠ " + to_qt(warning);
+  facts << warnings.mid(0, kShownWarnings);
+  if (warnings.size() > kShownWarnings) facts.back() += " (point here for the other warnings)";
   facts_->setText(facts.join('\n'));
-  const QString unit = is_per_step_ ? "ms per step" : "total ms";
+  facts_->setToolTip(warnings.size() > kShownWarnings ? as_html(warnings.join('\n')) : "");
+  const QString unit =
+      result.total("basis") == Value(std::string("step")) ? "ms per step" : "total ms";
   QStringList names;
   std::vector<Plot::Series> sides{{"before", Ink::Before}, {"after", Ink::After}};
   for (size_t row = 0; row < largest.rows.size(); ++row) {
@@ -145,18 +167,14 @@ void ComparePage::show_comparison(const Result& result, const Table& largest) {
 }
 
 void ComparePage::show_row(const std::vector<std::string>& names) {
-  distributions_card_->set_title("Calls of " + to_qt(names.front()));
+  details_job_->cancel();
+  distributions_card_->set_title(names.empty() ? "Calls' times"
+                                               : "Calls of " + to_qt(names.front()));
+  if (names.empty() || !comparison_) return distributions_->show_message({});
   if (view().document->profile().trace.is_summary())
     return distributions_->show_message("A summary table has no single calls.");
-  details_job_->start([this, document = view().document, names, keys = keys_,
-                       selection = Selection{.steady_only = is_per_step_}](JobState&) {
-    std::vector<std::vector<double>> samples;
-    for (const auto* side : {&document->before, &document->after}) {
-      auto& sample = samples.emplace_back();
-      for (const auto& run : *side)
-        std::ranges::copy(row_details(*run, keys, names, selection).call_ms,
-                          std::back_inserter(sample));
-    }
+  details_job_->start([this, comparison = comparison_, names](JobState&) {
+    const auto& samples = comparison->call_ms.at(names.front());
     const auto name = [&](const char* side, size_t i) {
       return QString("%1 (%2)").arg(side).arg(samples[i].size());
     };

@@ -18,9 +18,11 @@ class ComparePage : public Page {
   void swap_asked();
 
  private:
+  struct Comparison;
+
   std::string fill() override;
   void recompare();
-  void show_comparison(const Result& result, const Table& largest);
+  void draw_comparison();
   void show_row(const std::vector<std::string>& names);
 
   QLabel *headline_, *facts_;
@@ -29,8 +31,7 @@ class ComparePage : public Page {
   ChartCard* distributions_card_;
   TableCard* table_;
   Job *comparing_job_, *details_job_;
-  bool is_per_step_ = false;
-  std::vector<GroupKey> keys_;
+  std::shared_ptr<const Comparison> comparison_;
 };
 
 }  // namespace opscope::gui

@@ -78,8 +78,7 @@ void OpsPage::regroup() {
         }
         return [this, keys, levels] {
           keys_ = keys;
-          words_->setText("Select a row.");
-          distribution_->show_message({});
+
           table_->show_levels(levels, {{"p50_ms", "Median"}});
           table_->select_first();
         };
@@ -88,6 +87,11 @@ void OpsPage::regroup() {
 
 void OpsPage::show_row(const std::vector<std::string>& names) {
   constexpr size_t kBins = 30;
+  if (names.empty()) {
+    details_job_->cancel();
+    words_->setText("No row is selected.");
+    return distribution_->show_message({});
+  }
   const std::vector<GroupKey> keys(keys_.begin(), keys_.begin() + std::ssize(names));
   details_job_->start([this, view = shared_view(), keys, names](JobState&) {
     const Profile& profile = view->document->profile();

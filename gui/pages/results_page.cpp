@@ -83,15 +83,17 @@ std::string ResultsPage::fill() {
                    "`train` or `verify`";
 }
 
-void ResultsPage::show_result(const Result& result) {
+void ResultsPage::show_result(const std::optional<Result>& result, const QString& source) {
   result_ = result;
+  source_ = source;
   redraw();
-  explain({});
+  explain(fill());
 }
 
 void ResultsPage::redraw() {
   if (!result_) return;
-  QStringList facts{remarks_text(result_->summary), remarks_text(result_->footer)};
+  QStringList facts{"From: " + source_, remarks_text(result_->summary),
+                    remarks_text(result_->footer)};
   for (const std::string& warning : result_->warnings) facts << "⚠ " + to_qt(warning);
   facts.removeAll("");
   facts_->setText(facts.join('\n'));

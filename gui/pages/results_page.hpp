@@ -10,7 +10,8 @@ class ResultsPage : public Page {
 
  public:
   ResultsPage();
-  void show_result(const Result& result);
+  /// Nothing empties the page.
+  void show_result(const std::optional<Result>& result, const QString& source);
   /// Draws it again, in the colours of the day.
   void redraw();
 
@@ -20,6 +21,7 @@ class ResultsPage : public Page {
   QLabel* facts_;
   QScrollArea* body_;
   std::optional<Result> result_;
+  QString source_;
 };
 
 }  // namespace opscope::gui

@@ -58,8 +58,9 @@ SummaryPage::SummaryPage()
   set_parts({{headline_, 0},
              {facts_, 0},
              {split_card_, 0},
-             {split_between(Qt::Horizontal,
-                            {{left, 1}, {new Card("Findings, over the whole run", findings_), 1}}),
+             {split_between(
+                  Qt::Horizontal,
+                  {{left, 1}, {new Card("Findings (a range does not narrow them)", findings_), 1}}),
               1}});
 }
 
@@ -69,7 +70,7 @@ std::string SummaryPage::fill() {
   headline_->setText(headline_of(report));
   facts_->setText(remarks_text(report.summary, {"Ran on", "Steps", "Source", "Fallbacks"}));
   environment_->setText(environment_text(report));
-  ops_->set_title("Costliest in " + to_qt(view().overview.describe()));
+  ops_->set_title("Costliest, summed over " + to_qt(view().overview.describe()));
   ops_->show_levels({{report.table}}, {{"min_ms", ""},
                                        {"max_ms", ""},
                                        {"ave_ms", ""},
@@ -132,7 +133,8 @@ QWidget* SummaryPage::finding_card(const Table& findings, size_t row, const QStr
   fix_label->setMargin(6);
   card->add_content(fix_label, 0);
   card->add_button("Show rows", "Go to the rows behind this finding",
-                   [this, id = cell_text(findings, row, "id")] { emit finding_chosen(id); });
+                   [this, id = cell_text(findings, row, "id"),
+                    where = cell_text(findings, row, "where")] { emit finding_chosen(id, where); });
   card->add_button("Copy fix", "Copy the fix's code, or its text if it has none", [fix] {
     QStringList code;
     for (const QString& line : fix.split('\n')) {

@@ -14,12 +14,15 @@
 namespace opscope::gui {
 
 Card::Card(const QString& title, QWidget* content)
-    : title_(plain_label(title, true)), header_(new QHBoxLayout), body_(new QVBoxLayout(this)) {
-  setFrameShape(QFrame::StyledPanel);
+    : whole_title_(title),
+      title_(plain_label(title, true)),
+      header_(new QHBoxLayout),
+      body_(new QVBoxLayout(this)) {
   setBackgroundRole(QPalette::Base);
   setAutoFillBackground(true);
   setAccessibleName(title);
   title_->setWordWrap(false);
+  title_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   body_->setContentsMargins(10, 6, 10, 6);
   body_->setSpacing(4);
   header_->addWidget(title_, 1);
@@ -27,7 +30,19 @@ Card::Card(const QString& title, QWidget* content)
   if (content != nullptr) add_content(content);
 }
 
-void Card::set_title(const QString& title) { title_->setText(title); }
+void Card::set_title(const QString& title) {
+  whole_title_ = title;
+  title_->setText(title_->fontMetrics().elidedText(title, Qt::ElideMiddle, title_->width()));
+}
+
+void Card::resizeEvent(QResizeEvent* /*event*/) { set_title(whole_title_); }
+
+/// The style's own frame is lost on a dark window.
+void Card::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  painter.setPen(palette().color(QPalette::Mid));
+  painter.drawRect(rect().adjusted(0, 0, -1, -1));
+}
 
 void Card::add_control(QWidget* control) { header_->addWidget(control); }
 

@@ -24,7 +24,11 @@ class Card : public QFrame {
   /// Asks for a file, and reports what `save` throws.
   void ask_and_save(const QString& filters, const std::function<void(const QString& path)>& save);
 
+  void resizeEvent(QResizeEvent* event) override;
+  void paintEvent(QPaintEvent* event) override;
+
  private:
+  QString whole_title_;
   QLabel* title_;
   QHBoxLayout* header_;
   QVBoxLayout* body_;

@@ -80,8 +80,8 @@ void FlowView::paintEvent(QPaintEvent* event) {
               {{"plain", Ink::Plain},
                {"channels-last", Ink::ChannelsLast},
                {"blocked", Ink::Blocked},
-               {"unknown", Ink::Range},
-               {"avoidable reorder", Ink::Reorder}});
+               {"not known", Ink::Range},
+               {"reorder (filled if avoidable)", Ink::Reorder}});
   painter.setRenderHint(QPainter::Antialiasing);
   const auto all = boxes(width());
   for (size_t i = 0; i < all.size(); ++i) {

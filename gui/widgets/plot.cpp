@@ -101,7 +101,7 @@ void Plot::present(QChart* chart, bool with_legend) {
 
 void Plot::show_bars(const QStringList& categories, const std::vector<Series>& series,
                      const QString& value_title, bool stacked, double axis_start) {
-  constexpr int kWidestLabel = 170;
+  constexpr int kWidestLabel = 145;
   QAbstractBarSeries* bars = stacked
                                  ? static_cast<QAbstractBarSeries*>(new QHorizontalStackedBarSeries)
                                  : new QHorizontalBarSeries;

@@ -78,6 +78,7 @@ TableCard::TableCard(const QString& title, bool searchable)
   view_->header()->setSortIndicator(-1, Qt::DescendingOrder);
   view_->setSortingEnabled(true);
   add_content(view_);
+  connect(view_, &QTreeView::expanded, this, &TableCard::fit_columns);
   connect(view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
           [this](const QModelIndex& current) {
             if (current.isValid()) emit row_chosen(model_->names_at(proxy_->mapToSource(current)));
@@ -95,7 +96,7 @@ TableCard::TableCard(const QString& title, bool searchable)
     search_->setAccessibleName("Search " + title);
     search_->setClearButtonEnabled(true);
     search_->setMaximumWidth(180);
-    connect(search_, &QLineEdit::textChanged, proxy_, &QSortFilterProxyModel::setFilterFixedString);
+    connect(search_, &QLineEdit::textChanged, this, &TableCard::filter);
     add_control(search_);
   }
   add_button("Copy", "Copy the selected rows, or all if one or none is selected", [this] {
@@ -111,26 +112,55 @@ void TableCard::show_levels(std::vector<ResultModel::Level> levels,
                             const std::map<std::string, std::string>& also_shown) {
   view_->setRootIsDecorated(levels.size() > 1);
   model_->set_levels(std::move(levels), also_shown);
+  if (search_ != nullptr && !search_->text().isEmpty()) filter(search_->text());
   fit_columns();
+}
+
+void TableCard::filter(const QString& text) {
+  QStringList alternatives = text.split('|', Qt::SkipEmptyParts);
+  for (QString& part : alternatives) part = QRegularExpression::escape(part);
+  proxy_->setFilterRegularExpression(
+      QRegularExpression(alternatives.join('|'), QRegularExpression::CaseInsensitiveOption));
+  {
+    const QSignalBlocker fits_once(view_);
+    open_way_to_matches({});
+  }
+  fit_columns();
+  if (!view_->currentIndex().isValid()) select_first();
+}
+
+void TableCard::open_way_to_matches(const QModelIndex& parent) {
+  for (int row = 0; row < proxy_->rowCount(parent); ++row) {
+    const QModelIndex index = proxy_->index(row, 0, parent);
+    if (index.data().toString().contains(proxy_->filterRegularExpression())) continue;
+    view_->expand(index);
+    open_way_to_matches(index);
+  }
 }
 
 /// Text columns share what the numbers leave.
 void TableCard::fit_columns() {
-  constexpr int kNarrowestText = 130;
+  constexpr int kNarrowestText = 130, kMostPadding = 60, kShrinkBy = 8, kWidest = 1000;
   std::vector<int> texts;
   int spare = width() - 42;
   for (int column = 0; column < model_->columnCount(); ++column) {
     view_->resizeColumnToContents(column);
+    view_->setColumnWidth(column, std::min(view_->columnWidth(column), kWidest));
     spare -= view_->columnWidth(column);
     if ((model_->headerData(column, Qt::Horizontal, Qt::TextAlignmentRole).toInt() &
          Qt::AlignLeft) != 0)
       texts.push_back(column);
   }
-  if (texts.empty()) return;
-  const int widest =
-      std::ranges::max(texts, {}, [this](int column) { return view_->columnWidth(column); });
-  view_->setColumnWidth(widest, std::max(view_->columnWidth(widest) + spare,
-                                         std::min(kNarrowestText, view_->columnWidth(widest))));
+  const auto width_of = [this](int column) { return view_->columnWidth(column); };
+  const int padding = std::min(spare / std::max(model_->columnCount(), 1), kMostPadding);
+  for (int column = 0; padding > 0 && column < model_->columnCount(); ++column)
+    view_->setColumnWidth(column, width_of(column) + padding);
+  // The widest gives way first.
+  for (; spare < 0 && !texts.empty(); spare += kShrinkBy) {
+    const int widest = std::ranges::max(texts, {}, width_of);
+    if (width_of(widest) <= kNarrowestText) break;
+    view_->setColumnWidth(widest, width_of(widest) - kShrinkBy);
+  }
 }
 
 void TableCard::resizeEvent(QResizeEvent* event) {
@@ -138,9 +168,13 @@ void TableCard::resizeEvent(QResizeEvent* event) {
   fit_columns();
 }
 
-void TableCard::search(const QString& text) { search_->setText(text); }
+void TableCard::search(const QString& text) {
+  if (search_ != nullptr) search_->setText(text);
+}
 
-void TableCard::select_first() { view_->setCurrentIndex(proxy_->index(0, 0)); }
+void TableCard::select_first() {
+  proxy_->rowCount() > 0 ? view_->setCurrentIndex(proxy_->index(0, 0)) : emit row_chosen({});
+}
 
 void TableCard::copy() const {
   const CsvStyle tabs{'\t'};

@@ -18,17 +18,21 @@ class TableCard : public Card {
 
   void show_levels(std::vector<ResultModel::Level> levels,
                    const std::map<std::string, std::string>& also_shown = {});
+  /// `|` separates alternatives.
   void search(const QString& text);
   void select_first();
   /// The whole table, byte for byte as the command line writes it. Throws if it cannot be written.
   void save(const QString& path) const;
 
  signals:
+  /// With no names when no row is left.
   void row_chosen(const std::vector<std::string>& names);
 
  private:
   void copy() const;
   void fit_columns();
+  void filter(const QString& text);
+  void open_way_to_matches(const QModelIndex& parent);
   void resizeEvent(QResizeEvent* event) override;
 
   ResultModel* model_;

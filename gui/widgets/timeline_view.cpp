@@ -6,7 +6,7 @@
 #include <QToolTip>
 
 #include "gui/text.hpp"
-#include "profiler/analysis/series.hpp"
+#include "profiler/analysis/plain_words.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -162,6 +162,7 @@ void TimelineView::keyPressEvent(QKeyEvent* event) {
     case Qt::Key_Right: step_through_events(0, 1); break;
     case Qt::Key_Up: step_through_events(-1, 0); break;
     case Qt::Key_Down: step_through_events(1, 0); break;
+    case Qt::Key_Enter:
     case Qt::Key_Return:
       emit range_chosen({{scale.ns_at(scale.left), scale.ns_at(scale.left + scale.width), true}});
       break;

@@ -93,6 +93,10 @@ class WindowTest : public QObject {
       cells << model->index(row, index, parent).data().toString();
     return cells;
   }
+  void trigger(const QString& text) {
+    const auto actions = window_->findChildren<QAction*>();
+    (*std::ranges::find(actions, text, &QAction::text))->trigger();
+  }
   void click_button(const QString& page, const QString& text) {
     const auto buttons = window_->page(page)->findChildren<QToolButton*>();
     const auto button = std::ranges::find(buttons, text, &QToolButton::text);
@@ -222,6 +226,61 @@ class WindowTest : public QObject {
     QCOMPARE(column("ops", 1), QStringList({"5", "5", "5"}));
   }
 
+  void a_range_inside_an_op_takes_that_op() {
+    open({{}, {"before"}}, "timeline");
+    emit part<TimelineView>("timeline")->range_chosen({{to_ns(10.5), to_ns(11), true}});
+    settle();
+    QCOMPARE(column("ops", 0), QStringList{"conv"});
+    QCOMPARE(column("layouts", 0).size(), 1);
+  }
+
+  void a_search_opens_the_way_to_a_layer_and_ends_with_its_file() {
+    open({{}, {"before"}}, "ops");
+    QTest::keyClicks(part<QLineEdit>("ops"), "features|relu");
+    QCOMPARE(column("ops", 0), QStringList({"conv", "relu"}));
+    const auto* tree = part<QTreeView>("ops");
+    QVERIFY(tree->isExpanded(tree->model()->index(0, 0)));
+    part<QLineEdit>("ops")->setText("absent");
+    settle();
+    QCOMPARE(part<QLabel>("ops", "words")->text(), "No row is selected.");
+    open({{}, {"after"}}, "ops");
+    QCOMPARE(column("ops", 0).size(), 3);
+  }
+
+  void a_measurement_outlasts_a_selection_and_not_its_trace() {
+    open({{}, {"before"}}, "ops");
+    trigger("&Measure scenarios");
+    window_->findChild<QCheckBox*>()->click();
+    settle();
+    QVERIFY(part<QLabel>("results", "facts")->isVisible());
+    open({{}, {"after"}}, "results");
+    QVERIFY(part<QLabel>("results", "explanation")->isVisible());
+  }
+
+  void a_cancelled_selection_is_taken_back() {
+    open({{}, {"before"}}, "ops");
+    window_->findChild<QCheckBox*>()->click();
+    window_->findChild<QPushButton*>("cancel")->click();
+    settle();
+    QVERIFY(!window_->findChild<QCheckBox*>()->isChecked());
+    QCOMPARE(column("ops", 1), QStringList({"5", "5", "5"}));
+  }
+
+  void layers_that_were_matched_by_order_show_their_calls() {
+    for (const auto& [name, ms] : {std::pair("slow.log", 3), std::pair("fast.log", 2)}) {
+      std::string log;
+      for (int step = 0; step < 5; ++step)
+        log += test::exec(test::convolution(8, 8), ms) + test::exec(test::convolution(8, 16), 1);
+      write(name, log);
+    }
+    open({{"slow.log"}, {"fast.log"}}, "compare");
+    part<QComboBox>("compare")->setCurrentText("By layer");
+    settle();
+    window_->page("compare")->findChildren<ChartCard*>().back()->save("chart.svg");
+    QVERIFY(contents("chart.svg").contains("before (4)") &&
+            contents("chart.svg").contains("after (4)"));
+  }
+
   void compares_and_swaps() {
     window_->open({{"before"}, {"after"}});
     settle();
@@ -301,8 +360,7 @@ class WindowTest : public QObject {
   }
 
   void the_dialog_records_a_command_and_opens_it() {
-    const auto actions = window_->findChildren<QAction*>();
-    (*std::ranges::find(actions, "&Record…", &QAction::text))->trigger();
+    trigger("&Record…");
     const auto* dialog = window_->findChild<RecordDialog*>();
     dialog->findChild<QLineEdit*>("command")->setText("'" + QCoreApplication::applicationDirPath() +
                                                       "/opscope-runner' model=mnist steps=3");
