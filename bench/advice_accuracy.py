@@ -26,8 +26,16 @@ def step_ms(model: str, runner: Path, switches: list[str], removed: set[str], tr
     return float(advice["totals"]["step_ms"] - saved)
 
 
+def replayed_saving(model: str, runner: Path, trace: Path) -> float:
+    """The share of an eager step that `advise --measure` says the layout fix saves."""
+    step_ms(model, runner, FIXES["layout"][0], set(), trace)
+    advice = opscope_json("advise", trace, "--measure")
+    saved = sum(row["saving_ms_per_step"] for row in advice["rows"] if row["saving_is_measured"])
+    return float(saved / advice["totals"]["step_ms"])
+
+
 def largest_finding(model: str, runner: Path, trace: Path) -> float:
-    step = step_ms(model, runner, ["--fuse", "on"], set(), trace)
+    step = step_ms(model, runner, ["--preset", "tuned"], set(), trace)
     rows = opscope_json("advise", trace)["rows"]
     return float(max((row["saving_ms_per_step"] or 0 for row in rows), default=0) / step)
 
@@ -37,8 +45,11 @@ def compare(model: str, runner: Path, trace: Path, rounds: int) -> None:
              for name, (switches, removed) in FIXES.items()}
     sides["measured"] = functools.partial(step_ms, model, runner, [], set(), trace)
     sides["tuned"] = functools.partial(largest_finding, model, runner, trace)
+    sides["eager"] = functools.partial(step_ms, model, runner, FIXES["layout"][0], set(), trace)
     found = medians(sides, rounds)
-    errors = ", ".join(f"{name} {found[name] / found['measured'] - 1:+.1%}" for name in FIXES)
+    found["layout by replay"] = found["eager"] * (1 - replayed_saving(model, runner, trace))
+    errors = ", ".join(f"{name} {found[name] / found['measured'] - 1:+.1%}"
+                       for name in [*FIXES, "layout by replay"])
     print(f"{runner.name} {model}: measured {found['measured']:.3f} ms; predicted after {errors}; "
           f"largest finding when tuned {found['tuned']:.1%}", flush=True)
 

@@ -6,6 +6,7 @@ Usage: plan_accuracy.py [ROUNDS]. Needs torchvision.
 from __future__ import annotations
 
 import os
+import statistics
 import sys
 import tempfile
 import time
@@ -20,27 +21,27 @@ CASES = ["mnist --batch 16", "resnet50", "mobilenet_v1", "mobilenet_v2", "genera
 EXPORTED = ("resnet18", "squeezenet1_1")
 # A policy that is predicted this much slower than another is not run.
 HOPELESS = 1.25
+PLANS = 3
 
 
 def compare(case: str, words: Sequence[object], rounds: int) -> None:
-    start = time.monotonic()
-    plan = opscope_json("plan", *words, "--remeasure")
-    seconds = time.monotonic() - start
+    errors = []
+    # The machine's pace drifts, so each prediction is set against a run right after it.
+    for _ in range(PLANS):
+        start = time.monotonic()
+        plan = opscope_json("plan", *words, "--remeasure")
+        seconds = time.monotonic() - start
+        own = plan["totals"]["predicted_step_ms"]
+        errors.append(own / step_ms(*words, "--layout", "auto", about_ms=own))
     predicted = {row["policy"]: row["predicted_step_ms"] for row in plan["policies"]}
-    own = predicted.pop("auto")
-    steps: list[float] = []
-
-    def run(policy: str) -> float:
-        found = step_ms(*words, "--layout", policy, about_ms=own)
-        steps.extend([found] if policy == "auto" else [])
-        return found
-
+    del predicted["auto"]
+    run = partial(step_ms, *words, "--layout", about_ms=own)
     rivals = [name for name, ms in predicted.items() if ms < HOPELESS * min(predicted.values())]
     ratios = median_ratios({name: partial(run, name) for name in ["auto", *rivals]}, rounds)
     best = min(rivals, key=ratios.__getitem__)
     print(f"{case}: planned in {seconds:.0f} s, {len(plan['conversions'])} conversions; "
           f"auto/{best} {1 / ratios[best]:.2f}; "
-          f"predicted/measured {own / sorted(steps)[len(steps) // 2]:.2f}", flush=True)
+          f"predicted/measured {statistics.median(errors):.2f}", flush=True)
 
 
 def main(rounds: int, folder: Path) -> None:

@@ -23,7 +23,7 @@ with torch.no_grad():
         model(x)
         print(time.perf_counter() - start, flush=True)"""
 # Each process has its own luck with memory, so several pairs are taken.
-PAIRS, ROUNDS = 5, 20
+PAIRS, ROUNDS = 11, 20
 SETTINGS = {**os.environ, "KMP_BLOCKTIME": "5"}
 
 

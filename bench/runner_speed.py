@@ -1,4 +1,4 @@
-"""The fused runner against ONNX Runtime on the same file and threads, and allocations per step.
+"""The tuned runner against ONNX Runtime on the same file and threads, and allocations per step.
 
 Run it with an interpreter that has onnxruntime, torch and torchvision.
 """
@@ -35,7 +35,7 @@ def onnxruntime_ms(model: Path) -> float:
 
 
 def runner_ms(model: Path, runner: Path) -> float:
-    result = opscope_json("run", model, "--fuse", "on", "--threads", THREADS, "--steps", STEPS,
+    result = opscope_json("run", model, "--preset", "tuned", "--threads", THREADS, "--steps", STEPS,
                           "--runner", runner, "-o", model.with_suffix(".opscope"))
     return float(result["totals"]["step_ms"])
 
