@@ -72,14 +72,15 @@ void run_killed_child(int count) {
   wait(nullptr);
 }
 
+volatile sig_atomic_t signals_seen = 0;
+
 void run_until_signalled(int count) {
   Reorder().run(count);
   std::puts("ready");
   std::fflush(stdout);
-  sleep(30);
+  // One long sleep would miss a signal that came just before it.
+  for (int naps = 0; naps < 3000 && signals_seen == 0; ++naps) usleep(10'000);
 }
-
-volatile sig_atomic_t signals_seen = 0;
 
 void count_signals(int /*count*/) {
   std::signal(SIGINT, [](int) { signals_seen = signals_seen + 1; });
