@@ -19,7 +19,7 @@ class Nesting {
 
   /// An outermost op, or a primitive outside any op. Units never count the same time twice.
   bool is_unit(uint32_t event) const {
-    return op(event) == event || (op(event) == kNone && is_primitive(trace_->events.kind[event]));
+    return op(event) == (is_primitive(trace_->events.kind[event]) ? kNone : event);
   }
 
  private:

@@ -1,7 +1,9 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
+#include <span>
 
 #include "traces/error.hpp"
 #include "traces/memory.hpp"
@@ -54,6 +56,18 @@ class Fields {
     return value;
   }
 
+  /// The next `count` numbers, if each is one byte and below the limit, as those of most columns
+  /// are.
+  std::optional<std::span<const uint8_t>> small_numbers(size_t count, uint64_t limit) {
+    if (count > left()) return std::nullopt;
+    const std::span bytes(reinterpret_cast<const uint8_t*>(bytes_.data()), count);
+    uint8_t largest = 0;
+    for (const uint8_t byte : bytes) largest = std::max(largest, byte);
+    if (largest >= std::min<uint64_t>(limit, 0x80)) return std::nullopt;
+    bytes_.remove_prefix(count);
+    return bytes;
+  }
+
   std::string_view text() {
     const uint64_t size = number();
     if (size > left()) throw Damage("is damaged (a text runs past its section)");
@@ -71,9 +85,9 @@ class Fields {
   std::string_view bytes_;
 };
 
-class Reader {
+class TraceFileReader {
  public:
-  explicit Reader(Input& input) : input_(&input) {}
+  explicit TraceFileReader(Input& input) : input_(&input) {}
 
   Trace read() {
     read_header();
@@ -211,17 +225,26 @@ class Reader {
       for (size_t i = 0; i < count; ++i) column[i] = static_cast<Value>(next(own, i));
       fields = own;
     };
-    const auto below = [](uint64_t limit) {
-      return [limit](Fields& from, size_t) { return from.below(limit); };
+    const auto read_small = [&]<typename Value>(std::vector<Value>& column, uint64_t limit) {
+      const auto numbers = fields.small_numbers(count, limit);
+      column.resize(count);
+      if (numbers)
+        std::ranges::transform(*numbers, column.begin(),
+                               [](uint8_t number) { return static_cast<Value>(number); });
+      return numbers.has_value();
     };
-    read(batch_.kind, below(static_cast<size_t>(EventKind::StepMark) + 1));
-    read(batch_.cache, below(static_cast<size_t>(CacheState::PersistentHit) + 1));
-    read(batch_.subject, [&, descriptors = trace_.descriptors.size(),
-                          labels = trace_.labels.size()](Fields& from, size_t i) {
-      return from.below(is_primitive(batch_.kind[i]) ? descriptors : labels);
+    const auto read_below = [&](auto& column, uint64_t limit) {
+      if (!read_small(column, limit))
+        read(column, [limit](Fields& from, size_t) { return from.below(limit); });
+    };
+    read_below(batch_.kind, static_cast<size_t>(EventKind::StepMark) + 1);
+    read_below(batch_.cache, static_cast<size_t>(CacheState::PersistentHit) + 1);
+    read(batch_.subject, [&, limits = std::array{trace_.labels.size(), trace_.descriptors.size()}](
+                             Fields& from, size_t i) {
+      return from.below(limits[is_primitive(batch_.kind[i]) ? 1 : 0]);
     });
-    read(batch_.thread, below(trace_.threads.size()));
-    read(batch_.buffers, below(trace_.buffer_sets.size()));
+    read_below(batch_.thread, trace_.threads.size());
+    read_below(batch_.buffers, trace_.buffer_sets.size());
     read(batch_.start_ns,
          [&](Fields& from, size_t) { return start_ns_ += from.below(kLatestNs - start_ns_); });
     read(batch_.duration_ms,
@@ -247,6 +270,6 @@ bool is_trace_file(Input& input) {
   return !head.empty() && trace_file::kMagic.starts_with(head);
 }
 
-Trace read_trace_file(Input& input) { return Reader(input).read(); }
+Trace read_trace_file(Input& input) { return TraceFileReader(input).read(); }
 
 }  // namespace opscope

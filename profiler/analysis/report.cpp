@@ -174,7 +174,7 @@ Result report(const Profile& profile, const ReportOptions& options) {
   std::vector<GroupKey> keys = options.keys;
   if (keys.empty()) keys = {default_group_key(profile)};
   warn_of_missing_keys(profile, keys, result);
-  auto summary = beside(profile, [&] {
+  auto summary = beside(profile, 1, [&] {
     Result part;
     add_report_summary(profile, options.selection, part);
     return part;

@@ -105,7 +105,7 @@ void add_report_summary(const Profile& profile, const Selection& selection, Resu
   const Trace& trace = profile.trace;
   const Steps& steps = profile.steps;
   const bool needs_steady = shows_mean_step(profile, selection) && !selection.steady_only;
-  auto steady = beside(profile, [&] {
+  auto steady = beside(profile, 2, [&] {
     return needs_steady ? overview(profile, {.steady_only = true}) : Overview();
   });
   const Overview spent = overview(profile, selection);

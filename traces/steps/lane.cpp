@@ -21,15 +21,19 @@ std::vector<Lane> lanes_by_process(const Trace& trace) {
 
 std::vector<Lane> lanes_by_thread(const Trace& trace, const Lane& process) {
   std::vector<uint32_t> lane_of_thread(trace.threads.size(), kNone);
-  std::vector<Lane> lanes;
+  std::vector<size_t> sizes;
   for (const uint32_t event : process.events) {
     uint32_t& lane = lane_of_thread[trace.events.thread[event]];
     if (lane == kNone) {
-      lane = static_cast<uint32_t>(lanes.size());
-      lanes.emplace_back();
+      lane = static_cast<uint32_t>(sizes.size());
+      sizes.push_back(0);
     }
-    lanes[lane].events.push_back(event);
+    ++sizes[lane];
   }
+  std::vector<Lane> lanes(sizes.size());
+  for (size_t i = 0; i < lanes.size(); ++i) reserve_large(lanes[i].events, sizes[i]);
+  for (const uint32_t event : process.events)
+    lanes[lane_of_thread[trace.events.thread[event]]].events.push_back(event);
   return lanes;
 }
 

@@ -10,7 +10,22 @@
 namespace opscope {
 namespace {
 
-using IsMark = std::function<bool(uint32_t event)>;
+/// Events of one kind, or with one name.
+class IsMark {
+ public:
+  IsMark(const Trace& trace, EventKind kind, std::string_view name)
+      : trace_(&trace), kind_(kind), name_(name) {}
+  bool operator()(uint32_t event) const {
+    const EventKind kind = trace_->events.kind[event];
+    return name_.empty() ? kind == kind_
+                         : !is_primitive(kind) && trace_->label(event).name == name_;
+  }
+
+ private:
+  const Trace* trace_;
+  EventKind kind_;
+  std::string_view name_;
+};
 
 void cut_at_spans(const Trace& trace, const IsMark& is_step, Lane& lane) {
   for (size_t i = 0; i < lane.events.size();) {
@@ -95,7 +110,7 @@ bool marks_side_by_side(const Trace& trace, const Nesting& nesting, const IsMark
   std::set<uint32_t> threads;
   Lane marks;
   for (const uint32_t event : process.events) {
-    if (is_primitive(trace.events.kind[event]) || !is_mark(event)) continue;
+    if (!is_mark(event)) continue;
     threads.insert(trace.events.thread[event]);
     marks.events.push_back(event);
   }
@@ -110,14 +125,8 @@ bool marks_side_by_side(const Trace& trace, const Nesting& nesting, const IsMark
 
 std::vector<Lane> marked_lanes(const Trace& trace, const Nesting& nesting,
                                const std::string& step_op) {
-  const Events& events = trace.events;
-  const IsMark is_span = [&](uint32_t event) {
-    if (step_op.empty()) return events.kind[event] == EventKind::Step;
-    return !is_primitive(events.kind[event]) && trace.label(event).name == step_op;
-  };
-  const IsMark is_instant = [&](uint32_t event) {
-    return step_op.empty() && events.kind[event] == EventKind::StepMark;
-  };
+  const IsMark is_span(trace, EventKind::Step, step_op),
+      is_instant(trace, EventKind::StepMark, step_op);
   std::vector<Lane> marked;
   for (Lane& process : trace.labels.empty() ? std::vector<Lane>() : lanes_by_process(trace)) {
     const bool has_spans = std::ranges::any_of(process.events, is_span);
