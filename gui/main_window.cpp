@@ -9,6 +9,7 @@
 #include <QMimeData>
 #include <QProgressBar>
 #include <QPushButton>
+#include <QRegularExpression>
 #include <QSettings>
 #include <QTabWidget>
 
@@ -39,7 +40,8 @@ QString first_warning(const Document& document) {
 QString rows_named_in(const QString& text, const Table& report) {
   QStringList names;
   for (size_t row = 0; row < report.rows.size(); ++row) {
-    if (const QString name = cell_text(report, row, "event"); text.contains(name + ' '))
+    const QString name = cell_text(report, row, "event");
+    if (text.contains(QRegularExpression(QRegularExpression::escape(name) + "(?!\\w)")))
       names << name;
   }
   return names.join('|');
@@ -157,7 +159,7 @@ void MainWindow::show_page(const QString& name) {
   page(name)->setFocus();
 }
 
-void MainWindow::show_finding(const QString& id, const QString& where) {
+void MainWindow::show_finding(const QString& id, const QString& evidence) {
   static const QMap<QString, QString> causes{
       {"weights-reordered", "repacked"},       {"weights-mispacked", "mispacked"},
       {"layout-round-trips", "round-trip"},    {"op-breaks-layout", "layout-break"},
@@ -179,7 +181,7 @@ void MainWindow::show_finding(const QString& id, const QString& where) {
   } else {
     const auto [key, search] =
         groupings.value(id, {default_group_key(view_->document->profile()),
-                             rows_named_in(where + ' ', view_->report.result.table)});
+                             rows_named_in(evidence, view_->report.result.table)});
     findChild<OpsPage*>()->show_grouping(key, search);
     show_page("ops");
   }

@@ -15,7 +15,7 @@ function(add_recorded type name source)
   endif()
   target_link_libraries(${name} PRIVATE opscope_base opscope_annotations ${ARGN})
   set_target_properties(${name} PROPERTIES
-    PREFIX "" C_STANDARD 99
+    PREFIX "" C_STANDARD 99 UNITY_BUILD OFF
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 endfunction()

@@ -39,6 +39,8 @@ add_library(opscope_traces STATIC
   trace.cpp
   trace_file_reader.cpp
   trace_file_writer.cpp)
+# At -O2 GCC 12 vectorises no loop whose length it does not know, and the readers are made of those.
+target_compile_options(opscope_traces PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)
 target_compile_definitions(opscope_traces PRIVATE ZLIB_CONST)
 target_link_libraries(opscope_traces
   PUBLIC opscope_settings fmt::fmt

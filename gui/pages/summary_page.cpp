@@ -120,9 +120,9 @@ void SummaryPage::fill_findings() {
 QWidget* SummaryPage::finding_card(const Table& findings, size_t row, const QString& headline) {
   auto* card = new Card(cell_text(findings, row, "id"));
   card->add_content(plain_label(headline.section(": ", 1), true), 0);
-  card->add_content(plain_label(cell_text(findings, row, "evidence") +
-                                "\nWhere: " + cell_text(findings, row, "where")),
-                    0);
+  const QString evidence =
+      cell_text(findings, row, "evidence") + "\nWhere: " + cell_text(findings, row, "where");
+  card->add_content(plain_label(evidence), 0);
   const QString fix = cell_text(findings, row, "fix");
   QLabel* fix_label = plain_label("Fix: " + fix);
   QFont fixed = fix_label->font();
@@ -132,9 +132,9 @@ QWidget* SummaryPage::finding_card(const Table& findings, size_t row, const QStr
   fix_label->setAutoFillBackground(true);
   fix_label->setMargin(6);
   card->add_content(fix_label, 0);
-  card->add_button("Show rows", "Go to the rows behind this finding",
-                   [this, id = cell_text(findings, row, "id"),
-                    where = cell_text(findings, row, "where")] { emit finding_chosen(id, where); });
+  card->add_button(
+      "Show rows", "Go to the rows behind this finding",
+      [this, id = cell_text(findings, row, "id"), evidence] { emit finding_chosen(id, evidence); });
   card->add_button("Copy fix", "Copy the fix's code, or its text if it has none", [fix] {
     QStringList code;
     for (const QString& line : fix.split('\n')) {

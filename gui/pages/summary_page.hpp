@@ -15,7 +15,7 @@ class SummaryPage : public Page {
   SummaryPage();
 
  signals:
-  void finding_chosen(const QString& id, const QString& where);
+  void finding_chosen(const QString& id, const QString& evidence);
 
  private:
   std::string fill() override;

@@ -16,6 +16,8 @@ add_library(opscope_capture MODULE
   user_verbosity.cpp)
 target_link_libraries(opscope_capture PRIVATE
   opscope_base opscope_annotations Threads::Threads ${CMAKE_DL_LIBS})
+# Its hooks take the names of libc functions that its other files call.
+set_target_properties(opscope_capture PROPERTIES UNITY_BUILD OFF)
 # It must not bring a C++ runtime into a program that has its own. -z defs proves that it needs none.
 target_compile_options(opscope_capture PRIVATE
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fvisibility-inlines-hidden

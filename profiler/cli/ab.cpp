@@ -31,7 +31,7 @@ fs::path make_folder(const Arguments& arguments) {
   return folder;
 }
 
-int run(const Arguments& arguments) {
+int do_ab(const Arguments& arguments) {
   const Comparer comparer(arguments);
   const auto& commands = arguments.operands("COMMAND", 2, 2);
   const int64_t runs = arguments.integer("runs", 1, 999).value_or(kDefaultRuns);
@@ -87,7 +87,7 @@ Command ab_command() {
                    "where the traces and the commands' output go (default: ab-TIMESTAMP)"},
                   {"layers", "", "also record PyTorch's module paths"}} +
               comparison_options(),
-          run};
+          do_ab};
 }
 
 }  // namespace opscope::cli

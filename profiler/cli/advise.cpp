@@ -9,7 +9,7 @@
 namespace opscope::cli {
 namespace {
 
-int run(const Arguments& arguments) {
+int do_advise(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
   if (arguments.has("runner") && !arguments.has("measure")) throw Error("--runner needs --measure");
   const Profile profile = load_profile(arguments);
@@ -33,7 +33,7 @@ Command advise_command() {
       "  opscope advise verbose.log --measure --format markdown\n",
       Options{{"measure", "", "replay a step here for the savings of layout and weight fixes"}} +
           replay_options() + step_options() + format_options(),
-      run};
+      do_advise};
 }
 
 }  // namespace opscope::cli

@@ -8,7 +8,7 @@
 namespace opscope::cli {
 namespace {
 
-int run(const Arguments& arguments) {
+int do_cache(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
   CacheOptions options{.lists_misses = arguments.has("misses")};
   for (const std::string& list : arguments.all("capacity")) {
@@ -33,7 +33,7 @@ Command cache_command() {
           Options{{"capacity", "N,...", "the capacities to predict"},
                   {"misses", "", "list each miss as a first use, a new shape or an eviction"}} +
               step_options() + format_options(),
-          run};
+          do_cache};
 }
 
 }  // namespace opscope::cli

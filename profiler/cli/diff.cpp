@@ -5,7 +5,7 @@
 namespace opscope::cli {
 namespace {
 
-int run(const Arguments& arguments) {
+int do_diff(const Arguments& arguments) {
   const Comparer comparer(arguments);
   const auto& files = arguments.operands("BEFORE", 1);
   if (arguments.has("vs")) return comparer.compare_files(files, arguments.all("vs"));
@@ -25,7 +25,7 @@ Command diff_command() {
       "  opscope diff main-*.opscope --vs branch-*.opscope --fail-if-slower 5% --format markdown\n",
       Options{{"vs", "AFTER...", "the runs after the change", Option::Arity::List}} +
           comparison_options(),
-      run};
+      do_diff};
 }
 
 }  // namespace opscope::cli

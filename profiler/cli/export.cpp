@@ -11,7 +11,7 @@
 namespace opscope::cli {
 namespace {
 
-int run(const Arguments& arguments) {
+int do_export(const Arguments& arguments) {
   const auto& paths = arguments.operands("FILE", 1);
   if (!arguments.has("to")) throw Error("--to is missing: events-csv or chrome");
   const bool to_chrome = arguments.choice("to", {"events-csv", "chrome"}) == 1;
@@ -46,7 +46,7 @@ Command export_command() {
           Options{{"to", "FORMAT", "events-csv or chrome"},
                   {"output,o", "OUT", "the file to write (default: standard output)"}} +
               step_options() + csv_options(),
-          run};
+          do_export};
 }
 
 }  // namespace opscope::cli

@@ -6,7 +6,7 @@
 namespace opscope::cli {
 namespace {
 
-int run(const Arguments& arguments) {
+int do_layouts(const Arguments& arguments) {
   constexpr int64_t kRowsForPeople = 15;
   const ResultPrinter printer(arguments);
   const LayoutOptions options{static_cast<size_t>(arguments.integer("top", 0).value_or(
@@ -33,7 +33,7 @@ Command layouts_command() {
           {"top", "N",
            "list N rows, and sum the rest in one; 0 for all (default: 15 in text and Markdown)"}} +
           selection_options() + step_options() + format_options(),
-      run};
+      do_layouts};
 }
 
 }  // namespace opscope::cli

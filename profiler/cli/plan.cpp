@@ -5,7 +5,7 @@
 namespace opscope::cli {
 namespace {
 
-Options passed_options() {
+Options passed_plan_options() {
   Options switches = switch_options();
   std::erase_if(switches, [](const Option& option) {
     return option.name == "layout" || option.name == "backend";
@@ -14,9 +14,9 @@ Options passed_options() {
          feed_options() + machine_options();
 }
 
-int run(const Arguments& arguments) {
+int do_plan(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
-  RecordOptions options = runner_launch("plan", arguments, passed_options());
+  RecordOptions options = runner_launch("plan", arguments, passed_plan_options());
   options.launch.command.emplace_back("layout=auto");
   options.launch.variables["ONEDNN_VERBOSE"] = "0";
   const Answer answer = ask_runner(options);
@@ -32,8 +32,8 @@ Command plan_command() {
           "Time each layer in each layout, and pick the fastest assignment",
           "  opscope plan resnet50 --fuse on\n"
           "  opscope plan model.onnx --batch 8 && opscope run model.onnx --batch 8 --layout auto\n",
-          passed_options() + format_options(),
-          run};
+          passed_plan_options() + format_options(),
+          do_plan};
 }
 
 }  // namespace opscope::cli

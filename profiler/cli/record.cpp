@@ -40,7 +40,7 @@ std::string summary(const Recording& recording) {
                      counted(creations, "creation"), shell_quoted(recording.path));
 }
 
-int run(const Arguments& arguments) {
+int do_record(const Arguments& arguments) {
   RecordOptions options;
   options.launch.command = arguments.operands("COMMAND", 1);
   options.name = name_of(options.launch.command);
@@ -72,7 +72,7 @@ Command record_command() {
             "do not ask oneDNN why it passes implementations over, which slows each cache miss a "
             "little"},
            {"quiet,q", "", "print warnings only"}},
-          run,
+          do_record,
           true};
 }
 

@@ -7,7 +7,7 @@
 namespace opscope::cli {
 namespace {
 
-int run(const Arguments& arguments) {
+int do_report(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
   ReportOptions options = read_table_options(arguments);
   options.selection = read_selection(arguments);
@@ -32,7 +32,7 @@ Command report_command() {
           "  opscope report run.opscope --by layer,primitive --format csv > layers.csv\n"
           "  ONEDNN_VERBOSE=2 ./app | opscope report - --by shape\n",
           table_options() + selection_options() + step_options() + format_options(),
-          run};
+          do_report};
 }
 
 }  // namespace opscope::cli

@@ -7,7 +7,7 @@
 namespace opscope::cli {
 namespace {
 
-Options passed_options() {
+Options passed_run_options() {
   return switch_options() +
          Options{{"steps", "N", "steps to run (default: 20)"},
                  {"warmup", "N", "run N more steps first, and take exactly those as warm-up"}} +
@@ -18,11 +18,11 @@ Options passed_options() {
          optimizer_options() + machine_options();
 }
 
-int run(const Arguments& arguments) {
+int do_run(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
   const ReportOptions report_options = read_table_options(arguments);
   report(Profile(Trace()), report_options);  // a bad --sort should not cost a run
-  Recording recording = record(runner_launch("run", arguments, passed_options()));
+  Recording recording = record(runner_launch("run", arguments, passed_run_options()));
   if (recording.ending.exit_code != 0 && recording.ending.signal == 0) return kExitUnusable;
   show_report(printer, Profile(std::move(recording.trace)), report_options);
   if (recording.path.empty()) return kExitUnusable;
@@ -41,8 +41,8 @@ Command run_command() {
           "  opscope run mobilenet_v2 --train --by direction\n"
           "  opscope run generator --reference-ops LeakyRelu -o before.opscope\n",
           Options{{"output,o", "FILE", "the trace to write (default: NAME-TIMESTAMP.opscope)"}} +
-              passed_options() + table_options() + format_options(),
-          run};
+              passed_run_options() + table_options() + format_options(),
+          do_run};
 }
 
 }  // namespace opscope::cli

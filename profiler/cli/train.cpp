@@ -7,14 +7,14 @@
 namespace opscope::cli {
 namespace {
 
-Options passed_options() {
+Options passed_train_options() {
   return data_options() + Options{{"batch", "N", "images a step (default: 64)"}} +
          optimizer_options() + switch_options() + machine_options();
 }
 
-int run(const Arguments& arguments) {
+int do_train(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
-  RecordOptions options = runner_launch("train", arguments, passed_options());
+  RecordOptions options = runner_launch("train", arguments, passed_train_options());
   if (!arguments.has("data"))
     throw Error("train needs --data DIR; `opscope run --train` uses random data");
   if (arguments.has("trace-steps") && options.output.empty())
@@ -40,12 +40,12 @@ Command train_command() {
           "Train a model on images in MNIST's format, and report loss and accuracy",
           "  opscope train mnist --data /usr/share/datasets/fashion-mnist --epochs 5\n"
           "  opscope train resnet50 --data DIR --limit 2000 -o steps.opscope --trace-steps 10:20\n",
-          passed_options() +
+          passed_train_options() +
               Options{{"output,o", "FILE", "keep a trace of some steps"},
                       {"trace-steps", "A:B",
                        "those steps, from 0 and over all epochs (default: 0:20)"}} +
               format_options(),
-          run};
+          do_train};
 }
 
 }  // namespace opscope::cli

@@ -6,18 +6,18 @@
 namespace opscope::cli {
 namespace {
 
-Options passed_options() {
+Options passed_verify_options() {
   return Options{{"train", "", "verify the gradients too"},
                  {"rtol", "X", "the largest error that passes (default: 1e-3)"}} +
          data_options() + optimizer_options() + feed_options() + switch_options() +
          machine_options();
 }
 
-int run(const Arguments& arguments) {
+int do_verify(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
   if (arguments.text("backend") == "reference")
     throw Error("--backend reference would compare the reference kernels with themselves");
-  const Answer answer = ask_runner(runner_launch("verify", arguments, passed_options()));
+  const Answer answer = ask_runner(runner_launch("verify", arguments, passed_verify_options()));
   if (!answer.result) return answer.exit_status;
   printer.show(*answer.result);
   if (answer.result->total("ok") == Value(true)) return kExitDone;
@@ -34,8 +34,8 @@ Command verify_command() {
           "  opscope verify model.onnx --preset tuned\n"
           "  opscope verify resnet50 --train\n"
           "  opscope verify mnist --data DIR --epochs 5 --format json > curves.json\n",
-          passed_options() + format_options(),
-          run};
+          passed_verify_options() + format_options(),
+          do_verify};
 }
 
 }  // namespace opscope::cli

@@ -9,7 +9,7 @@
 namespace opscope::cli {
 namespace {
 
-int run(const Arguments& arguments) {
+int do_view(const Arguments& arguments) {
   std::vector<std::string> words{in_context("the viewer needs Qt 6 to be built",
                                             [] { return installed_file("bin/opscope-gui"); })};
   for (const char* name : {"page", "screenshot", "theme", "size"}) {
@@ -43,7 +43,7 @@ Command view_command() {
            {"screenshot", "OUT.png", "draw the page to a file and exit; needs no display"},
            {"theme", "NAME", "light or dark"},
            {"size", "WxH", "the window's size (default: 1280x800)"}},
-          run};
+          do_view};
 }
 
 }  // namespace opscope::cli

@@ -30,7 +30,7 @@ std::string as_script(const Table& table) {
   return script;
 }
 
-int run(const Arguments& arguments) {
+int do_whatif(const Arguments& arguments) {
   constexpr int64_t kUsualCommands = 10;
   const ResultPrinter printer(arguments);
   if (arguments.has("top") && !arguments.has("benchdnn")) throw Error("--top needs --benchdnn");
@@ -64,7 +64,7 @@ Command whatif_command() {
           Options{{"benchdnn", "", "print a benchdnn command for each costly primitive instead"},
                   {"top", "N", "so many of those (default: 10)"}} +
           step_options() + format_options(),
-      run};
+      do_whatif};
 }
 
 }  // namespace opscope::cli

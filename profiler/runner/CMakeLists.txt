@@ -2,17 +2,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Protobuf REQUIRED)  # ONNX's package assumes it
 find_package(ONNX REQUIRED)
 
-# All that does not depend on oneDNN, built once for every runner.
-add_library(opscope_models STATIC
-  engine/bound_graph.cpp
-  engine/fusion.cpp
-  measuring/recorded_spec.cpp
-  model/builtin_models.cpp
-  model/feeds.cpp
-  model/graph.cpp
-  model/onnx_file.cpp
-  model/tensor.cpp
-  model/tensor_file.cpp
+add_library(opscope_kernels OBJECT
   ops/activations.cpp
   ops/arithmetic.cpp
   ops/batch_norm.cpp
@@ -26,20 +16,31 @@ add_library(opscope_models STATIC
   ops/resize.cpp
   ops/shapes.cpp
   ops/window.cpp
+  training/variables.cpp)
+target_link_libraries(opscope_kernels PRIVATE opscope_layouts OpenMP::OpenMP_CXX)
+# The reference kernels are the "before" of a comparison, so they get a fair compiler.
+target_compile_options(opscope_kernels PRIVATE
+  "$<$<CONFIG:Release>:-O3;-fno-math-errno;-fno-trapping-math;-ffp-contract=fast>")
+
+# All that does not depend on oneDNN, built once for every runner.
+add_library(opscope_models STATIC
+  engine/bound_graph.cpp
+  engine/fusion.cpp
+  measuring/recorded_spec.cpp
+  model/builtin_models.cpp
+  model/feeds.cpp
+  model/graph.cpp
+  model/onnx_file.cpp
+  model/tensor.cpp
+  model/tensor_file.cpp
   request.cpp
   training/backward.cpp
   training/data_set.cpp
   training/loss.cpp
-  training/variables.cpp)
+  $<TARGET_OBJECTS:opscope_kernels>)
 target_link_libraries(opscope_models
   PUBLIC opscope_layouts OpenMP::OpenMP_CXX
   PRIVATE onnx_proto protobuf::libprotobuf)
-# The reference kernels are the "before" of a comparison, so they get a fair compiler.
-if(CMAKE_BUILD_TYPE STREQUAL "Release")
-  file(GLOB kernels ops/*.cpp training/variables.cpp)
-  set_source_files_properties(${kernels} PROPERTIES
-    COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-ffp-contract=fast")
-endif()
 
 # These call the engine without seeing oneDNN, so they too are built once.
 add_library(opscope_runner_commands OBJECT

@@ -139,6 +139,21 @@ class WindowTest : public QObject {
     QCOMPARE(column("layouts", 0).size(), 1);
   }
 
+  void a_finding_about_ops_leads_to_those_ops() {
+    test::Script script;
+    for (int step = 0; step < 5; ++step) {
+      script.begin(EventKind::Step, "step")
+          .begin(EventKind::Op, "conv")
+          .exec(test::convolution(8, 8), 8)
+          .end();
+      script.op("aten::relu_", 2).end();
+    }
+    write("unfused", encode_trace_file(script.finish()));
+    open({{}, {"unfused"}}, "summary");
+    click_button("summary", "Show rows");
+    QCOMPARE(column("ops", 0), QStringList{"aten::relu_"});
+  }
+
   void ops_sort_by_number_filter_and_expand() {
     open({{}, {"before"}}, "ops");
     const QHeaderView* header = part<QTreeView>("ops")->header();
@@ -276,7 +291,8 @@ class WindowTest : public QObject {
     open({{"slow.log"}, {"fast.log"}}, "compare");
     part<QComboBox>("compare")->setCurrentText("By layer");
     settle();
-    window_->page("compare")->findChildren<ChartCard*>().back()->save("chart.svg");
+    const auto cards = window_->page("compare")->findChildren<ChartCard*>();
+    (*std::ranges::find(cards, "Calls' times", &ChartCard::accessibleName))->save("chart.svg");
     QVERIFY(contents("chart.svg").contains("before (4)") &&
             contents("chart.svg").contains("after (4)"));
   }

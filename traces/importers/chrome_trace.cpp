@@ -66,9 +66,9 @@ bool read_number(simdjson::simdjson_result<element> value, double& number) {
   return parsed.has_value();
 }
 
-class Reader {
+class ChromeTraceReader {
  public:
-  explicit Reader(const std::string& file) : file_(file) {
+  explicit ChromeTraceReader(const std::string& file) : file_(file) {
     trace_.has_creations = trace_.has_compute = trace_.has_reorders = false;
   }
 
@@ -186,7 +186,7 @@ bool is_chrome_trace(std::string_view head) {
 }
 
 Trace read_chrome_trace(const std::string& file, std::string_view text) {
-  return Reader(file).read(text);
+  return ChromeTraceReader(file).read(text);
 }
 
 }  // namespace opscope

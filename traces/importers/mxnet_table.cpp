@@ -4,7 +4,7 @@
 namespace opscope {
 namespace {
 
-bool is_header(std::string_view line) {
+bool is_mxnet_header(std::string_view line) {
   return trim(line).starts_with("Name") && contains(line, "Total Count");
 }
 
@@ -26,7 +26,7 @@ std::optional<Totals> read_row(std::string_view line) {
 }
 
 /// The other sections hold memory, or API calls that overlap the operators.
-void read(const Lines& lines, TableBuilder& table) {
+void read_mxnet(const Lines& lines, TableBuilder& table) {
   std::string_view section = "operator";
   std::string_view previous;
   bool in_rows = false;
@@ -36,7 +36,7 @@ void read(const Lines& lines, TableBuilder& table) {
     if (line.starts_with("===")) {
       section = previous;
       in_rows = false;
-    } else if (is_header(line)) {
+    } else if (is_mxnet_header(line)) {
       in_rows = section == "operator";
       if (in_rows && !table.rows().empty()) {
         table.warn("it holds several dumps, and only the last was read");
@@ -53,6 +53,6 @@ void read(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kMxnetTable{"MXNet table", is_header, read};
+const TableFormat kMxnetTable{"MXNet table", is_mxnet_header, read_mxnet};
 
 }  // namespace opscope

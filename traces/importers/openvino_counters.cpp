@@ -38,7 +38,7 @@ std::optional<double> real_time_ms(std::string_view line) {
   return 1000 * seconds;
 }
 
-void read(const Lines& lines, TableBuilder& table) {
+void read_openvino(const Lines& lines, TableBuilder& table) {
   for (size_t i = 0; i < lines.size(); ++i) {
     if (!contains(lines[i], "layerType:")) continue;
     std::string_view front = trim(lines[i].substr(0, lines[i].find("layerType:")));
@@ -66,6 +66,6 @@ void read(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kOpenvinoCounters{"OpenVINO table", is_row, read};
+const TableFormat kOpenvinoCounters{"OpenVINO table", is_row, read_openvino};
 
 }  // namespace opscope

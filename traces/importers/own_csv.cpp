@@ -15,7 +15,7 @@ bool has(const std::vector<std::string>& keys, std::string_view key) {
   return std::ranges::find(keys, key) != keys.end();
 }
 
-bool is_header(std::string_view line) {
+bool is_own_csv_header(std::string_view line) {
   if (!contains(lowercase(line.substr(0, 4096)), "ms")) return false;
   const auto keys = csv_header_keys(line).first;
   return has(keys, "total_ms") || has(keys, "duration_ms") || has(keys, "before_ms");
@@ -144,8 +144,9 @@ void drop_sum_row(TableBuilder& table) {
   }
 }
 
-void read(const Lines& lines, TableBuilder& table) {
-  const auto header = static_cast<size_t>(std::ranges::find_if(lines, is_header) - lines.begin());
+void read_own_csv(const Lines& lines, TableBuilder& table) {
+  const auto header =
+      static_cast<size_t>(std::ranges::find_if(lines, is_own_csv_header) - lines.begin());
   if (header == lines.size()) return;
   const auto [keys, separator] = csv_header_keys(lines[header]);
   if (!has(keys, "total_ms") || has(keys, "cause"))
@@ -192,6 +193,6 @@ void read(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kOwnCsv{kOwnCsvSource, is_header, read};
+const TableFormat kOwnCsv{kOwnCsvSource, is_own_csv_header, read_own_csv};
 
 }  // namespace opscope

@@ -9,7 +9,7 @@
 namespace opscope {
 namespace {
 
-bool is_header(std::string_view line) {
+bool is_paddle_header(std::string_view line) {
   if (!contains(line, "Ave.")) return false;
   const auto words = words_of(line);
   return words.size() >= 6 && words[0] == "Event" && words[1] == "Calls" && words[2] == "Total";
@@ -74,7 +74,7 @@ double sum_of(const std::vector<Totals>& rows) {
   return sum;
 }
 
-void read(const Lines& lines, TableBuilder& table) {
+void read_paddle(const Lines& lines, TableBuilder& table) {
   std::vector<std::vector<Totals>> reports;
   Columns columns;  // none outside a table
   double unit_ms = 1;
@@ -85,7 +85,7 @@ void read(const Lines& lines, TableBuilder& table) {
       const auto unit = unit_in_ms(trim(line.substr(10)));
       if (!unit) table.fail(i, "the time unit is not one of ns, us, ms and s");
       unit_ms = *unit;
-    } else if (is_header(line)) {
+    } else if (is_paddle_header(line)) {
       columns = read_header(lines[i]);
       reports.emplace_back();
     } else if (line.starts_with("---") || line.starts_with("```")) {
@@ -124,6 +124,6 @@ void read(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kPaddleTable{"Paddle table", is_header, read};
+const TableFormat kPaddleTable{"Paddle table", is_paddle_header, read_paddle};
 
 }  // namespace opscope

@@ -8,7 +8,7 @@
 namespace opscope {
 namespace {
 
-bool is_header(std::string_view line) {
+bool is_pytorch_header(std::string_view line) {
   return trim(line).starts_with("Name") && contains(line, "Self CPU");
 }
 
@@ -43,14 +43,14 @@ void add_remainder(TableBuilder& table, double footer_ms) {
   }
 }
 
-void read(const Lines& lines, TableBuilder& table) {
+void read_pytorch(const Lines& lines, TableBuilder& table) {
   constexpr std::string_view kFooter = "Self CPU time total:";
   std::vector<std::string_view> header;
   double footer_ms = 0;
   int rules = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
     const std::string_view line = trim(lines[i]);
-    if (is_header(line)) {
+    if (is_pytorch_header(line)) {
       if (!table.rows().empty()) table.warn("it holds several tables, and only the last was read");
       table.rows().clear();
       header = words_of(line, 2);
@@ -83,6 +83,6 @@ void read(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kPytorchTable{"PyTorch table of self times", is_header, read};
+const TableFormat kPytorchTable{"PyTorch table of self times", is_pytorch_header, read_pytorch};
 
 }  // namespace opscope

@@ -12,16 +12,16 @@ namespace {
 
 constexpr size_t kLargestTable = 50'000'000;
 
-struct Unit {
+struct Work {
   uint32_t event;
   std::pair<uint64_t, uint32_t> place;
 };
 
 /// Each op and each loose primitive, reorders aside. An op is known by its first primitive.
-std::vector<Unit> units_of(const Profile& run) {
+std::vector<Work> units_of(const Profile& run) {
   const Trace& trace = run.trace;
   const Signatures signatures(trace);
-  std::vector<Unit> units;
+  std::vector<Work> units;
   std::unordered_map<uint32_t, size_t> undescribed_ops;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     const uint32_t op = run.nesting.op(event);
@@ -38,20 +38,20 @@ std::vector<Unit> units_of(const Profile& run) {
     }
   }
   std::map<std::pair<const Step*, uint64_t>, uint32_t> seen;
-  for (Unit& unit : units) unit.place.second = seen[{run.steps.of(unit.event), unit.place.first}]++;
+  for (Work& unit : units) unit.place.second = seen[{run.steps.of(unit.event), unit.place.first}]++;
   return units;
 }
 
-std::vector<Unit> one_step_of(const Profile& run) {
-  std::vector<Unit> units = units_of(run);
+std::vector<Work> one_step_of(const Profile& run) {
+  std::vector<Work> units = units_of(run);
   const Step* last = run.steps.all().empty() ? nullptr : &run.steps.all().back();
-  std::erase_if(units, [&](const Unit& unit) { return run.steps.of(unit.event) != last; });
+  std::erase_if(units, [&](const Work& unit) { return run.steps.of(unit.event) != last; });
   return units;
 }
 
 /// For each of `after`, its partner in the longest common subsequence, or kNone.
-std::vector<uint32_t> partners_in_order(const std::vector<Unit>& before,
-                                        const std::vector<Unit>& after) {
+std::vector<uint32_t> partners_in_order(const std::vector<Work>& before,
+                                        const std::vector<Work>& after) {
   std::vector<uint32_t> partner(after.size(), kNone);
   const size_t width = after.size() + 1;
   if (before.size() * width > kLargestTable) return partner;
@@ -77,7 +77,7 @@ std::vector<uint32_t> partners_in_order(const std::vector<Unit>& before,
 }
 
 /// A compiler may run branches in another order, so the rest pair off with their likes in turn.
-std::vector<uint32_t> partners(const std::vector<Unit>& before, const std::vector<Unit>& after) {
+std::vector<uint32_t> partners(const std::vector<Work>& before, const std::vector<Work>& after) {
   std::vector<uint32_t> partner = partners_in_order(before, after);
   const std::set<uint32_t> taken(partner.begin(), partner.end());
   std::multimap<uint64_t, uint32_t> left;
@@ -119,8 +119,8 @@ bool share_layer_names(const Profile& before, const Profile& after) {
 }
 
 LayerMatching::LayerMatching(const Profile& before, const Profile& after) : names_{"(no layer)"} {
-  const std::vector<Unit> first = one_step_of(before);
-  const std::vector<Unit> second = one_step_of(after);
+  const std::vector<Work> first = one_step_of(before);
+  const std::vector<Work> second = one_step_of(after);
   const auto add = [&](std::string name) {
     names_.push_back(std::move(name));
     return static_cast<uint32_t>(names_.size() - 1);
@@ -141,7 +141,7 @@ EventNames LayerMatching::names_for(size_t side, const Profile& run,
                                     const Conversions& conversions) const {
   const Events& events = run.trace.events;
   EventNames result{names_, std::vector<uint32_t>(events.size(), 0)};
-  for (const Unit& unit : units_of(run)) {
+  for (const Work& unit : units_of(run)) {
     const auto found = name_of_place_[side].find(unit.place);
     if (found != name_of_place_[side].end()) result.of_event[unit.event] = found->second;
   }

@@ -8,7 +8,7 @@
 namespace opscope::runner {
 namespace {
 
-using Layout = Settings::Layout;
+using Policy = Settings::Layout;
 using Role = Operand::Role;
 
 /// With one pixel or one channel, NCHW and NHWC are the same bytes. oneDNN's cache takes them for
@@ -126,16 +126,16 @@ class Compiler {
     return is_reshaped(id, operand) ? dense(id, operand) : values_.own(id).desc;
   }
 
-  static std::optional<Desc> forced(Layout layout, const PrimitiveSpec& spec, const Dims& dims,
+  static std::optional<Desc> forced(Policy layout, const PrimitiveSpec& spec, const Dims& dims,
                                     bool is_source) {
     if (!spec.is_spatial()) return std::nullopt;
-    if (layout == Layout::Nchw) return plain_desc(dims);
-    if (layout == Layout::Nhwc) return channels_last_desc(dims);
-    if (layout < Layout::Blocks8) return std::nullopt;
+    if (layout == Policy::Nchw) return plain_desc(dims);
+    if (layout == Policy::Nhwc) return channels_last_desc(dims);
+    if (layout < Policy::Blocks8) return std::nullopt;
     // The blocked kernels read an image's few channels as they are.
     constexpr int64_t kImageChannels = 3;
     if (is_source && spec.is_convolution() && dims[1] <= kImageChannels) return plain_desc(dims);
-    return blocked_desc(dims, layout == Layout::Blocks8 ? 8 : 16);
+    return blocked_desc(dims, layout == Policy::Blocks8 ? 8 : 16);
   }
 
   /// Sources of one shape must agree, and follow the first that a kernel has laid out.
@@ -149,7 +149,7 @@ class Compiler {
     return own;
   }
 
-  Desc wanted(Layout layout, const BoundNode& node, const Lowering& lowering,
+  Desc wanted(Policy layout, const BoundNode& node, const Lowering& lowering,
               const Operand& operand) const {
     const PrimitiveSpec& spec = lowering.spec;
     const Desc own = offered(node, operand);
@@ -164,7 +164,7 @@ class Compiler {
     return spec.is_convolution() ? any_desc(dims) : common_source(node, lowering, own);
   }
 
-  Asked ask(Layout layout, const BoundNode& node, const Lowering& lowering) const {
+  Asked ask(Policy layout, const BoundNode& node, const Lowering& lowering) const {
     const PrimitiveSpec& spec = lowering.spec;
     const Dims dims = lowering.result.empty() ? type_of(node.outputs[0]).dims : lowering.result;
     Asked asked{.result = spec.is_product()
@@ -182,9 +182,9 @@ class Compiler {
     if (choices_->contains(position_)) return choices_->at(position_);
     Asked asked = ask(settings_->layout, node, lowering);
     const bool is_offered =
-        settings_->layout < Layout::Blocks8 ||
+        settings_->layout < Policy::Blocks8 ||
         has_fast_kernel(device_->engine, lowering.spec, asked.inputs, asked.result);
-    return is_offered ? asked : ask(Layout::Propagate, node, lowering);
+    return is_offered ? asked : ask(Policy::Propagate, node, lowering);
   }
 
   void add_primitive(const BoundNode& node, const Lowering& lowering) {
@@ -235,7 +235,7 @@ class Compiler {
 
   void define_result(const BoundNode& node, const Operand& result, const Placed& made) {
     const ValueId id = node.outputs[result.input];
-    const bool stays = settings_->layout != Layout::Eager && result.role != Role::Weights &&
+    const bool stays = settings_->layout != Policy::Eager && result.role != Role::Weights &&
                        !is_reshaped(id, result);
     values_.define(id, stays ? made
                              : Placed{values_.converted(made, dense(id, result)).storage,

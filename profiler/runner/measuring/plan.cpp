@@ -17,22 +17,22 @@
 namespace opscope::runner {
 namespace {
 
-using Layout = Settings::Layout;
+using Policy = Settings::Layout;
 using Picks = LayoutCosts::Picks;
 
 constexpr double kTrialSeconds = 6, kFinalSeconds = 4;
 
 /// Each is tried on the whole model. Only the last gives no options, since it converts in every op.
-constexpr std::array<std::pair<Layout, const char*>, 6> kPolicies{
-    {{Layout::Propagate, "propagate"},
-     {Layout::Nchw, "nchw"},
-     {Layout::Nhwc, "nhwc"},
-     {Layout::Blocks8, "blocks of 8"},
-     {Layout::Blocks16, "blocks of 16"},
-     {Layout::Eager, "eager"}}};
+constexpr std::array<std::pair<Policy, const char*>, 6> kPolicies{
+    {{Policy::Propagate, "propagate"},
+     {Policy::Nchw, "nchw"},
+     {Policy::Nhwc, "nhwc"},
+     {Policy::Blocks8, "blocks of 8"},
+     {Policy::Blocks16, "blocks of 16"},
+     {Policy::Eager, "eager"}}};
 
 /// `--layout` cannot ask for these.
-bool is_for_planning_only(Layout layout) { return layout >= Layout::Blocks8; }
+bool is_for_planning_only(Policy layout) { return layout >= Policy::Blocks8; }
 
 /// What a graph was compiled to.
 std::string signature(const Program& program) {
@@ -69,7 +69,7 @@ class Planner {
     }
     std::vector<const Program*> offering;
     for (const Trial& trial : trials_) {
-      if (trial.layout != Layout::Eager) offering.push_back(trial.program.get());
+      if (trial.layout != Policy::Eager) offering.push_back(trial.program.get());
     }
     LayoutCosts costs(offering);
     const auto conversions = costs.conversions_program(device_);
@@ -116,13 +116,13 @@ class Planner {
 
  private:
   struct Trial {
-    Layout layout;
+    Policy layout;
     std::string name;
     std::unique_ptr<Program> program;
     double step_ms = 0;
   };
 
-  std::unique_ptr<Program> compiled(Layout layout, const Choices& choices = {}) {
+  std::unique_ptr<Program> compiled(Policy layout, const Choices& choices = {}) {
     Fallbacks ignored;
     settings_.layout = layout;
     return compile(*graph_, *feeds_, settings_, device_, *derived_, ignored, choices);
@@ -164,7 +164,7 @@ class Planner {
     std::vector<Entrant> entrants;
     for (const size_t i : finalists)
       entrants.push_back(
-          {programs.emplace_back(compiled(Layout::Propagate, costs.choices(picks(i)))).get()});
+          {programs.emplace_back(compiled(Policy::Propagate, costs.choices(picks(i)))).get()});
     const auto times = race(entrants, device_, settings_.cache, kFinalSeconds);
     for (size_t i = 0; i < finalists.size(); ++i) steps[finalists[i]] = sum_of(times[i]);
     return steps;
@@ -225,7 +225,7 @@ class Planner {
       // The final is the closer comparison, and the same layouts take the same time.
       double ms = trial.step_ms;
       const auto index = static_cast<size_t>(&trial - trials_.data());
-      for (size_t i = 0; trial.layout != Layout::Eager && i + 1 < final_ms_.size(); ++i) {
+      for (size_t i = 0; trial.layout != Policy::Eager && i + 1 < final_ms_.size(); ++i) {
         if (final_ms_[i] > 0 && costs.picks_of(i) == costs.picks_of(index))
           ms = step_ms * final_ms_[i] / final_ms_[final_winner()];
       }

@@ -72,13 +72,13 @@ SharedTensor random_tensor(const TensorType& type, Random& random) {
   return tensor;
 }
 
-struct Request {
+struct InputRequest {
   std::vector<Dims> shapes;
   SharedTensor file;
 };
 
-std::vector<Request> read_requests(const Graph& graph, const FeedOptions& options) {
-  std::vector<Request> requests(graph.inputs.size());
+std::vector<InputRequest> read_requests(const Graph& graph, const FeedOptions& options) {
+  std::vector<InputRequest> requests(graph.inputs.size());
   for (const std::string& text : options.shapes) {
     const auto [index, shape] = assignment(graph, "shape", text);
     const auto dims = parse_dims(shape);
@@ -89,7 +89,7 @@ std::vector<Request> read_requests(const Graph& graph, const FeedOptions& option
   for (const std::string& text : options.files) {
     const auto [index, path] = assignment(graph, "input", text);
     const DeclaredTensor& input = graph.inputs[index];
-    Request& request = requests[index];
+    InputRequest& request = requests[index];
     if (request.file) throw Error("--input: '{}' is given twice", input.name);
     request.file = load_tensor(path);
     const TensorType& type = request.file->type;
@@ -108,9 +108,9 @@ std::vector<Request> read_requests(const Graph& graph, const FeedOptions& option
 }  // namespace
 
 std::vector<std::vector<Feed>> make_feeds(const Graph& graph, const FeedOptions& options) {
-  const std::vector<Request> requests = read_requests(graph, options);
+  const std::vector<InputRequest> requests = read_requests(graph, options);
   size_t cycle = 1;
-  for (const Request& request : requests) {
+  for (const InputRequest& request : requests) {
     if (request.shapes.size() > 1 && cycle > 1 && request.shapes.size() != cycle) {
       throw Error("--shape: inputs that cycle through sizes need the same number of them");
     }

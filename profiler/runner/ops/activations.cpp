@@ -9,7 +9,7 @@
 namespace opscope::runner {
 namespace {
 
-using Kind = Activation::Kind;
+using Curve = Activation::Kind;
 
 /// `make` gives the function of one element, from the inputs at hand.
 template <typename Element = float, typename Make>
@@ -55,7 +55,7 @@ float logistic(float v) { return 1 / (1 + std::exp(-v)); }
 
 BoundOp bind_leaky_relu(OpContext& context, float slope) {
   return with_slope(
-      bind_map(context, {{Kind::Relu, slope}},
+      bind_map(context, {{Curve::Relu, slope}},
                [=](float v) { return std::max(v, 0.0F) + slope * std::min(v, 0.0F); }),
       [=](float v) { return v > 0 ? 1 : slope; });
 }
@@ -83,7 +83,7 @@ BoundOp bind_clip(OpContext& context) {
   });
   if (bounds[0] > bounds[1]) obstacle = "a minimum above the maximum";
   BoundOp op = BoundOp::with_kernel(x, kernel).lower(
-      as_eltwise(x, {Kind::Clip, bounds[0], bounds[1]}), obstacle);
+      as_eltwise(x, {Curve::Clip, bounds[0], bounds[1]}), obstacle);
   if (obstacle != nullptr) return op;
   return with_slope(std::move(op),
                     [=](float v) { return v > bounds[0] && v < bounds[1] ? 1.0F : 0.0F; });
@@ -91,11 +91,11 @@ BoundOp bind_clip(OpContext& context) {
 
 BoundOp bind_gelu(OpContext& context) {
   if (context.choice("approximate", {"none", "tanh"}) == "none") {
-    return bind_map(context, {{Kind::GeluErf}}, [](float v) {
+    return bind_map(context, {{Curve::GeluErf}}, [](float v) {
       return v / 2 * (1 + std::erf(v / std::numbers::sqrt2_v<float>));
     });
   }
-  return bind_map(context, {{Kind::GeluTanh}}, [](float v) {
+  return bind_map(context, {{Curve::GeluTanh}}, [](float v) {
     return v / 2 *
            (1 + std::tanh(std::sqrt(2 / std::numbers::pi_v<float>) * (v + 0.044715F * v * v * v)));
   });
@@ -107,36 +107,36 @@ OpTable activation_ops() {
   return {
       {"Relu",
        [](OpContext& c) {
-         return with_slope(bind_map(c, {{Kind::Relu}}, [](float v) { return std::max(v, 0.0F); }),
+         return with_slope(bind_map(c, {{Curve::Relu}}, [](float v) { return std::max(v, 0.0F); }),
                            [](float v) { return v > 0 ? 1.0F : 0.0F; });
        }},
       {"LeakyRelu", [](OpContext& c) { return bind_leaky_relu(c, c.number("alpha", 0.01F)); }},
       {"Elu",
        [](OpContext& c) {
          const float alpha = c.number("alpha", 1);
-         return bind_map(c, {{Kind::Elu, alpha}},
+         return bind_map(c, {{Curve::Elu, alpha}},
                          [=](float v) { return v < 0 ? alpha * std::expm1(v) : v; });
        }},
       {"HardSigmoid",
        [](OpContext& c) {
          const float alpha = c.number("alpha", 0.2F);
          const float beta = c.number("beta", 0.5F);
-         return bind_map(c, {{Kind::HardSigmoid, alpha, beta}},
+         return bind_map(c, {{Curve::HardSigmoid, alpha, beta}},
                          [=](float v) { return std::clamp(alpha * v + beta, 0.0F, 1.0F); });
        }},
       {"HardSwish",
        [](OpContext& c) {
-         return bind_map(c, {{Kind::HardSwish, 1.0F / 6, 0.5F}},
+         return bind_map(c, {{Curve::HardSwish, 1.0F / 6, 0.5F}},
                          [](float v) { return v * std::clamp(v / 6 + 0.5F, 0.0F, 1.0F); });
        }},
       {"Sigmoid",
        [](OpContext& c) {
-         return with_slope(bind_map(c, {{Kind::Sigmoid}}, logistic),
+         return with_slope(bind_map(c, {{Curve::Sigmoid}}, logistic),
                            [](float v) { return logistic(v) * logistic(-v); });
        }},
       {"Tanh",
        [](OpContext& c) {
-         return with_slope(bind_map(c, {{Kind::Tanh}}, [](float v) { return std::tanh(v); }),
+         return with_slope(bind_map(c, {{Curve::Tanh}}, [](float v) { return std::tanh(v); }),
                            [](float v) { return 1 / (std::cosh(v) * std::cosh(v)); });
        }},
       {"Softplus",
@@ -144,11 +144,11 @@ OpTable activation_ops() {
          const auto softplus = [](float v) {
            return std::max(v, 0.0F) + std::log1p(std::exp(-std::abs(v)));
          };
-         return with_slope(bind_map(c, {{Kind::Softplus, 1}}, softplus), logistic);
+         return with_slope(bind_map(c, {{Curve::Softplus, 1}}, softplus), logistic);
        }},
       {"Sqrt",
        [](OpContext& c) {
-         return bind_map(c, {{Kind::Sqrt}}, [](float v) { return std::sqrt(v); });
+         return bind_map(c, {{Curve::Sqrt}}, [](float v) { return std::sqrt(v); });
        }},
       {"Erf",
        [](OpContext& c) { return bind_map(c, std::nullopt, [](float v) { return std::erf(v); }); }},

@@ -200,10 +200,10 @@ BoundOp bind_resize(OpContext& context) {
   TensorType output;
   for (const Axis& axis : axes) output.dims.push_back(axis.output);
   require_memory(static_cast<double>(output.bytes()), "its result");  // ahead of the tables
-  using Kind = PrimitiveSpec::Kind;
+  const auto kind = method.mode == "nearest" ? PrimitiveSpec::Kind::ResizeNearest
+                                             : PrimitiveSpec::Kind::ResizeLinear;
   return BoundOp(output, [=] { return resize_kernel(method, axes); })
-      .lower({{method.mode == "nearest" ? Kind::ResizeNearest : Kind::ResizeLinear}, {{0}}},
-             matches_onednn(method, axes) ? nullptr : "this mode, scale or size");
+      .lower({{kind}, {{0}}}, matches_onednn(method, axes) ? nullptr : "this mode, scale or size");
 }
 
 }  // namespace
