@@ -99,7 +99,10 @@ def both(x):
     return torch.jit.wait(torch.jit.fork(part, x))
 with torch.autograd.profiler.record_function("outer"):
     for _ in range(1500):
-        torch.sigmoid(both(torch.ones(96, 96)))""")
+        torch.sigmoid(both(torch.ones(96, 96)))
+# PyTorch 2.10 aborts, recorded or not, if its pool's thread drops a tensor while Python shuts down.
+import os
+os._exit(0)""")
     assert rows()["aten::sigmoid"]["calls"] == 1500
     assert rows("--tree")["outer"]["calls"] == 1
 
