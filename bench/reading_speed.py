@@ -46,8 +46,7 @@ def scaling(small: Path, large: Path) -> None:
     for command in COMMANDS:
         def run(path: Path) -> float:
             return seconds(OPSCOPE, *command.split(), *[path] * (2 if command == "diff" else 1))
-        times = medians({"small": partial(run, small), "large": partial(run, large)},
-                        3)
+        times = medians({"small": partial(run, small), "large": partial(run, large)}, 3)
         print(f"  {command}: {times['large']:.2f} s, {times['large'] / times['small']:.1f} times "
               f"that of a tenth the size; {peak_mb:.0f} MB", flush=True)
 

@@ -12,6 +12,8 @@ import re
 import sys
 from pathlib import Path
 
+GCC_ONLY = re.compile(r" -fvect-cost-model=\S+")
+
 
 def sources_in(unit: Path) -> set[Path]:
     if unit.parent.name != "Unity":
@@ -25,7 +27,7 @@ def main(build: Path, out: Path) -> None:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         sources = sources_in(Path(entry["file"]))
         if sources & waiting:
-            chosen.append(entry)
+            chosen.append({**entry, "command": GCC_ONLY.sub("", entry["command"])})
             waiting -= sources
     if waiting:
         sys.exit(f"{build} does not build {min(waiting)}; run scripts/test first")

@@ -16,7 +16,6 @@ namespace opscope::gui {
 namespace {
 
 constexpr size_t kChartedRows = 6;
-constexpr size_t kBins = 30;
 constexpr qsizetype kShownWarnings = 3;
 
 Runs runs_of(const std::vector<std::shared_ptr<const Profile>>& side) {
@@ -178,8 +177,7 @@ void ComparePage::show_row(const std::vector<std::string>& names) {
     const auto name = [&](const char* side, size_t i) {
       return QString("%1 (%2)").arg(side).arg(samples[i].size());
     };
-    return [this, bins = histogram(samples, kBins), before = name("before", 0),
-            after = name("after", 1)] {
+    return [this, bins = histogram(samples), before = name("before", 0), after = name("after", 1)] {
       distributions_->show_histogram(bins, {{before, Ink::Before}, {after, Ink::After}});
     };
   });

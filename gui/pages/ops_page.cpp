@@ -86,7 +86,6 @@ void OpsPage::regroup() {
 }
 
 void OpsPage::show_row(const std::vector<std::string>& names) {
-  constexpr size_t kBins = 30;
   if (names.empty()) {
     details_job_->cancel();
     words_->setText("No row is selected.");
@@ -101,7 +100,7 @@ void OpsPage::show_row(const std::vector<std::string>& names) {
     if (lines.size() == 1)
       lines << (profile.trace.has_compute ? "No oneDNN primitive ran in it."
                                           : "This source does not show oneDNN's primitives.");
-    return [this, lines, bins = histogram({details.call_ms}, kBins)] {
+    return [this, lines, bins = histogram({details.call_ms})] {
       words_->setText(lines.join("\n\n"));
       distribution_->show_histogram(bins, {{"calls", Ink::Compute}});
     };

@@ -22,6 +22,6 @@ RowDetails row_details(const Profile& profile, const std::vector<GroupKey>& keys
 
 /// `from_ms`, `to_ms`, and per sample the share of its values in the bin. The bins are even on a
 /// logarithmic scale, since calls differ by factors.
-Table histogram(const std::vector<std::vector<double>>& samples, size_t bins);
+Table histogram(const std::vector<std::vector<double>>& samples, size_t bins = 30);
 
 }  // namespace opscope
