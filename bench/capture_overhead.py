@@ -30,7 +30,7 @@ def compare(program: Path, scratch: Path) -> None:
         "verbose": lambda: nanoseconds([str(program)], log, ONEDNN_VERBOSE="1"),
         "shared": lambda: nanoseconds([*recording, str(program)], log),
         "static": lambda: nanoseconds([*recording, *as_static], log),
-    }, rounds=7)
+    }, rounds=61)
     added = {side: time - times["plain"] for side, time in times.items()}
     print(f"{program.name}: verbose adds {added['verbose']:.0f} ns; record",
           *(f"{side} {added[side]:.0f} ns ({added[side] / added['verbose']:.2f} of it)"

@@ -1,6 +1,7 @@
 """PyTorch's step under `record` against without it, and the size of its trace.
 
 Two live processes take single steps in turn, since whole runs differ by more than the effect.
+Usage: recording_cost.py [ALLOCATOR...]
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from itertools import product
 
 from side_by_side import OPSCOPE, median_ratios
 
@@ -25,6 +27,11 @@ with torch.no_grad():
 # Each process has its own luck with memory, so several pairs are taken.
 PAIRS, ROUNDS = 11, 20
 SETTINGS = {**os.environ, "KMP_BLOCKTIME": "5"}
+# By default glibc returns tensors' pages to the kernel in some processes and not in others, which
+# moves a step by more than recording does.
+ALLOCATORS = {"default malloc": {},
+              "memory kept": {"MALLOC_TRIM_THRESHOLD_": str(2**30),
+                              "MALLOC_MMAP_THRESHOLD_": str(2**25)}}
 
 
 def step(process: subprocess.Popen[str]) -> float:
@@ -33,20 +40,20 @@ def step(process: subprocess.Popen[str]) -> float:
     return float(process.stdout.readline())
 
 
-def ratio(model: str, trace: str) -> float:
+def ratio(model: str, allocator: str, trace: str) -> float:
     command = [sys.executable, "-c", STEPPER, model]
     start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
-                    env=SETTINGS)
+                    env={**SETTINGS, **ALLOCATORS[allocator]})
     with start(command) as plain, start([OPSCOPE, "record", "-q", "-o", trace, *command]) as own:
         return median_ratios({"plain": partial(step, plain), "own": partial(step, own)},
                              ROUNDS)["own"]
 
 
 if __name__ == "__main__":
-    for name in ("resnet50", "mobilenet_v2"):
+    for allocator, name in product(sys.argv[1:] or ALLOCATORS, ("resnet50", "mobilenet_v2")):
         with tempfile.NamedTemporaryFile() as file:
-            ratios = sorted(ratio(name, file.name) for _ in range(PAIRS))
+            ratios = sorted(ratio(name, allocator, file.name) for _ in range(PAIRS))
             csv = subprocess.check_output([OPSCOPE, "export", file.name, "--to", "events-csv"])
-            print(f"{name}: {ratios[PAIRS // 2] - 1:+.1%} ({ratios[0] - 1:+.1%} to "
+            print(f"{name}, {allocator}: {ratios[PAIRS // 2] - 1:+.1%} ({ratios[0] - 1:+.1%} to "
                   f"{ratios[-1] - 1:+.1%}); "
                   f"{os.path.getsize(file.name) / (len(csv.splitlines()) - 1):.1f} bytes an event")

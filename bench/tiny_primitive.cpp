@@ -6,7 +6,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 int main() {
-  constexpr int kExecutions = 300'000;
+  constexpr int kExecutions = 100'000;
   using dnnl::memory;
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   const dnnl::stream stream(engine);
