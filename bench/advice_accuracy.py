@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from side_by_side import medians, opscope_json, runners
+from side_by_side import median_ratios, opscope_json, runners
 
 MODELS = {"mnist": 400, "resnet50": 8, "mobilenet_v1": 25, "mobilenet_v2": 25, "generator": 15}
 # The wasteful switch, and the findings that its default removes.
@@ -41,17 +41,20 @@ def largest_finding(model: str, runner: Path, trace: Path) -> float:
 
 
 def compare(model: str, runner: Path, trace: Path, rounds: int) -> None:
-    sides = {name: functools.partial(step_ms, model, runner, switches, removed, trace)
-             for name, (switches, removed) in FIXES.items()}
-    sides["measured"] = functools.partial(step_ms, model, runner, [], set(), trace)
-    sides["tuned"] = functools.partial(largest_finding, model, runner, trace)
-    sides["eager"] = functools.partial(step_ms, model, runner, FIXES["layout"][0], set(), trace)
-    found = medians(sides, rounds)
-    found["layout by replay"] = found["eager"] * (1 - replayed_saving(model, runner, trace))
-    errors = ", ".join(f"{name} {found[name] / found['measured'] - 1:+.1%}"
-                       for name in [*FIXES, "layout by replay"])
-    print(f"{runner.name} {model}: measured {found['measured']:.3f} ms; predicted after {errors}; "
-          f"largest finding when tuned {found['tuned']:.1%}", flush=True)
+    run = functools.partial(step_ms, model, runner, trace=trace)
+
+    def over_fixed(switches: list[str], removed: set[str]) -> float:
+        # The machine's pace drifts, so each prediction is set against the run next to it.
+        sides = {"fixed": functools.partial(run, [], set()),
+                 "predicted": functools.partial(run, switches, removed)}
+        return median_ratios(sides, rounds)["predicted"]
+
+    found = {name: over_fixed(*fix) for name, fix in FIXES.items()}
+    found["layout by replay"] = (over_fixed(FIXES["layout"][0], set())
+                                 * (1 - replayed_saving(model, runner, trace)))
+    errors = ", ".join(f"{name} {ratio - 1:+.1%}" for name, ratio in found.items())
+    print(f"{runner.name} {model}: predicted after {errors}; "
+          f"largest finding when tuned {largest_finding(model, runner, trace):.1%}", flush=True)
 
 
 if __name__ == "__main__":
