@@ -62,6 +62,14 @@ void take_plain_pooling(Inquiry& inquiry, Claim& claim) {
   });
 }
 
+bool normalizes_in_nchw(const Inquiry& inquiry) {
+  bool found = false;
+  inquiry.for_each_compute([&](uint32_t event) {
+    found = found || inquiry.trace.descriptor(event).impl.starts_with("ncsp_bnorm");
+  });
+  return found;
+}
+
 }  // namespace
 
 std::optional<Finding> layout_round_trips(Inquiry& inquiry) {
@@ -73,15 +81,22 @@ std::optional<Finding> layout_round_trips(Inquiry& inquiry) {
   const auto [from, to] = shown_names(inquiry.trace, *example);
   const int64_t reorders = claim.events;
   take_plain_pooling(inquiry, claim);
+  // Those events are left to fusion, which removes them whole. They can gain more than the
+  // reorders.
+  const bool may_save_more = normalizes_in_nchw(inquiry);
   return Finding{
       claim.saving_ms,
-      true,
+      !may_save_more,
       inquiry.where(claim),
-      fmt::format("{} between {} and {}: each op converts its result back, and the next converts "
-                  "it again.{} The saving leaves out that kernels can be faster or slower in "
-                  "another layout, so measure it with `opscope ab`.",
-                  inquiry.how_many(reorders, "reorder"), from, to,
-                  claim.events > reorders ? " Pooling runs on a slow NCHW kernel in between." : ""),
+      fmt::format(
+          "{} between {} and {}: each op converts its result back, and the next converts "
+          "it again.{}{} The saving leaves out that kernels can be faster or slower in "
+          "another layout, so measure it with `opscope ab`.",
+          inquiry.how_many(reorders, "reorder"), from, to,
+          claim.events > reorders ? " Pooling runs on a slow NCHW kernel in between." : "",
+          may_save_more
+              ? " Batch normalization runs in NCHW, and may gain more than the reorders take."
+              : ""),
       {"create primitives with format_tag::any, pass each one's dst_desc() on to the next, and "
        "reorder only where descriptors differ.",
        "keep activations channels-last.\n  model = model.to(memory_format=torch.channels_last)\n  "

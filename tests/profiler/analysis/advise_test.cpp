@@ -137,6 +137,32 @@ TEST(Advise, RoundTripsLessTheFirstAndLast) {
   EXPECT_THAT(savings(layers(1)), IsEmpty());
 }
 
+Body round_trip_then(const std::string& last) {
+  return [=](Script& s, int) {
+    for (int i = 0; i < 2; ++i) s.exec(kEntry, 1).exec(kConv, 8).exec(kExit, 1);
+    s.exec(last, 10);
+  };
+}
+
+TEST(Advise, NchwPoolingWouldRunAtTheSpeedOfAReorderOfItsSize) {
+  const std::string pooling =
+      "cpu,pooling,simple_nchw:any,forward_inference,src:f32::blocked:abcd::f0 "
+      "dst:f32::blocked:abcd::f0,,alg:pooling_max,mb1ic8_ih8oh8kh3sh1dh0ph1_iw8ow8kw3sw1dw0pw1";
+  EXPECT_THAT(savings(round_trip_then(pooling)), only("layout-round-trips", 2 + (10 - 1)));
+}
+
+TEST(Advise, RoundTripsAreNoBoundBesideNchwNormalization) {
+  const auto evidence = [](const std::string& impl) {
+    return first(
+        "evidence",
+        round_trip_then("cpu,batch_normalization," + impl +
+                        ",forward_training,src:f32::blocked:abcd::f0,,flags:,mb1ic8ih8iw8"));
+  };
+  EXPECT_THAT(evidence("bnorm_jit:avx2"), HasSubstr("upper bound"));
+  EXPECT_THAT(evidence("ncsp_bnorm:any"), testing::Not(HasSubstr("upper bound")));
+  EXPECT_THAT(evidence("ncsp_bnorm:any"), HasSubstr("may gain more"));
+}
+
 TEST(Advise, AnOpThatBreaksTheLayoutIsNamed) {
   const Body broken = [](Script& s, int) {
     s.begin(EventKind::Op, "Conv").exec(kConv, 8).end();
