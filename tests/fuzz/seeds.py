@@ -25,10 +25,12 @@ TABLES = [
     "aten::relu        25.00%     900.000us     1.000ms             4\n"
     "----  ----\nSelf CPU time total: 4.000ms\n"]
 X = (1, 4, 5, 5)
+EMPTY = [(*X[:axis], 0, *X[axis + 1:]) for axis in range(len(X))]
 WINDOW = {"kernel_shape": [2, 2], "strides": [2, 1], "pads": [1, 0, 1, 0]}
 # An op, its inputs after x (a tuple is the shape of floats), and its attributes.
 OPS = [("Conv", [(6, 2, 2, 2), (6,)], {"group": 2, "dilations": [1, 2], **WINDOW}),
        ("ConvTranspose", [(4, 3, 2, 2)], {"output_padding": [1, 0], **WINDOW}),
+       ("ConvTranspose", [(0, 3, 2, 2), (3,)], {}),
        ("MaxPool", [], {"ceil_mode": 1, **WINDOW}), ("AveragePool", [], WINDOW),
        ("BatchNormalization", [(4,)] * 4, {}), ("LayerNormalization", [(5,), (5,)], {"axis": -1}),
        ("LRN", [], {"size": 3}), ("MatMul", [(4, 5, 3)], {}), ("Softmax", [], {"axis": 1}),
@@ -45,14 +47,14 @@ def output(*words, **variables):
                                    stderr=subprocess.DEVNULL)
 
 
-def model(op, inputs, attributes):
+def model(op, inputs, attributes, shape):
     weights = [numpy_helper.from_array(numpy.ones(value, "f4") if isinstance(value, tuple)
                                        else numpy.array(value), f"w{i}")
                for i, value in enumerate(inputs) if value is not None]
     names = ["" if value is None else f"w{i}" for i, value in enumerate(inputs)]
     declare = helper.make_tensor_value_info
     graph = helper.make_graph([helper.make_node(op, ["x", *names], ["y"], **attributes)], "g",
-                              [declare("x", 1, X)], [declare("y", 1, None)], weights)
+                              [declare("x", 1, shape)], [declare("y", 1, None)], weights)
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
 
 
@@ -89,7 +91,7 @@ SEEDS = {
              output(OPSCOPE, "verify", "mnist", "--format", "json")],
     "csv": [output(OPSCOPE, "report", path, "--format", "csv", *words)
             for words in ([], ["--decimal-comma", "--bom"], ["--tree"], ["--by", "op,impl"])],
-    "onnx": [model(*op) for op in OPS],
+    "onnx": [model(*op, shape) for op in OPS for shape in [X, *EMPTY]],
     "npy": [npy(numpy.ones((2, 3), "f4", order="F")), npy(numpy.array([True])),
             numpy_helper.from_array(numpy.ones((2, 3), "i4")).SerializeToString()],
     "idx": [idx, gzip.compress(idx)]}

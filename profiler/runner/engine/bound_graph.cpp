@@ -60,7 +60,10 @@ class Binder {
     context.check_all_read();
     if (node.outputs.size() > op.outputs.size())
       throw Error("it has {} outputs, and the op gives {}", node.outputs.size(), op.outputs.size());
-    for (const TensorType& type : op.outputs) type.count();
+    bool is_empty = true;
+    for (const TensorType& type : op.outputs) is_empty &= type.count() == 0;
+    // An empty tensor has no address for a kernel to count from.
+    if (is_empty) op.reference = [] { return [](const Io&) {}; };
 
     const auto all_inputs = [&](auto has) {
       return std::ranges::all_of(known,

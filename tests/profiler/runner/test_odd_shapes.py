@@ -1,4 +1,4 @@
-"""Sizes of 1 and high ranks, where oneDNN takes one layout for another."""
+"""Sizes of 1 and high ranks, where oneDNN takes one layout for another, and sizes of 0."""
 
 import numpy
 import pytest
@@ -43,6 +43,16 @@ def test_four_spatial_axes(runner, last):
     model = save_model([last], (2, 3, 2, 3, 2, 3), [weight("w", [1, 2, 3])])
     assert relative_error(output(model, runner=runner),
                           output(model, "--backend", "reference")) < 1e-5
+
+
+@pytest.mark.parametrize("backend", ["onednn", "reference"])
+def test_a_sum_over_no_channels_leaves_the_bias(runner, backend):
+    nodes = [node("Softmax", ["x"], ["s"], axis=1), node("ConvTranspose", ["s", "w", "b"], ["y"])]
+    model = save_model(nodes, (1, 0, 1, 1),
+                       [weight("w", numpy.ones((0, 2, 1, 3))), weight("b", [4, 5])])
+    numpy.save("x.npy", numpy.ones((1, 0, 1, 1), "float32"))
+    found = output(model, "--input", "x=x.npy", "--backend", backend, runner=runner)
+    assert found.tolist() == [[[[4, 4, 4]], [[5, 5, 5]]]]
 
 
 def test_nearest_pixels_do_not_depend_on_the_rounding_of_a_scale():
