@@ -29,9 +29,9 @@ PAIRS, ROUNDS = 11, 20
 SETTINGS = {**os.environ, "KMP_BLOCKTIME": "5"}
 # By default glibc returns tensors' pages to the kernel in some processes and not in others, which
 # moves a step by more than recording does.
-ALLOCATORS = {"default malloc": {},
-              "memory kept": {"MALLOC_TRIM_THRESHOLD_": str(2**30),
-                              "MALLOC_MMAP_THRESHOLD_": str(2**25)}}
+ALLOCATORS: dict[str, dict[str, str]] = {
+    "default malloc": {},
+    "memory kept": {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}}
 
 
 def step(process: subprocess.Popen[str]) -> float:
