@@ -16,10 +16,12 @@ foreach(library onednn onednn_other)
   endif()
 endforeach()
 
-add_library(count_allocations MODULE count_allocations.c)
-target_link_libraries(count_allocations PRIVATE opscope_base ${CMAKE_DL_LIBS})
-set_target_properties(count_allocations PROPERTIES
-  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(name count_allocations static_primitive)
+  add_library(${name} MODULE ${name}.c)
+  target_link_libraries(${name} PRIVATE opscope_base ${CMAKE_DL_LIBS})
+  set_target_properties(${name} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
 
 add_executable(repeated_work repeated_work.cpp)
 target_link_libraries(repeated_work PRIVATE opscope_base opscope_annotations onednn)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from side_by_side import BUILD, OPSCOPE, medians
+from side_by_side import BUILD, ENVIRONMENTS, OPSCOPE, medians
 
 
 def nanoseconds(command: list[str], log: Path, **variables: str) -> float:
@@ -18,26 +20,30 @@ def nanoseconds(command: list[str], log: Path, **variables: str) -> float:
     return float(done.stderr)
 
 
-def compare(program: Path, scratch: Path) -> None:
+def compare(name: str, command: list[str], scratch: Path) -> None:
     log = scratch / "log"
     recording = [str(OPSCOPE), "record", "-q", "-o", str(scratch / "trace")]
-    # Ahead of the recorder, oneDNN is out of its reach just as a static one is.
-    linked = subprocess.check_output(["ldd", program], text=True)
-    library = re.findall(r"=> (\S+libdnnl\S+)", linked)
-    as_static = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$1"', *library, str(program)]
     times = medians({
-        "plain": lambda: nanoseconds([str(program)], log),
-        "verbose": lambda: nanoseconds([str(program)], log, ONEDNN_VERBOSE="1"),
-        "shared": lambda: nanoseconds([*recording, str(program)], log),
-        "static": lambda: nanoseconds([*recording, *as_static], log),
-    }, rounds=61)
-    added = {side: time - times["plain"] for side, time in times.items()}
-    print(f"{program.name}: verbose adds {added['verbose']:.0f} ns; record",
-          *(f"{side} {added[side]:.0f} ns ({added[side] / added['verbose']:.2f} of it)"
-            for side in ("shared", "static")))
+        "plain": lambda: nanoseconds(command, log),
+        "verbose": lambda: nanoseconds(command, log, ONEDNN_VERBOSE="1"),
+        "record": lambda: nanoseconds([*recording, *command], log),
+    }, rounds=21)
+    verbose, record = (times[side] - times["plain"] for side in ("verbose", "record"))
+    print(f"{name}: verbose adds {verbose:.0f} ns, and record {record:.0f} ns "
+          f"({record / verbose:.2f} of it)")
+
+
+def static_command(library: Path) -> list[str]:
+    symbols = subprocess.check_output(["nm", library], text=True)
+    offsets = {name: int(address, 16) for address, name in
+               re.findall(r"^(\w+) [tT] (dnnl_\w+|aoti_torch_abi_version)$", symbols, re.M)}
+    return [sys.executable, "-B", str(Path(__file__).with_name("static_primitive.py")), str(library),
+            json.dumps(offsets)]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for path in sorted((BUILD / "bench").glob("tiny_primitive_*")):
-            compare(path, Path(folder))
+            compare(f"shared, {path.name}", [str(path)], Path(folder))
+        for path in sorted(ENVIRONMENTS.glob("pytorch-*/lib/libtorch_cpu.so")):
+            compare(f"static, {path.parents[1].name}", static_command(path), Path(folder))

@@ -12,6 +12,7 @@ from typing import Any, Callable, Mapping
 
 BUILD = Path(os.environ.get("OPSCOPE_BUILD", Path(__file__).resolve().parents[1] / "build/release"))
 OPSCOPE = BUILD / "bin/opscope"
+ENVIRONMENTS = Path(__file__).resolve().parents[1] / "build/conda"
 FASHION_MNIST = "/usr/share/datasets/fashion-mnist"
 
 

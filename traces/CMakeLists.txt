@@ -1,5 +1,6 @@
 add_library(opscope_traces STATIC
   descriptor.cpp
+  importers/capture_notes.cpp
   importers/chrome_trace.cpp
   importers/compiled_code.cpp
   importers/csv_cells.cpp

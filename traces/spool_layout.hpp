@@ -3,8 +3,10 @@
 // The spool is the folder of raw records that recorded processes write and `opscope record` turns
 // into a trace. It is private to one build. The recorder includes this file, so it needs libc only.
 //
+// The files lie in a folder with a secret name inside the one that users see.
+//
 //   control           a Control, mapped by every process
-//   PID-START.spool   one process's chunks, each owned by one thread
+//   PID-START.spool   one process's chunks, each owned by one thread at a time
 //   PID.live          exists from a process's first record until it exits or execs
 
 #include <array>
@@ -18,11 +20,25 @@ constexpr uint64_t kMagic = 0x3130'4c4f'4f50'534f;
 /// Chunk sizes are multiples of this, which is a multiple of every page size.
 constexpr uint32_t kChunkUnit = 1U << 16U;
 
+/// Why a process is missing from the trace, wholly or from some point on.
+enum class Obstacle : uint8_t { None, StaticProgram, OtherPlatform, SetuidProgram, NoAccess };
+
+/// Noted in the control file, because the process in question cannot write records.
+struct LostProcess {
+  Obstacle obstacle;  ///< None for one that lost nothing, but could not remove its PID.live
+  std::array<char, 59> name;
+  int32_t pid;
+};
+
 struct Control {
   uint64_t magic;
-  uint32_t without_dispatch;
+  bool with_dispatch, with_patching;
   uint32_t processes_loaded;
   int32_t write_errno;  ///< once set, no process starts another chunk
+  uint32_t lost_count;  ///< may exceed what `lost` holds
+  std::array<LostProcess, 16> lost;
+  /// What every child's LD_PRELOAD and PYTHONPATH must hold; the second may be empty.
+  std::array<char, 1024> recorder_path, python_startup;
 };
 
 struct ChunkHeader {
@@ -36,7 +52,16 @@ struct ChunkHeader {
   std::array<char, 20> name;
 };
 
-enum class RecordType : uint8_t { Text = 1, Note, Line, Execution, Span };
+enum class RecordType : uint8_t {
+  Text = 1,
+  Note,
+  Line,
+  Execution,
+  Span,
+  Creation,
+  Ukernels,
+  Thread
+};
 
 /// `size` is stored last, so a record that a kill interrupts reads as the end of its chunk.
 struct RecordHeader {
@@ -57,7 +82,23 @@ struct NoteRecord {
   RecordHeader header;
   uint64_t key, value;
 };
-enum class NoteKind : uint8_t { Fact, Variable, Warning };
+/// The last two have a CaptureMethod or a Shortfall as their `key`.
+enum class NoteKind : uint8_t { Fact, Variable, Warning, Method, Shortfall };
+
+/// How one copy of oneDNN's events were taken; from its log only for the reason in the name.
+enum class CaptureMethod : uint8_t {
+  LogUnknownCode,
+  LogStripped,
+  LogFileDiffers,
+  LogNotWritable,
+  LogNoPatcher,
+  LogAskedFor,
+  LogBypassed,
+  Interposed,
+  Patched,
+};
+
+enum class Shortfall : uint8_t { ExecLinesFail };
 
 /// A verbose line without marker or timestamp: the text, then the tail, which holds the time.
 /// `count` buffers follow, and `detail` holds the flags below.
@@ -72,11 +113,42 @@ constexpr uint8_t kMkldnnMarker = 1;
 /// Written during a pause, only to describe a primitive that may run after it.
 constexpr uint8_t kDefinitionOnly = 2;
 
-/// An execution timed by the recorder; `count` buffers follow.
+/// An execution timed by the recorder; `count` buffers follow. `detail` may be kOnlySubmitted.
 struct ExecutionRecord {
   RecordHeader header;
   int64_t start_ns, end_ns;
   uint64_t primitive;
+};
+
+constexpr uint8_t kOnlySubmitted = 1;
+
+/// A creation timed by the recorder; `detail` is a CacheVerdict.
+struct CreationRecord {
+  RecordHeader header;
+  int64_t start_ns, end_ns;
+  uint64_t primitive;
+  uint64_t description;  ///< a verbose line's fields from the engine to the shape
+};
+/// The numbers of oneDNN's cache_state_t, and one for a record that is no event.
+enum class CacheVerdict : uint8_t {
+  Miss,
+  Hit,
+  KernelHit,
+  PersistentHit,
+  NestedHit,
+  DefinitionOnly = 0xFF
+};
+
+/// Sums that grow in place for as long as their chunk is in use.
+struct UkernelsRecord {
+  RecordHeader header;
+  int64_t calls, total_ns;
+};
+
+/// The rest of the chunk is this thread's: it took the chunk over from one that had ended.
+struct ThreadRecord {
+  RecordHeader header;
+  int64_t tid;
 };
 
 /// Written when the span ends; `detail` is a SpanKind.

@@ -195,15 +195,39 @@ std::string shortened(std::string_view utf8, size_t width) {
   return front + "…" + back;
 }
 
+std::string_view whole_characters(std::string_view utf8, size_t bytes) {
+  while (bytes > 0 && bytes < utf8.size() && (utf8[bytes] & 0xC0) == 0x80) --bytes;
+  return utf8.substr(0, bytes);
+}
+
 std::string shell_quoted(std::string_view word) {
   const auto is_plain = [](char c) {
     return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
            contains("_-+=./:,@%", std::string_view(&c, 1));
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  if (printable(word) != word) {
+    std::string escaped = "$'";
+    for (const char c : word) {
+      escaped += is_plain(c) || c == ' ' ? std::string(1, c)
+                                         : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+    }
+    return escaped + "'";
+  }
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
   return quoted + "'";
+}
+
+std::string shell_path(std::string_view path) {
+  return shell_quoted(path.starts_with('-') ? "./" + std::string(path) : path);
+}
+
+std::string shell_command(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted;
+  quoted.reserve(words.size());
+  for (const std::string& word : words) quoted.push_back(shell_quoted(word));
+  return join(quoted, " ");
 }
 
 }  // namespace opscope

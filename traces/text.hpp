@@ -44,7 +44,12 @@ std::string without_colours(std::string_view text);
 size_t display_width(std::string_view utf8);
 /// Cuts the middle out of text that is wider than `width`.
 std::string shortened(std::string_view utf8, size_t width);
-/// One word of a POSIX shell command.
+/// At most `bytes` bytes, and no part of a character.
+std::string_view whole_characters(std::string_view utf8, size_t bytes);
+/// One word of a shell command, in characters that can be printed and pasted.
 std::string shell_quoted(std::string_view word);
+/// Likewise for a file's name, which must not be taken for an option or for standard input.
+std::string shell_path(std::string_view path);
+std::string shell_command(const std::vector<std::string>& words);
 
 }  // namespace opscope

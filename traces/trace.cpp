@@ -56,6 +56,14 @@ void append_trace(Trace& merged, const Trace& part) {
   for (const auto& [key, value] : part.environment.entries()) merged.environment.add(key, value);
   merged.warnings.insert(merged.warnings.end(), part.warnings.begin(), part.warnings.end());
   merged.totals.insert(merged.totals.end(), part.totals.begin(), part.totals.end());
+  if (merged.ukernels && part.ukernels) {
+    merged.ukernels->calls += part.ukernels->calls;
+    merged.ukernels->total_ms += part.ukernels->total_ms;
+  } else {
+    merged.ukernels.reset();
+  }
+  merged.untimed.calls += part.untimed.calls;
+  merged.untimed.reorder_calls += part.untimed.reorder_calls;
   merged.has_compute &= part.has_compute;
   merged.has_reorders &= part.has_reorders;
   merged.has_clock &= part.has_clock;
@@ -210,6 +218,9 @@ void Trace::require_events(std::string_view user) const {
 void Trace::require_primitives(std::string_view user) const {
   require_events(user);
   if (has_compute) return;
+  if (environment.get("source") == "recording")
+    throw Error("{} needs the times of executions, which this recording lacks: {}", user,
+                join(warnings, "\n"));
   if (has_creations)
     throw Error("{} needs executions, and the log has creations only; set ONEDNN_VERBOSE=2", user);
   throw Error(
@@ -228,6 +239,7 @@ void Trace::finish() {
 Trace merge(std::vector<Trace> traces) {
   if (traces.size() == 1) return std::move(traces.front());
   Trace merged;
+  merged.ukernels.emplace();
   for (Trace& part : traces) {
     append_trace(merged, part);
     part = Trace();

@@ -139,6 +139,18 @@ class Environment {
   std::vector<Entry> entries_;
 };
 
+/// Calls of oneDNN's ukernels. They come once for each tile, so only their sums are kept.
+struct UkernelCalls {
+  int64_t calls = 0;
+  double total_ms = 0;  ///< over all threads
+};
+
+/// Executions that were handed to an asynchronous thread pool. Their times are unknown, so they are
+/// counted and are no events.
+struct UntimedExecutions {
+  int64_t calls = 0, reorder_calls = 0;
+};
+
 /// The "source" of a trace that was read from a report's CSV.
 constexpr std::string_view kOwnCsvSource = "opscope CSV";
 
@@ -159,6 +171,8 @@ class Trace {
   bool has_creations = true;
   /// Likewise for executions. Other profilers show ops, and at most the reorders among them.
   bool has_compute = true, has_reorders = true;
+  std::optional<UkernelCalls> ukernels;  ///< empty if they were not counted
+  UntimedExecutions untimed;
   /// A summary table has these in place of events.
   std::vector<Totals> totals;
 

@@ -24,10 +24,13 @@ enum class Section : uint8_t {
   BufferSet,
   Events,
   End,
+  Ukernels,
+  Untimed,
 };
 
 constexpr uint64_t kHasClock = 1;
 constexpr uint64_t kHasCreations = 2;
+constexpr uint64_t kLacksExecutions = 4;
 
 inline uint32_t checksum(std::string_view bytes) {
   return static_cast<uint32_t>(

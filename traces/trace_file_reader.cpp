@@ -76,6 +76,8 @@ class Fields {
     return text;
   }
 
+  int64_t count() { return static_cast<int64_t>(below(kLatestNs)); }
+
   std::optional<int64_t> optional_id() {
     const auto id = static_cast<int64_t>(below(INT64_MAX));
     return id == 0 ? std::nullopt : std::optional(id - 1);
@@ -177,6 +179,8 @@ class TraceFileReader {
       case Section::Label: return read_label(fields);
       case Section::BufferSet: return read_buffer_set(fields);
       case Section::Events: return read_events(fields);
+      case Section::Ukernels: trace_.ukernels = {fields.count(), to_ms(fields.count())}; return;
+      case Section::Untimed: trace_.untimed = {fields.count(), fields.count()}; return;
       case Section::End: ended_ = true; return;
     }
   }
@@ -186,6 +190,7 @@ class TraceFileReader {
     const uint64_t flags = fields.number();
     trace_.has_clock = (flags & trace_file::kHasClock) != 0;
     trace_.has_creations = (flags & trace_file::kHasCreations) != 0;
+    trace_.has_compute = trace_.has_reorders = (flags & trace_file::kLacksExecutions) == 0;
     expected_events_ = fields.below(kNone);
     trace_.events.reserve(std::min(*expected_events_, kMostReservedEvents));
   }

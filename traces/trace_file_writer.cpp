@@ -62,7 +62,8 @@ class Writer {
   void write_run() {
     put_text(section_, OPSCOPE_VERSION);
     put_number(section_, (trace_->has_clock ? trace_file::kHasClock : 0) |
-                             (trace_->has_creations ? trace_file::kHasCreations : 0));
+                             (trace_->has_creations ? trace_file::kHasCreations : 0) |
+                             (trace_->has_compute ? 0 : trace_file::kLacksExecutions));
     put_number(section_, trace_->events.size());
     end_section(Section::Run);
     for (const auto& [key, value] : trace_->environment.entries()) {
@@ -73,6 +74,16 @@ class Writer {
     for (const std::string& warning : trace_->warnings) {
       put_text(section_, warning);
       end_section(Section::Warning);
+    }
+    if (trace_->ukernels) {
+      put_number(section_, static_cast<uint64_t>(trace_->ukernels->calls));
+      put_number(section_, static_cast<uint64_t>(to_ns(trace_->ukernels->total_ms)));
+      end_section(Section::Ukernels);
+    }
+    if (trace_->untimed.calls > 0) {
+      put_number(section_, static_cast<uint64_t>(trace_->untimed.calls));
+      put_number(section_, static_cast<uint64_t>(trace_->untimed.reorder_calls));
+      end_section(Section::Untimed);
     }
     for (const Process& process : trace_->processes) {
       put_optional(section_, process.pid);

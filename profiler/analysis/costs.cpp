@@ -52,6 +52,7 @@ Totals RowCosts::totals(const Trace& trace, const std::string& name) {
     row.max_ms = most;
     row.ave_ms = in_calls_ms.value() / static_cast<double>(call_ms.size());
   }
+  if (call_ms.empty() && !trace.has_compute && trace.has_creations) row.calls.reset();
   if (trace.has_compute) row.onednn_ms = primitives.exec_ms.value();
   if (trace.has_reorders) row.reorder_ms = primitives.reorder_ms.value();
   if (trace.has_creations) row.create_ms = primitives.create_ms.value();

@@ -22,6 +22,14 @@ Result Profile::start_result() const {
   add("isa", "", "");
   add("threads", "", environment.get("threads") == "1" ? " thread" : " threads");
   if (!facts.empty()) result.summary.emplace_back("Ran on", join(facts, ", "));
+  if (const auto method = environment.get("capture"); !method.empty()) {
+    const auto reason = environment.get("capture_reason");
+    result.summary.emplace_back(
+        "Capture", reason.empty() ? printable(method)
+                                  : fmt::format("{}, because {}; a log has no buffer addresses or "
+                                                "ukernel calls",
+                                                printable(method), printable(reason)));
+  }
   if (const auto fallbacks = environment.get("fallbacks"); !fallbacks.empty()) {
     result.summary.emplace_back("Fallbacks", "on reference kernels: " + printable(fallbacks));
   }

@@ -111,11 +111,17 @@ void add_report_summary(const Profile& profile, const Selection& selection, Resu
   const Overview spent = overview(profile, selection);
   const PrimitiveCosts& costs = spent.primitives;
   const bool has_steps = steps.count() > 0;
+  // These have no times, so they cannot be selected from.
+  const UntimedExecutions untimed = selection.is_whole() ? trace.untimed : UntimedExecutions();
+  const bool knows_ukernels = selection.is_whole() && trace.ukernels;
+  const UkernelCalls ukernels = trace.ukernels.value_or(UkernelCalls());
   result.totals.insert(
       result.totals.end(),
-      {{"exec_calls", known_if(trace.has_compute, costs.exec_calls)},
+      {{"exec_calls",
+        known_if(trace.has_compute || untimed.calls > 0, costs.exec_calls + untimed.calls)},
        {"exec_ms", known_if(trace.has_compute, costs.exec_ms.value())},
-       {"reorder_calls", known_if(trace.has_reorders, costs.reorder_calls)},
+       {"reorder_calls", known_if(trace.has_reorders || untimed.calls > 0,
+                                  costs.reorder_calls + untimed.reorder_calls)},
        {"reorder_ms", known_if(trace.has_reorders, costs.reorder_ms.value())},
        {"create_calls", known_if(trace.has_creations, costs.create_calls)},
        {"create_ms", known_if(trace.has_creations, costs.create_ms.value())},
@@ -129,7 +135,9 @@ void add_report_summary(const Profile& profile, const Selection& selection, Resu
        {"warmup_steps", known_if(has_steps, int64_t{steps.warmup_count()})},
        {"step_source",
         known_if(has_steps,
-                 std::string(steps.source() == Steps::Source::Marked ? "marked" : "inferred"))}});
+                 std::string(steps.source() == Steps::Source::Marked ? "marked" : "inferred"))},
+       {"ukernel_calls", known_if(knows_ukernels, ukernels.calls)},
+       {"ukernel_ms", known_if(knows_ukernels, ukernels.total_ms)}});
   if (trace.events.size() == 0) return;
 
   result.summary.emplace_back("Steps", describe_steps(profile));
@@ -142,6 +150,13 @@ void add_report_summary(const Profile& profile, const Selection& selection, Resu
   }
   if (trace.has_compute || trace.has_creations)
     result.summary.emplace_back("Cache", describe_cache(trace, costs));
+  if (trace.ukernels && trace.ukernels->calls > 0) {
+    result.summary.emplace_back(
+        "Ukernels", fmt::format("{} in the whole run, {} over all threads; they are no primitives, "
+                                "so that time counts as outside oneDNN",
+                                counted(static_cast<uint64_t>(trace.ukernels->calls), "call"),
+                                format_duration(trace.ukernels->total_ms)));
+  }
   std::string scope = selection.describe();
   if (spent.wall_ms) scope += fmt::format(" ({})", format_duration(*spent.wall_ms));
   if (selection.is_whole() && steps.steady_count() > 0)

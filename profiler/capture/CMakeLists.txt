@@ -3,35 +3,54 @@ target_include_directories(opscope_annotations INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 set_target_properties(opscope_annotations PROPERTIES EXPORT_NAME annotations)
 
-add_library(opscope_capture MODULE
+# These run inside someone else's program, and must not bring a C++ runtime into one that has its
+# own. -z defs proves that they need none.
+function(add_guest_library name)
+  add_library(${name} MODULE ${ARGN})
+  # The hooks take the names of libc functions that other files call.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(${name} PRIVATE
+    -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fvisibility-inlines-hidden
+    -ffunction-sections -U_GLIBCXX_ASSERTIONS
+    # In every build: unoptimised, string_view calls into the runtime.
+    -O2)
+  target_link_options(${name} PRIVATE -nodefaultlibs LINKER:-z,defs,-z,now,--gc-sections)
+  target_link_libraries(${name} PRIVATE opscope_base c gcc)
+  install(TARGETS ${name} LIBRARY DESTINATION lib/opscope)
+endfunction()
+
+add_guest_library(opscope_capture
   annotations.cpp
-  diversion.cpp
-  libc_hooks.cpp
+  libc/child_environment.cpp
+  libc/log_hooks.cpp
+  libc/process_hooks.cpp
   modules.cpp
-  onednn_hooks.cpp
-  pytorch.cpp
+  onednn/calls.cpp
+  onednn/diversion.cpp
+  onednn/patched_hooks.cpp
+  onednn/shared_hooks.cpp
+  onednn/shared_onednn.cpp
+  onednn/static_onednn.cpp
+  onednn/user_verbosity.cpp
+  pytorch/callbacks.cpp
+  pytorch/record_function.cpp
   recorder.cpp
-  shared_onednn.cpp
-  spool_writer.cpp
-  user_verbosity.cpp)
-target_link_libraries(opscope_capture PRIVATE
-  opscope_base opscope_annotations Threads::Threads ${CMAKE_DL_LIBS})
-# Its hooks take the names of libc functions that its other files call.
-set_target_properties(opscope_capture PROPERTIES UNITY_BUILD OFF)
-# It must not bring a C++ runtime into a program that has its own. -z defs proves that it needs none.
-target_compile_options(opscope_capture PRIVATE
-  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fvisibility-inlines-hidden
-  -ffunction-sections -U_GLIBCXX_ASSERTIONS
-  # In every build: unoptimised, string_view calls into the runtime.
-  -O2)
-target_link_options(opscope_capture PRIVATE -nodefaultlibs LINKER:-z,defs,-z,now,--gc-sections)
-target_link_libraries(opscope_capture PRIVATE c gcc)
+  spool_writer.cpp)
+target_link_libraries(opscope_capture PRIVATE opscope_annotations Threads::Threads ${CMAKE_DL_LIBS})
+
+find_package(zydis 4 QUIET)
+if(zydis_FOUND AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_guest_library(opscope_patching patching/patcher.cpp patching/symbol_table.cpp)
+  target_link_libraries(opscope_patching PRIVATE Zydis::Zydis)
+  add_dependencies(opscope_capture opscope_patching)
+else()
+  message(WARNING "Patching needs x86-64 and Zydis 4, so a static oneDNN will be recorded by its log")
+endif()
 
 foreach(file opscope.py startup/sitecustomize.py)
   configure_file(python/${file} ${PROJECT_BINARY_DIR}/share/opscope/python/${file} COPYONLY)
 endforeach()
 configure_file(include/opscope/opscope.h ${PROJECT_BINARY_DIR}/include/opscope/opscope.h COPYONLY)
 
-install(TARGETS opscope_capture LIBRARY DESTINATION lib/opscope)
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY python DESTINATION share/opscope PATTERN __pycache__ EXCLUDE)

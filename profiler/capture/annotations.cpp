@@ -3,7 +3,7 @@
 
 #include "profiler/capture/annotations.hpp"
 
-#include "profiler/capture/pytorch.hpp"
+#include "profiler/capture/pytorch/callbacks.hpp"
 #include "profiler/capture/recorder.hpp"
 #include "profiler/capture/support.hpp"
 
@@ -25,7 +25,7 @@ std::string_view or_unnamed(const char* name) {
 OPSCOPE_EXPORT void opscope_capture_op_begin(const char* name, const char* layer) {
   if (Recorder* recorder = Recorder::current()) {
     recorder->begin(SpanKind::Op, or_unnamed(name), &kProgramKey,
-                    layer != nullptr ? recorder->intern(head(layer, kLongestName)) : 0);
+                    layer != nullptr ? recorder->intern(whole_characters(layer, kLongestName)) : 0);
   }
 }
 

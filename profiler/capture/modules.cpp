@@ -117,6 +117,32 @@ bool Module::has_in_constants(std::string_view text) const {
   });
 }
 
+std::string_view Module::constant_text_at(const char* address) const {
+  for (const auto& segment : std::span(segments_, segment_count_)) {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - (bias_ + segment.p_vaddr);
+    if (segment.p_type == PT_LOAD && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
+        offset < segment.p_filesz) {
+      return {address, strnlen(address, segment.p_filesz - offset)};
+    }
+  }
+  return {};
+}
+
+std::span<const char> Module::relocated_data() const {
+  for (const auto& segment : std::span(segments_, segment_count_)) {
+    if (segment.p_type == PT_GNU_RELRO)
+      return {pointer<const char>(bias_ + segment.p_vaddr), segment.p_filesz};
+  }
+  return {};
+}
+
+std::string_view Module::interpreter() const {
+  for (const auto& segment : std::span(segments_, segment_count_)) {
+    if (segment.p_type == PT_INTERP) return pointer<const char>(bias_ + segment.p_vaddr);
+  }
+  return {};
+}
+
 void* next_definition(const char* symbol) {
   const ErrnoKeeper errno_keeper;
   if (void* next = dlsym(RTLD_NEXT, symbol)) return next;

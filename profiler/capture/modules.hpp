@@ -5,6 +5,7 @@
 
 #include <link.h>
 
+#include <span>
 #include <string_view>
 
 namespace opscope::capture {
@@ -21,6 +22,7 @@ class Module {
     const auto at = reinterpret_cast<uintptr_t>(address);
     return at >= begin_ && at < end_;
   }
+  uintptr_t bias() const { return bias_; }
   uintptr_t begin() const { return begin_; }
   uintptr_t end() const { return end_; }
   const char* path() const { return path_; }
@@ -30,6 +32,12 @@ class Module {
     return reinterpret_cast<Function*>(find_address(symbol));
   }
   bool has_in_constants(std::string_view text) const;
+  /// The text at an address among the module's constants; empty for any other address.
+  std::string_view constant_text_at(const char* address) const;
+  /// The constants that hold pointers.
+  std::span<const char> relocated_data() const;
+  /// The path of the loader that a program asks for.
+  std::string_view interpreter() const;
 
  private:
   static Module from(const dl_phdr_info& info);
@@ -51,7 +59,6 @@ class Next {
  public:
   explicit constexpr Next(const char* symbol) : symbol_(symbol) {}
 
-  bool is_resolved() const { return __atomic_load_n(&function_, __ATOMIC_RELAXED) != nullptr; }
   Function* get() {
     void* function = __atomic_load_n(&function_, __ATOMIC_RELAXED);
     if (function == nullptr) {

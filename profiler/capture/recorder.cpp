@@ -21,6 +21,9 @@ std::atomic<bool> process_paused{false};
 std::atomic<int64_t> paused_at_ns{0};
 pthread_once_t setup_once = PTHREAD_ONCE_INIT;
 pthread_key_t cleanup_key;
+/// Those of threads that have ended. The next thread goes on in the same chunk, so a server with a
+/// thread for each request costs only its events.
+std::array<std::atomic<Recorder*>, 256> idle_recorders;
 
 int cpus_at_load = 0;
 __attribute__((constructor)) void count_cpus() {
@@ -45,22 +48,36 @@ Recorder* Recorder::start() {
     pthread_key_create(&cleanup_key, stop);
     pthread_atfork(nullptr, nullptr, restart_after_fork);
   });
-  void* memory =
-      mmap(nullptr, sizeof(Recorder), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return nullptr;
-  current_ = new (memory) Recorder;
+  for (size_t i = 0; current_ == nullptr && i < idle_recorders.size(); ++i) {
+    if (idle_recorders[i] != nullptr) current_ = idle_recorders[i].exchange(nullptr);
+  }
+  if (current_ == nullptr) {
+    void* memory =
+        mmap(nullptr, sizeof(Recorder), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return nullptr;
+    current_ = new (memory) Recorder;
+  }
+  current_->writer_.change_thread();
   pthread_setspecific(cleanup_key, current_);
   return current_;
 }
 
-void Recorder::stop(void* recorder) {
-  static_cast<Recorder*>(recorder)->writer_.release_chunk();
-  munmap(recorder, sizeof(Recorder));
+void Recorder::stop(void* pointer) {
+  auto* recorder = static_cast<Recorder*>(pointer);
   current_ = nullptr;
+  recorder->depth_ = recorder->too_deep_ = 0;
+  for (std::atomic<Recorder*>& slot : idle_recorders) {
+    if (Recorder* none = nullptr; slot.compare_exchange_strong(none, recorder)) return;
+  }
+  recorder->writer_.release_chunk();
+  munmap(recorder, sizeof(Recorder));
 }
 
 void Recorder::restart_after_fork() {
   SpoolWriter::restart_process();
+  for (const std::atomic<Recorder*>& slot : idle_recorders) {
+    if (Recorder* idle = slot) idle->writer_.release_chunk();
+  }
   if (current_ == nullptr) return;
   current_->writer_.release_chunk();
   // The parent records the spans that were open.
@@ -107,7 +124,7 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
   }
   OpenSpan& span = open_[depth_++];
   span = {key, 0, 0, extra, kind, !paused()};
-  if (span.recorded) span.name = writer_.intern(head(name, kLongestName));
+  if (span.recorded) span.name = writer_.intern(whole_characters(name, kLongestName));
   // Distinct starts keep the nesting unambiguous under a coarse clock.
   span.start_ns = earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
 }
@@ -138,8 +155,19 @@ void Recorder::mark_step() {
 }
 
 void Recorder::note(NoteKind kind, std::string_view key, std::string_view value) {
-  writer_.append(NoteRecord{header(RecordType::Note, kind), writer_.intern(head(key, kLongestName)),
-                            writer_.intern(head(value, kLongestName))});
+  writer_.append(NoteRecord{header(RecordType::Note, kind),
+                            writer_.intern(whole_characters(key, kLongestName)),
+                            writer_.intern(whole_characters(value, kLongestName))});
+}
+
+void Recorder::note(CaptureMethod method) {
+  writer_.append(
+      NoteRecord{header(RecordType::Note, NoteKind::Method), static_cast<uint64_t>(method), 0});
+}
+
+void Recorder::note(Shortfall shortfall) {
+  writer_.append(NoteRecord{header(RecordType::Note, NoteKind::Shortfall),
+                            static_cast<uint64_t>(shortfall), 0});
 }
 
 void Recorder::note_surroundings() {
@@ -186,6 +214,28 @@ void Recorder::add_execution(const void* primitive, int64_t start_ns, int64_t en
   writer_.append(ExecutionRecord{header(RecordType::Execution, 0, buffers.size()), start_ns,
                                  earliest_ns_, reinterpret_cast<uintptr_t>(primitive)},
                  buffers.data(), buffers.size_bytes());
+}
+
+void Recorder::add_submission(const void* primitive, int64_t at_ns) {
+  if (paused()) return;
+  writer_.append(ExecutionRecord{header(RecordType::Execution, kOnlySubmitted), at_ns, at_ns,
+                                 reinterpret_cast<uintptr_t>(primitive)});
+}
+
+void Recorder::add_creation(const void* primitive, std::string_view description, int64_t start_ns,
+                            int64_t end_ns, CacheVerdict verdict) {
+  if (paused()) verdict = CacheVerdict::DefinitionOnly;
+  if (verdict != CacheVerdict::DefinitionOnly) {
+    start_ns = std::max(start_ns, earliest_ns_);
+    end_ns = earliest_ns_ = std::max(start_ns, end_ns);
+  }
+  writer_.append(CreationRecord{header(RecordType::Creation, verdict), start_ns, end_ns,
+                                reinterpret_cast<uintptr_t>(primitive),
+                                writer_.intern(description)});
+}
+
+void Recorder::add_ukernel_call(int64_t duration_ns) {
+  if (!paused()) writer_.add_ukernel_call(duration_ns);
 }
 
 }  // namespace opscope::capture

@@ -29,6 +29,8 @@ class Recorder {
   bool in_span() const { return depth_ > 0; }
   void mark_step();
   void note(spool::NoteKind kind, std::string_view key, std::string_view value);
+  void note(spool::CaptureMethod method);
+  void note(spool::Shortfall shortfall);
   /// The variables and CPUs that this process has.
   void note_surroundings();
   uint64_t intern(std::string_view text) { return writer_.intern(text); }
@@ -40,6 +42,11 @@ class Recorder {
                 std::span<const uint64_t> buffers = {});
   void add_execution(const void* primitive, int64_t start_ns, int64_t end_ns,
                      std::span<const uint64_t> buffers);
+  /// An execution that was handed to an asynchronous pool, and whose time is unknown.
+  void add_submission(const void* primitive, int64_t at_ns);
+  void add_creation(const void* primitive, std::string_view description, int64_t start_ns,
+                    int64_t end_ns, spool::CacheVerdict verdict);
+  void add_ukernel_call(int64_t duration_ns);
 
  private:
   struct OpenSpan {

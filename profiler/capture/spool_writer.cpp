@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -31,6 +32,8 @@ uint64_t image = 0;
 uint64_t parent_image = 0;
 int64_t forked_ns = 0;
 std::atomic<uint64_t> file_size{0};
+/// This process may no longer enter the folder, though others may.
+std::atomic<bool> shut_out{false};
 
 Path live_path() {
   Path path;
@@ -69,14 +72,17 @@ int map_chunk(size_t size, char*& chunk) {
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) return EFBIG;
   if (offset == 0) {
-    const int live = open(live_path().data(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    const int live = open(live_path().data(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (live >= 0) close(live);
   }
   // No descriptor stays open, for the program to notice or to close.
   Path path;
   std::snprintf(path.data(), path.size(), "%s/%d-%lu.spool", folder.data(), getpid(), image);
-  const int file = open(path.data(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  const int file = open(path.data(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
   if (file < 0) return errno;
+  // The process may change its user before its next chunk. The folder's secret name guards the
+  // file.
+  if (offset == 0) fchmod(file, 0666);
   int error = EINTR;
   while (error == EINTR) {
     error = posix_fallocate(file, static_cast<off_t>(offset), static_cast<off_t>(size));
@@ -122,7 +128,34 @@ const Control* control() {
 }
 
 void mark_clean_exit() {
-  if (shared_control != nullptr) unlink(live_path().data());
+  if (shared_control == nullptr) return;
+  const ErrnoKeeper errno_keeper;
+  if (unlink(live_path().data()) != 0 && errno == EACCES && file_size != 0 && !shut_out)
+    report_lost_process(Obstacle::None, "");
+}
+
+const char* spool_folder() { return folder.data(); }
+
+void report_lost_process(Obstacle obstacle, std::string_view name) {
+  const uint32_t slot = __atomic_fetch_add(&shared_control->lost_count, 1, __ATOMIC_RELAXED);
+  if (slot >= shared_control->lost.size()) return;
+  LostProcess& lost = shared_control->lost[slot];
+  std::ranges::copy(whole_characters(name, lost.name.size() - 1), lost.name.begin());
+  lost.pid = getpid();
+  lost.obstacle = obstacle;
+}
+
+void SpoolWriter::add_ukernel_call(int64_t duration_ns) {
+  if (ukernels_ == nullptr) {
+    if (!append(UkernelsRecord{{0, RecordType::Ukernels, 0, 0}, 0, 0})) return;
+    ukernels_ = reinterpret_cast<UkernelsRecord*>(next_) - 1;
+  }
+  ++ukernels_->calls;
+  ukernels_->total_ns += duration_ns;
+}
+
+void SpoolWriter::change_thread() {
+  if (chunk_ != nullptr) append(ThreadRecord{{0, RecordType::Thread, 0, 0}, syscall(SYS_gettid)});
 }
 
 uint64_t SpoolWriter::intern(std::string_view text) {
@@ -141,7 +174,7 @@ uint64_t SpoolWriter::intern(std::string_view text) {
 }
 
 bool SpoolWriter::claim_chunk() {
-  if (__atomic_load_n(&shared_control->write_errno, __ATOMIC_RELAXED) != 0) {
+  if (__atomic_load_n(&shared_control->write_errno, __ATOMIC_RELAXED) != 0 || shut_out) {
     next_ = end_;
     return false;
   }
@@ -151,7 +184,11 @@ bool SpoolWriter::claim_chunk() {
   release_chunk();
   char* chunk = nullptr;
   if (const int error = map_chunk(wanted, chunk); error != 0) {
-    __atomic_store_n(&shared_control->write_errno, error, __ATOMIC_RELAXED);
+    if (error != EACCES && error != ENOENT) {
+      __atomic_store_n(&shared_control->write_errno, error, __ATOMIC_RELAXED);
+    } else if (!shut_out.exchange(true)) {
+      report_lost_process(Obstacle::NoAccess, program_invocation_short_name);
+    }
     return false;
   }
   ChunkHeader header{kMagic,
@@ -162,7 +199,8 @@ bool SpoolWriter::claim_chunk() {
                      forked_ns,
                      getpid(),
                      {}};
-  std::snprintf(header.name.data(), header.name.size(), "%s", program_invocation_short_name);
+  std::ranges::copy(whole_characters(program_invocation_short_name, header.name.size() - 1),
+                    header.name.begin());
   std::memcpy(chunk, &header, sizeof header);
   chunk_ = chunk;
   next_ = chunk + sizeof header;
@@ -173,6 +211,7 @@ bool SpoolWriter::claim_chunk() {
 void SpoolWriter::release_chunk() {
   if (chunk_ != nullptr) munmap(chunk_, static_cast<size_t>(end_ - chunk_));
   chunk_ = next_ = end_ = nullptr;
+  ukernels_ = nullptr;
 }
 
 void SpoolWriter::restart_process() {

@@ -17,13 +17,19 @@ const spool::Control* control();
 /// Tells `record` that this process ended by its own will.
 void mark_clean_exit();
 
+/// The folder that this process's records go to.
+const char* spool_folder();
+
+/// Tells `record` that a process will be missing from the trace. Safe after vfork.
+void report_lost_process(spool::Obstacle obstacle, std::string_view name);
+
 class SpoolWriter {
  public:
-  /// Drops the record once a write has failed anywhere in the job.
+  /// Drops the record once a write has failed anywhere in the job, and then returns false.
   template <typename Record>
-  void append(const Record& record, const void* trailer = nullptr, size_t trailer_size = 0) {
+  bool append(const Record& record, const void* trailer = nullptr, size_t trailer_size = 0) {
     const size_t size = sizeof record + (trailer_size + 7) / 8 * 8;
-    if (static_cast<size_t>(end_ - next_) < size && !claim_chunk()) return;
+    if (static_cast<size_t>(end_ - next_) < size && !claim_chunk()) return false;
     char* at = next_;
     next_ += size;
     std::memcpy(at + sizeof(uint32_t), reinterpret_cast<const char*>(&record) + sizeof(uint32_t),
@@ -31,10 +37,14 @@ class SpoolWriter {
     if (trailer_size > 0) std::memcpy(at + sizeof record, trailer, trailer_size);
     __atomic_store_n(reinterpret_cast<uint32_t*>(at), static_cast<uint32_t>(size),
                      __ATOMIC_RELEASE);
+    return true;
   }
 
   /// Returns the text's id, and defines it unless this thread did so lately.
   uint64_t intern(std::string_view text);
+  void add_ukernel_call(int64_t duration_ns);
+  /// What is appended from now on is the calling thread's.
+  void change_thread();
   void release_chunk();
   /// In a fork's child, whose records must go to a file of its own.
   static void restart_process();
@@ -45,6 +55,7 @@ class SpoolWriter {
   char* chunk_ = nullptr;
   char* next_ = nullptr;
   char* end_ = nullptr;
+  spool::UkernelsRecord* ukernels_ = nullptr;  ///< in the current chunk
   std::array<uint64_t, 4096> defined_{};
 };
 

@@ -9,6 +9,12 @@
 
 #define OPSCOPE_EXPORT extern "C" __attribute__((visibility("default")))
 
+/// Defines a function of libc under another name, because libc's headers declare the real one, some
+/// as inline wrappers.
+#define OPSCOPE_LIBC_HOOK(declaration, symbol) \
+  OPSCOPE_EXPORT declaration __asm__(symbol);  \
+  declaration
+
 namespace opscope::capture {
 
 inline int64_t now_ns() {
@@ -36,8 +42,13 @@ inline std::string_view rest(std::string_view text, size_t skipped) {
   text.remove_prefix(skipped < text.size() ? skipped : text.size());
   return text;
 }
-inline std::string_view take_field(std::string_view& text) {
-  const std::string_view field = head(text, text.find(','));
+/// At most `count` bytes, and no part of a UTF-8 character.
+inline std::string_view whole_characters(std::string_view text, size_t count) {
+  while (count > 0 && count < text.size() && (text[count] & 0xC0) == 0x80) --count;
+  return head(text, count);
+}
+inline std::string_view take_field(std::string_view& text, std::string_view separators = ",") {
+  const std::string_view field = head(text, text.find_first_of(separators));
   text = rest(text, field.size() + 1);
   return field;
 }

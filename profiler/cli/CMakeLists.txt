@@ -9,6 +9,7 @@ add_executable(opscope
   diff.cpp
   export.cpp
   installation.cpp
+  job_processes.cpp
   layouts.cpp
   machine.cpp
   main.cpp
@@ -16,6 +17,7 @@ add_executable(opscope
   plan.cpp
   record.cpp
   recording.cpp
+  recording_warnings.cpp
   replaying.cpp
   report.cpp
   run.cpp

@@ -5,6 +5,7 @@
 
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/comparing.hpp"
+#include "profiler/cli/installation.hpp"
 #include "profiler/cli/machine.hpp"
 #include "profiler/cli/recording.hpp"
 #include "traces/error.hpp"
@@ -51,7 +52,6 @@ int do_ab(const Arguments& arguments) {
                              .output_file = stem.string() + ".txt"},
                   .output = stem.string() + ".opscope",
                   .layers = arguments.has("layers"),
-                  .dispatch = false,
                   .shown_command = commands[side],
                   .facts = {{"pair", fmt::format("{}-{}", session, turn / 2)}}});
       if (recording.ending.interruption != 0) {
@@ -59,8 +59,10 @@ int do_ab(const Arguments& arguments) {
         return pass_on({.signal = recording.ending.interruption});
       }
       if (recording.ending.exit_code != 0) {
-        throw Error("`{}` failed with status {}; its output is in {}.txt", commands[side],
-                    recording.ending.exit_code, stem.string());
+        throw Error(
+            "`{}` failed with status {}; its output is in {}.txt. Run it alone to tell whether "
+            "recording was the cause",
+            commands[side], recording.ending.exit_code, stem.string());
       }
       if (recording.path.empty() || recording.trace.events.size() == 0)
         throw Error("`{}`: {}", commands[side], join(recording.trace.warnings, "\n"));
@@ -68,9 +70,8 @@ int do_ab(const Arguments& arguments) {
       progress.show(turn + 1);
     }
   }
-  const std::string quoted = shell_quoted(folder.string());
-  tell(fmt::format("to compare these runs again: opscope diff {0}/a-*.opscope --vs {0}/b-*.opscope",
-                   quoted));
+  tell(fmt::format("to compare these runs again: {0} diff {1}/a-*.opscope --vs {1}/b-*.opscope",
+                   own_command(), shell_path(folder.string())));
   return comparer.compare_files(traces[0], traces[1]);
 }
 

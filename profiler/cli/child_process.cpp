@@ -127,6 +127,13 @@ StopsDeferred::~StopsDeferred() {
   sigprocmask(SIG_SETMASK, &original_mask, nullptr);
 }
 
+bool StopsDeferred::arrives_within(std::chrono::milliseconds time) {
+  const sigset_t signals = relayed_signals();
+  const timespec timeout{time.count() / 1000, time.count() % 1000 * 1'000'000};
+  const int signal = sigtimedwait(&signals, nullptr, &timeout);
+  return signal > 0 && asks_to_stop(signal);
+}
+
 Ending run_child(const Launch& launch) {
   const StopsDeferred deferred;
   // An ignored SIGCHLD would discard the child's status. The child still inherits it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <vector>
@@ -38,6 +39,9 @@ class StopsDeferred {
   ~StopsDeferred();
   StopsDeferred(const StopsDeferred&) = delete;
   StopsDeferred& operator=(const StopsDeferred&) = delete;
+
+  /// Sleeps, and wakes early for a request to stop. Only while one of these lives.
+  static bool arrives_within(std::chrono::milliseconds time);
 };
 
 }  // namespace opscope::cli

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "traces/error.hpp"
+#include "traces/text.hpp"
 
 namespace opscope::cli {
 
@@ -16,6 +17,18 @@ std::string installed_file(const std::string& relative_path) {
         path.string());
   }
   return path;
+}
+
+std::string own_command() {
+  const auto self = std::filesystem::read_symlink("/proc/self/exe");
+  const char* path = std::getenv("PATH");
+  for (const std::string_view folder : split(path != nullptr ? path : "", ':')) {
+    const auto found = std::filesystem::path(folder) / "opscope";
+    std::error_code ignored;
+    if (std::filesystem::equivalent(found, self, ignored)) return "opscope";
+    if (std::filesystem::is_regular_file(found, ignored)) break;
+  }
+  return shell_quoted(self.string());
 }
 
 }  // namespace opscope::cli

@@ -8,4 +8,7 @@ namespace opscope::cli {
 /// Throws if it is missing.
 std::string installed_file(const std::string& relative_path);
 
+/// What a shell needs to start this program: "opscope" if PATH leads here, else its path.
+std::string own_command();
+
 }  // namespace opscope::cli

@@ -5,7 +5,9 @@
 
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
-#include "profiler/cli/recording.hpp"
+#include "profiler/cli/installation.hpp"
+#include "profiler/cli/recording_warnings.hpp"
+#include "profiler/cli/trace_options.hpp"
 #include "traces/error.hpp"
 #include "traces/nesting.hpp"
 #include "traces/text.hpp"
@@ -24,8 +26,8 @@ std::string summary(const Recording& recording) {
   const Trace& trace = recording.trace;
   const Nesting nesting(trace);
   uint64_t ops = 0;
-  uint64_t executions = 0;
-  uint64_t reorders = 0;
+  auto executions = static_cast<uint64_t>(trace.untimed.calls);
+  auto reorders = static_cast<uint64_t>(trace.untimed.reorder_calls);
   uint64_t creations = 0;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     const bool executed = trace.events.kind[event] == EventKind::Execution;
@@ -34,10 +36,14 @@ std::string summary(const Recording& recording) {
     reorders += executed && trace.descriptor(event).is_reorder ? 1 : 0;
     creations += trace.events.kind[event] == EventKind::Creation ? 1 : 0;
   }
-  return fmt::format("recorded {}{} ({}) and {}\nnext: opscope report {}",
-                     ops > 0 ? counted(ops, "op") + ", " : "",
-                     counted(executions, "primitive execution"), counted(reorders, "reorder"),
-                     counted(creations, "creation"), shell_quoted(recording.path));
+  const std::string executed =
+      trace.has_compute || executions > 0
+          ? fmt::format("{} ({}) and ", counted(executions, "primitive execution"),
+                        counted(reorders, "reorder"))
+          : "";
+  return fmt::format("recorded {}{}{}\nnext: {} report {}",
+                     ops > 0 ? counted(ops, "op") + ", " : "", executed,
+                     counted(creations, "creation"), own_command(), shell_path(recording.path));
 }
 
 int do_record(const Arguments& arguments) {
@@ -48,12 +54,17 @@ int do_record(const Arguments& arguments) {
   if (arguments.has("output") && options.output.empty())
     throw Error("-o: the file's name is empty");
   options.layers = arguments.has("layers");
-  options.dispatch = !arguments.has("no-dispatch");
+  if (arguments.has("dispatch") && arguments.has("no-dispatch"))
+    throw Error("--dispatch and --no-dispatch contradict each other");
+  options.dispatch = arguments.has("dispatch");
+  options.patches = !arguments.has("no-patch");
+  options.waits = arguments.has("wait");
   const Recording recording = record(options);
   // Nothing that we print may change the status, not even to a closed pipe.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   warn(recording.trace.warnings);
+  if (const std::string hint = failure_hint(options, recording); !hint.empty()) tell(hint);
   if (!recording.path.empty() && !arguments.has("quiet")) tell(summary(recording));
   return pass_on(recording.ending);
 }
@@ -68,9 +79,10 @@ Command record_command() {
           "  opscope record --layers -o train.opscope -- python train.py --epochs 1\n",
           {{"output,o", "FILE", "the trace to write (default: NAME-TIMESTAMP.opscope)"},
            {"layers", "", "also record PyTorch's module paths, such as layer3.2.conv1"},
-           {"no-dispatch", "",
-            "do not ask oneDNN why it passes implementations over, which slows each cache miss a "
-            "little"},
+           dispatch_option(),
+           {"no-dispatch", "", "do not ask that (the default)"},
+           {"no-patch", "", "record a static oneDNN through its log, and leave its code untouched"},
+           {"wait", "", "also wait for background processes that outlive the command"},
            {"quiet,q", "", "print warnings only"}},
           do_record,
           true};

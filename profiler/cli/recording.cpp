@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -11,7 +12,7 @@
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/installation.hpp"
 #include "profiler/cli/machine.hpp"
-#include "profiler/cli/spool_folder.hpp"
+#include "profiler/cli/recording_warnings.hpp"
 #include "traces/error.hpp"
 #include "traces/importers/spool.hpp"
 #include "traces/output_file.hpp"
@@ -24,6 +25,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::chrono::milliseconds kMoment(1000), kForEver = std::chrono::years(10);
+
 /// A search path with our entries around the user's own.
 std::string around(const char* variable, const std::string& before, const std::string& after = "") {
   const char* own = std::getenv(variable);
@@ -32,101 +35,69 @@ std::string around(const char* variable, const std::string& before, const std::s
   return join(parts, ":");
 }
 
-Launch with_recorder(const RecordOptions& options, const SpoolFolder& folder) {
-  Launch launch = options.launch;
+template <size_t Size>
+void store_path(const std::string& path, std::array<char, Size>& field) {
+  if (path.size() >= Size) throw Error("opscope's own path is too long: {}", path);
+  path.copy(field.data(), Size);
+}
+
+Launch with_recorder(const RecordOptions& options, SpoolFolder& folder) {
+  const std::string recorder = folder.listable(installed_file("lib/opscope/libopscope_capture.so"));
   const std::string python = folder.listable(installed_file("share/opscope/python"));
-  launch.variables[spool::kFolderVariable] = folder.path();
-  launch.variables["LD_PRELOAD"] =
-      around("LD_PRELOAD", folder.listable(installed_file("lib/opscope/libopscope_capture.so")));
-  launch.variables["PYTHONPATH"] =
-      around("PYTHONPATH", options.layers ? python + "/startup" : "", python);
+  const std::string startup = options.layers ? python + "/startup" : "";
+  spool::Control control{spool::kMagic, options.dispatch, options.patches};
+  store_path(recorder, control.recorder_path);
+  store_path(startup, control.python_startup);
+  folder.write_control(control);
+  Launch launch = options.launch;
+  launch.variables[spool::kFolderVariable] = folder.records_path();
+  launch.variables["LD_PRELOAD"] = around("LD_PRELOAD", recorder);
+  launch.variables["PYTHONPATH"] = around("PYTHONPATH", startup, python);
   return launch;
 }
 
-std::string why_cut(const Ending& ending, const SpoolFolder& folder) {
-  if (ending.signal != 0) return "the program was ended by " + signal_name(ending.signal);
-  if (ending.interruption != 0)
-    return "the program was interrupted by " + signal_name(ending.interruption);
-  const auto [killed, running] = folder.unfinished_processes();
-  if (!killed.empty() && ending.exit_code != 0)
-    return fmt::format("a signal ended process {}", join(killed, ", "));
-  if (!running.empty())
-    return fmt::format("process {} was still running when the command returned",
-                       join(running, ", "));
-  return {};
+/// The trace is renamed over its file, which would destroy a program or a script of the command.
+void refuse_to_replace_input(const RecordOptions& options) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(options.output, ignored) || fs::is_empty(options.output, ignored))
+    return;
+  const auto names_output = [&](std::string word) {
+    // Also inside `sh -c "..."` and --option=FILE.
+    if (fs::equivalent(word, options.output, ignored)) return true;
+    std::ranges::replace_if(word, [](char c) { return contains("=;&|<>()'\"\t\n", {&c, 1}); }, ' ');
+    return std::ranges::any_of(split(word, ' '), [&](std::string_view part) {
+      return fs::equivalent(part, options.output, ignored);
+    });
+  };
+  const bool is_program = access(options.output.c_str(), X_OK) == 0;
+  if (!is_program && std::ranges::none_of(options.launch.command, names_output)) return;
+  if (Input file(options.output); is_trace_file(file)) return;
+  throw Error("{} is {}, and the trace would replace it; choose another name for -o",
+              options.output, is_program ? "a program" : "part of the command");
 }
 
-std::string why_no_primitives(const Trace& trace, const SpoolFolder& folder) {
-  if (folder.control().processes_loaded == 0) {
-    return "nothing was recorded, because the recorder was never loaded: the program is linked "
-           "fully statically, is setuid, or is built for another architecture or C library";
-  }
-  if (trace.environment.get("paused") == "yes")
-    return "no oneDNN primitive ran while recording was not paused";
-  if (trace.has(EventKind::Op)) {
-    return "no oneDNN primitive ran in the recorded ops: oneDNN is off, or the framework chose "
-           "other "
-           "kernels for these sizes and data types";
-  }
-  return "no oneDNN primitive was recorded. Likely causes:\n"
-         "- the program does not use oneDNN, or ended before it got there\n"
-         "- the framework has it off (TensorFlow needs TF_ENABLE_ONEDNN_OPTS=1 on AMD and Arm)\n"
-         "- a wrapper (sudo, env -i, ssh, a container) dropped LD_PRELOAD or OPSCOPE_SPOOL; record "
-         "inside it\n"
-         "- this oneDNN was built without verbose support, or was loaded with RTLD_DEEPBIND";
-}
-
-void describe_run(const RecordOptions& options, const SpoolFolder& folder, Recording& recording) {
+void describe_run(const RecordOptions& options, Recording& recording) {
   Trace& trace = recording.trace;
   Environment environment;
-  std::vector<std::string> words;
-  words.reserve(options.launch.command.size());
-  for (const std::string& word : options.launch.command) words.push_back(shell_quoted(word));
   environment.set("source", "recording");
-  environment.set("command",
-                  options.shown_command.empty() ? join(words, " ") : options.shown_command);
+  environment.set("command", options.shown_command.empty() ? shell_command(options.launch.command)
+                                                           : options.shown_command);
   environment.set("exit_status", std::to_string(recording.ending.exit_code));
   describe_machine(environment);
   for (const auto& [key, value] : options.facts) environment.set(key, value);
   // What the program itself saw is truer than what it was started with.
   for (const auto& [key, value] : trace.environment.entries()) environment.set(key, value);
   trace.environment = environment;
-
-  if (const std::string why = why_cut(recording.ending, folder); !why.empty()) {
-    trace.environment.set("cut", why);
-    trace.warnings.push_back(
-        fmt::format("the run was cut: {}; the trace holds every event that had finished", why));
-  }
-  const auto killed = folder.unfinished_processes().killed;
-  if (!killed.empty() && trace.environment.get("cut").empty()) {
-    trace.warnings.push_back(
-        fmt::format("a signal ended process {}, as happens to a pool's idle workers; its finished "
-                    "events are kept",
-                    join(killed, ", ")));
-  }
-  if (const int error = folder.control().write_errno; error != 0) {
-    trace.environment.set("cut", std::string("recording stopped: ") + std::strerror(error));
-    trace.warnings.push_back(fmt::format(
-        "recording stopped early, and the program went on: cannot write under {}: {}. The trace is "
-        "incomplete; TMPDIR chooses that folder",
-        fs::path(folder.path()).parent_path().string(), std::strerror(error)));
-  } else if (!trace.has(EventKind::Execution) && !options.is_runner) {
-    trace.warnings.push_back(why_no_primitives(trace, folder));
-  }
-  if (options.layers && trace.has(EventKind::Op) && !trace.has(EventKind::Layer)) {
-    trace.warnings.emplace_back(
-        "--layers saw no module call: the model is compiled or scripted, or Python ignores "
-        "PYTHONPATH (-I, -E, -S)");
-  }
 }
 
 /// "NAME-TIMESTAMP.opscope". The name is claimed, because ranks can end in the same second.
 std::string claim_default_path(std::string_view program) {
   constexpr size_t kLongestName = 64;
-  std::string name = fs::path(program).stem().string().substr(0, kLongestName);
+  std::string name = valid_utf8(fs::path(program).stem().string());
+  name.resize(whole_characters(name, kLongestName).size());
   for (char& c : name) {
-    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && (c != '-' || &c == name.data()))
-      c = '_';
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < 0x80 && std::isalnum(byte) == 0 && (c != '-' || &c == name.data())) c = '_';
   }
   const std::string stem = fmt::format("{}-{}", name, local_time("%Y%m%d-%H%M%S"));
   for (int attempt = 1;; ++attempt) {
@@ -156,12 +127,13 @@ std::string save(const std::string& bytes, const std::string& path, const SpoolF
 
 Recording record(const RecordOptions& options) {
   if (options.output == "-") throw Error("-o: standard output belongs to the program; name a file");
+  refuse_to_replace_input(options);
   // Fail now rather than after the run.
   if (std::error_code ignored; !fs::is_fifo(options.output, ignored)) {
     const OutputFile trial(options.output.empty() ? "trace.opscope" : options.output);
   }
   const StopsDeferred deferred;
-  SpoolFolder folder(options.dispatch);
+  SpoolFolder folder;
   Recording recording{run_child(with_recorder(options, folder)), {}, {}};
   if (recording.ending.start_errno != 0) {
     tell(fmt::format("cannot run {}: {}", options.launch.command.front(),
@@ -170,10 +142,14 @@ Recording record(const RecordOptions& options) {
   }
   if (options.is_runner && recording.ending.exit_code != 0 && recording.ending.signal == 0)
     return recording;
+  // Helpers such as Python's resource tracker end a moment after their parent.
+  const LeftBehind left = wait_for_job(
+      folder, options.waits && recording.ending.interruption == 0 ? kForEver : kMoment);
   const auto size_handler = std::signal(SIGXFSZ, SIG_IGN);
   try {
     recording.trace = read_spool(folder.path());
-    describe_run(options, folder, recording);
+    describe_run(options, recording);
+    explain_gaps(options, folder, left, recording);
     const std::string bytes = encode_trace_file(recording.trace);
     folder.share_with_outer_recording();
     folder.remove();  // first, as it may be what filled the disk

@@ -10,7 +10,9 @@ struct RecordOptions {
   std::string output;  ///< empty for NAME-TIMESTAMP.opscope
   std::string name;    ///< a program or file that gives NAME
   bool layers = false;
-  bool dispatch = true;
+  bool dispatch = false;
+  bool patches = true;
+  bool waits = false;  ///< for processes that outlive the command
   /// For the trace's "command"; the launch's own words if empty.
   std::string shown_command;
   /// Our own runner explains its failures itself, and they leave no trace.

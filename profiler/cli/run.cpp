@@ -40,7 +40,8 @@ Command run_command() {
           "  opscope run model.onnx --batch 8 --by layer --top 10\n"
           "  opscope run mobilenet_v2 --train --by direction\n"
           "  opscope run generator --reference-ops LeakyRelu -o before.opscope\n",
-          Options{{"output,o", "FILE", "the trace to write (default: NAME-TIMESTAMP.opscope)"}} +
+          Options{{"output,o", "FILE", "the trace to write (default: NAME-TIMESTAMP.opscope)"},
+                  dispatch_option()} +
               passed_run_options() + table_options() + format_options(),
           do_run};
 }

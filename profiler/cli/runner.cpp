@@ -81,6 +81,7 @@ RecordOptions runner_launch(const std::string& command, const Arguments& argumen
                  .output_to_stderr = true},
       .output = arguments.text("output"),
       .name = model,
+      .dispatch = arguments.has("dispatch"),
       .shown_command = fmt::format("opscope {} {}", command, shell_quoted(model)),
       .is_runner = true};
   if (std::error_code ignored; std::filesystem::equivalent(model, options.output, ignored))

@@ -1,9 +1,13 @@
 #include "profiler/cli/spool_folder.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
+#include <random>
 
 #include "traces/error.hpp"
 #include "traces/importers/spool.hpp"
@@ -13,34 +17,58 @@ namespace opscope::cli {
 
 namespace fs = std::filesystem;
 
-SpoolFolder::SpoolFolder(bool with_dispatch) {
+SpoolFolder::SpoolFolder() {
   const char* chosen = std::getenv("TMPDIR");
-  const fs::path parent = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
-  path_ = parent / "opscope-XXXXXX";
-  const auto size_handler = std::signal(SIGXFSZ, SIG_IGN);
-  if (mkdtemp(path_.data()) == nullptr) {
-    setup_errno_ = errno;
-  } else {
-    const spool::Control control{spool::kMagic, with_dispatch ? 0U : 1U, 0, 0};
-    std::ofstream file(fs::path(path_) / spool::kControlName, std::ios::binary);
-    if (!file.write(reinterpret_cast<const char*>(&control), sizeof control).flush())
-      setup_errno_ = errno;
+  path_ = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp") / "opscope-XXXXXX";
+  const bool made = mkdtemp(path_.data()) != nullptr;
+  const int error = errno;
+  std::random_device random;
+  records_path_ = fmt::format("{}/{:08x}{:08x}{:08x}", path_, random(), random(), random());
+  if (!made || mkdir(records_path_.c_str(), 0700) != 0) {
+    fail(made ? errno : error);
+  } else if (geteuid() == 0) {  // only root's processes can change their user
+    chmod(path_.c_str(), 0711);
+    chmod(records_path_.c_str(), 0777);
   }
-  std::signal(SIGXFSZ, size_handler);
+}
+
+SpoolFolder::~SpoolFolder() {
+  if (control_file_ >= 0) close(control_file_);
+  remove();
+}
+
+void SpoolFolder::fail(int error) {
+  setup_errno_ = error;
+  remove();
   // A disk that is full already is no reason to stop the program either.
-  if (setup_errno_ != 0 && setup_errno_ != ENOSPC && setup_errno_ != EDQUOT &&
-      setup_errno_ != EFBIG) {
-    throw Error("cannot make a temporary folder in {}: {}; set TMPDIR", parent.string(),
-                std::strerror(setup_errno_));
+  if (error != ENOSPC && error != EDQUOT && error != EFBIG) {
+    throw Error("cannot make a temporary folder in {}: {}; set TMPDIR",
+                fs::path(path_).parent_path().string(), std::strerror(error));
   }
-  if (setup_errno_ != 0) remove();
+}
+
+void SpoolFolder::write_control(const spool::Control& control) {
+  if (setup_errno_ != 0) return;
+  const auto size_handler = std::signal(SIGXFSZ, SIG_IGN);
+  const fs::path path = fs::path(records_path_) / spool::kControlName;
+  control_file_ = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  errno = control_file_ < 0 ? errno : ENOSPC;  // a short write sets none
+  const bool written = control_file_ >= 0 && fchmod(control_file_, 0666) == 0 &&
+                       write(control_file_, &control, sizeof control) == sizeof control;
+  const int error = errno;
+  std::signal(SIGXFSZ, size_handler);
+  if (!written) fail(error);
 }
 
 spool::Control SpoolFolder::control() const {
-  spool::Control control{.write_errno = setup_errno_};
-  std::ifstream(fs::path(path_) / spool::kControlName, std::ios::binary)
-      .read(reinterpret_cast<char*>(&control), sizeof control);
+  spool::Control control{};
+  if (setup_errno_ != 0 || pread(control_file_, &control, sizeof control, 0) != sizeof control)
+    return {.write_errno = setup_errno_};
   return control;
+}
+
+bool SpoolFolder::was_removed() const {
+  return setup_errno_ == 0 && !fs::exists(fs::path(records_path_) / spool::kControlName);
 }
 
 std::string SpoolFolder::listable(const std::string& path) const {
@@ -48,32 +76,28 @@ std::string SpoolFolder::listable(const std::string& path) const {
     return text.find_first_of(" :") != std::string::npos;
   };
   if (!splits(path)) return path;
-  const fs::path link = fs::path(path_) / fs::path(path).filename();
+  const fs::path link = fs::path(records_path_) / fs::path(path).filename();
   if (splits(link))
     throw Error("LD_PRELOAD cannot name {}: set TMPDIR to a path with no blank or colon", path);
   fs::create_symlink(path, link);
   return link;
 }
 
-SpoolFolder::Unfinished SpoolFolder::unfinished_processes() const {
-  Unfinished unfinished;
+std::vector<int> SpoolFolder::unfinished_processes() const {
+  std::vector<int> pids;
   std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(path_, ignored)) {
-    if (entry.path().extension() != ".live") continue;
-    const std::string pid = entry.path().stem();
-    std::string status;
-    std::getline(std::ifstream("/proc/" + pid + "/stat"), status);
-    (status.empty() || contains(status, ") Z ") ? unfinished.killed : unfinished.running)
-        .push_back(pid);
+  for (const auto& entry : fs::directory_iterator(records_path_, ignored)) {
+    const auto pid = parse_integer(entry.path().stem().string());
+    if (pid && entry.path().extension() == ".live") pids.push_back(static_cast<int>(*pid));
   }
-  return unfinished;
+  return pids;
 }
 
 void SpoolFolder::share_with_outer_recording() const {
   const char* outer = std::getenv(spool::kFolderVariable);
   if (outer == nullptr || !is_spool(outer)) return;
   std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(path_, ignored)) {
+  for (const auto& entry : fs::directory_iterator(records_path_, ignored)) {
     if (entry.path().extension() == ".spool") fs::copy(entry.path(), outer);
   }
 }

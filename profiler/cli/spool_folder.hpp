@@ -10,20 +10,25 @@ namespace opscope::cli {
 /// The temporary folder that one recording's processes write to.
 class SpoolFolder {
  public:
-  explicit SpoolFolder(bool with_dispatch);
-  ~SpoolFolder() { remove(); }
+  SpoolFolder();
+  ~SpoolFolder();
   SpoolFolder(const SpoolFolder&) = delete;
   SpoolFolder& operator=(const SpoolFolder&) = delete;
 
+  /// The folder that users are told of.
   const std::string& path() const { return path_; }
+  /// Inside it, where the records go. Its name is a secret of the recorded processes, so that they
+  /// can write there under any user and nobody else can.
+  const std::string& records_path() const { return records_path_; }
+
+  void write_control(const spool::Control& control);
+  /// Readable even after the program has removed the folder.
   spool::Control control() const;
+  bool was_removed() const;
   /// The path, or a link to it if LD_PRELOAD and PYTHONPATH would split it in two.
   std::string listable(const std::string& path) const;
-
-  struct Unfinished {
-    std::vector<std::string> killed, running;  ///< pids
-  };
-  Unfinished unfinished_processes() const;
+  /// The pids of the processes that wrote records and have not reported their end.
+  std::vector<int> unfinished_processes() const;
 
   /// So that `opscope run` can be recorded, and compared by `opscope ab`, like any program.
   void share_with_outer_recording() const;
@@ -31,7 +36,10 @@ class SpoolFolder {
   void keep() { kept_ = true; }
 
  private:
-  std::string path_;
+  void fail(int error);
+
+  std::string path_, records_path_;
+  int control_file_ = -1;
   int setup_errno_ = 0;
   bool kept_ = false;
 };

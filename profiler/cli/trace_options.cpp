@@ -53,4 +53,10 @@ ReportOptions read_table_options(const Arguments& arguments) {
   return options;
 }
 
+Option dispatch_option() {
+  return {
+      "dispatch", "",
+      "ask oneDNN why it passes over faster kernels; oneDNN 3.7 crashes on this in int8 models"};
+}
+
 }  // namespace opscope::cli

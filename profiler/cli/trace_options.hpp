@@ -20,4 +20,7 @@ Selection read_selection(const Arguments& arguments);
 Options table_options();
 ReportOptions read_table_options(const Arguments& arguments);
 
+/// Of the commands that record.
+Option dispatch_option();
+
 }  // namespace opscope::cli

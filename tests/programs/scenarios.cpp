@@ -45,6 +45,24 @@ void run_threads(int count) {
   for (std::thread& thread : threads) thread.join();
 }
 
+void run_short_threads(int count) {
+  Reorder reorder;
+  for (int i = 0; i < count; ++i) std::thread([&] { reorder.run(); }).join();
+  std::fflush(stdout);
+  if (std::system("du -sk \"$OPSCOPE_SPOOL\" | cut -f1") != 0) std::abort();
+}
+
+void run_as_daemon(int count) {
+  Reorder().run(count);
+  if (daemon(1, 1) == 0) Reorder().run(count);
+}
+
+void run_as_nobody(int count) {
+  Reorder reorder;
+  reorder.run(count);
+  if (setuid(65534) == 0) reorder.run(count);
+}
+
 /// The child runs a primitive that its parent created, whose handle the parent then reuses.
 void run_fork(int count) {
   pid_t child = 0;
@@ -153,6 +171,10 @@ extern "C" int run_scenario(const char* name, int count) {
   const std::map<std::string, std::function<void(int)>> scenarios{
       {"plain", [](int times) { Reorder().run(times); }},
       {"threads", run_threads},
+      {"short-threads", run_short_threads},
+      {"daemon", run_as_daemon},
+      {"nobody", run_as_nobody},
+      {"quick-exit", [](int times) { Reorder().run(times), std::quick_exit(0); }},
       {"fork", run_fork},
       {"killed-child", run_killed_child},
       {"crash", [](int times) { Reorder().run(times), raise(SIGSEGV); }},

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -73,13 +74,34 @@ def shared_data(name):
     return path
 
 
-def python_with(module, variable=None):
-    """Debian's interpreter, or the one that `variable` names, if it has the module."""
-    python = os.environ.get(variable) if variable else "/usr/bin/python3"
+def environment(name):
+    """A folder that scripts/create-environments makes."""
+    path = Path(os.environ.get("OPSCOPE_TEST_ENVIRONMENTS", ROOT / "build/conda")) / name
+    if not path.exists():
+        pytest.skip(f"no {name}; scripts/create-environments makes it")
+    return path
+
+
+def python_with(module, name="debian"):
+    """The interpreter of Debian or of an environment, if it has the module."""
+    python = "/usr/bin/python3" if name == "debian" else environment(name) / "bin/python"
     probe = f"import importlib.util, sys; sys.exit(importlib.util.find_spec('{module}') is None)"
-    if not python or not Path(python).exists() or run(python, "-c", probe, status=None).returncode:
-        pytest.skip(f"no {module} in {variable or python}")
-    return python
+    if run(python, "-c", probe, status=None).returncode:
+        pytest.skip(f"no {module} in {python}")
+    return str(python)
+
+
+def scenario(onednn, name, count):
+    return [PROGRAMS / "load_scenarios", PROGRAMS / f"scenarios_{onednn}.so", name, count]
+
+
+def install_copy(prefix):
+    """The programs that record, in another place."""
+    (prefix / "bin").mkdir(parents=True)
+    shutil.copy(OPSCOPE, prefix / "bin")
+    for part in ("lib/opscope", "share"):
+        shutil.copytree(BUILD / part, prefix / part)
+    return prefix / "bin/opscope"
 
 
 def run_model(model, *words, runner=None, **options):

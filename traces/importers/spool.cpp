@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "traces/error.hpp"
+#include "traces/importers/capture_notes.hpp"
 #include "traces/importers/compiled_code.hpp"
 #include "traces/importers/torch_names.hpp"
 #include "traces/importers/verbose_record.hpp"
@@ -56,7 +57,8 @@ class SpoolReader {
   explicit SpoolReader(const fs::path& folder) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(folder, absent)) {
-      if (entry.path().extension() == ".spool") files_.push_back(entry.path());
+      if (entry.path().extension() == ".spool" && fs::is_regular_file(entry.symlink_status()))
+        files_.push_back(entry.path());
     }
     // A name ends in its start time, so this puts parents before children.
     std::ranges::sort(files_, {}, [](const fs::path& path) {
@@ -66,12 +68,14 @@ class SpoolReader {
   }
 
   Trace read() {
+    trace_.ukernels.emplace();
     // Texts and creations may come from any thread or ancestor, so each needs a pass of its own.
     for_each_record({RecordType::Text}, [&](std::string_view bytes) {
       const auto record = as<TextRecord>(bytes);
       texts_.try_emplace(record.id, trailer<TextRecord>(bytes).substr(0, record.header.count));
     });
-    for_each_record({RecordType::Note, RecordType::Line, RecordType::Span},
+    for_each_record({RecordType::Note, RecordType::Line, RecordType::Creation, RecordType::Span,
+                     RecordType::Ukernels},
                     [&](std::string_view bytes) { read_described(bytes); });
     for (auto& [id, image] : images_) {
       for (auto& [handle, history] : image.creations) std::ranges::sort(history);
@@ -101,6 +105,8 @@ class SpoolReader {
         for (std::string_view rest = trailer<ChunkHeader>(chunk); !rest.empty();) {
           const auto record = as<RecordHeader>(rest);
           if (record.size < sizeof record || record.size > rest.size()) break;
+          if (record.type == RecordType::Thread)
+            enter_thread(static_cast<int32_t>(as<ThreadRecord>(rest).tid));
           if (std::ranges::find(types, record.type) != types.end())
             visit(rest.substr(0, record.size));
           rest.remove_prefix(record.size);
@@ -117,8 +123,12 @@ class SpoolReader {
       image_->parent = header.parent_image < header.image ? header.parent_image : 0;
       image_->forked_ns = header.forked_ns;
     }
-    const auto [thread, new_thread] = image_->threads.try_emplace(header.tid);
-    if (new_thread) thread->second = trace_.add_thread({image_->process, header.tid});
+    enter_thread(header.tid);
+  }
+
+  void enter_thread(int32_t tid) {
+    const auto [thread, new_thread] = image_->threads.try_emplace(tid);
+    if (new_thread) thread->second = trace_.add_thread({image_->process, tid});
     if (thread->second != thread_) parser_.start_thread();
     thread_ = thread->second;
   }
@@ -129,6 +139,13 @@ class SpoolReader {
     switch (as<RecordHeader>(bytes).type) {
       case RecordType::Note: return read_note(as<NoteRecord>(bytes));
       case RecordType::Line: return read_line(bytes);
+      case RecordType::Creation: return read_creation(as<CreationRecord>(bytes));
+      case RecordType::Ukernels: {
+        const auto sums = as<UkernelsRecord>(bytes);
+        trace_.ukernels->calls += sums.calls;
+        trace_.ukernels->total_ms += to_ms(sums.total_ns);
+        return;
+      }
       default: return read_span(as<SpanRecord>(bytes));
     }
   }
@@ -140,11 +157,41 @@ class SpoolReader {
       case NoteKind::Variable:
         return trace_.environment.add(std::string(Environment::kVariablePrefix) + text(record.key),
                                       value);
-      case NoteKind::Warning:
-        if (std::ranges::find(trace_.warnings, value) == trace_.warnings.end()) {
-          trace_.warnings.push_back(value);
-        }
+      case NoteKind::Warning: return warn_once(value);
+      case NoteKind::Method: return read_method(static_cast<CaptureMethod>(record.key));
+      case NoteKind::Shortfall:
+        lacks_executions_ = true;
+        return warn_once(shortfall_warning(static_cast<Shortfall>(record.key)));
     }
+  }
+
+  void warn_once(std::string_view warning) {
+    if (std::ranges::find(trace_.warnings, warning) == trace_.warnings.end())
+      trace_.warnings.emplace_back(warning);
+  }
+
+  void read_method(CaptureMethod method) {
+    trace_.environment.add("capture", method_name(method));
+    if (const std::string_view reason = reason_for_log(method); !reason.empty()) {
+      trace_.environment.add("capture_reason", reason);
+      counts_all_ukernels_ = false;
+    }
+  }
+
+  void read_creation(const CreationRecord& record) {
+    constexpr std::array kStates{CacheState::Miss, CacheState::Hit, CacheState::KernelHit,
+                                 CacheState::PersistentHit, CacheState::NestedHit};
+    const auto descriptor = parser_.parse_creation(text(record.description));
+    if (!descriptor) {
+      if (bad_lines_++ == 0) first_bad_line_ = shortened(text(record.description), 200);
+      return;
+    }
+    image_->creations[record.primitive].emplace_back(record.end_ns, *descriptor);
+    const uint8_t verdict = record.header.detail;
+    if (CacheVerdict{verdict} == CacheVerdict::DefinitionOnly) return;
+    trace_.events.push_back(
+        {EventKind::Creation, verdict < kStates.size() ? kStates[verdict] : CacheState::Unknown,
+         *descriptor, thread_, 0, record.start_ns, to_ms(record.end_ns - record.start_ns)});
   }
 
   void read_line(std::string_view bytes) {
@@ -172,8 +219,13 @@ class SpoolReader {
 
   void read_execution(std::string_view bytes) {
     const auto record = as<ExecutionRecord>(bytes);
-    trace_.events.push_back({EventKind::Execution, CacheState::Unknown,
-                             descriptor_of(record.primitive, record.start_ns), thread_,
+    const uint32_t descriptor = descriptor_of(record.primitive, record.start_ns);
+    if (record.header.detail == kOnlySubmitted) {
+      ++trace_.untimed.calls;
+      trace_.untimed.reorder_calls += trace_.descriptors[descriptor].is_reorder ? 1 : 0;
+      return;
+    }
+    trace_.events.push_back({EventKind::Execution, CacheState::Unknown, descriptor, thread_,
                              buffers(trailer<ExecutionRecord>(bytes)), record.start_ns,
                              to_ms(record.end_ns - record.start_ns)});
   }
@@ -278,6 +330,16 @@ class SpoolReader {
           "{} of primitives whose creation oneDNN did not report; they are listed as 'unknown'",
           counted(undescribed_, "execution")));
     }
+    if (trace_.untimed.calls > 0) {
+      trace_.warnings.push_back(fmt::format(
+          "the times of {} are unknown, so only the totals count them: oneDNN handed them to an "
+          "asynchronous thread pool, and to wait for it would have changed how the program runs",
+          counted(static_cast<uint64_t>(trace_.untimed.calls), "execution")));
+    }
+    // Sums of times would leave some out.
+    if (trace_.untimed.calls > 0 || (lacks_executions_ && !trace_.has(EventKind::Execution)))
+      trace_.has_compute = trace_.has_reorders = false;
+    if (!counts_all_ukernels_ && trace_.ukernels->calls == 0) trace_.ukernels.reset();
     parser_.finish();
     trace_.finish();
     add_compiled_code(trace_);
@@ -293,17 +355,32 @@ class SpoolReader {
   uint32_t thread_ = kNone;
   std::string line_, first_bad_line_;
   BufferSet buffers_;
+  bool lacks_executions_ = false, counts_all_ukernels_ = true;
   uint64_t bad_lines_ = 0, undescribed_ = 0;
 };
 
-}  // namespace
-
-bool is_spool(const std::string& folder) {
-  std::ifstream control(fs::path(folder) / kControlName, std::ios::binary);
+bool has_control(const fs::path& folder) {
+  std::ifstream control(folder / kControlName, std::ios::binary);
   std::string head(sizeof(Control), '\0');
   return control.read(head.data(), std::ssize(head)) && as<Control>(head).magic == kMagic;
 }
 
-Trace read_spool(const std::string& folder) { return SpoolReader(folder).read(); }
+/// The folder itself, or the one inside it that has the secret name.
+std::optional<fs::path> folder_of_records(const fs::path& folder) {
+  if (has_control(folder)) return folder;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+    if (has_control(entry.path())) return entry.path();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_spool(const std::string& folder) { return folder_of_records(folder).has_value(); }
+
+Trace read_spool(const std::string& folder) {
+  return SpoolReader(folder_of_records(folder).value_or(folder)).read();
+}
 
 }  // namespace opscope

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "traces/text.hpp"
 
@@ -156,6 +157,7 @@ VerboseRecordParser::Outcome VerboseRecordParser::parse(std::string_view record,
     ++tally.count;
     tally.total_ms += parse_verbose_time(trim(body.substr(body.rfind(',') + 1))).value_or(0);
   } else if (operation == "exec") {
+    has_exec_lines_ = true;
     return parse_timed(record, body, {}, mkldnn_marker);
   } else if (state) {
     return parse_timed(record, body, {EventKind::Creation, *state}, mkldnn_marker);
@@ -165,6 +167,13 @@ VerboseRecordParser::Outcome VerboseRecordParser::parse(std::string_view record,
     return {std::nullopt, "the record is cut short"};
   }
   return {};
+}
+
+std::optional<uint32_t> VerboseRecordParser::parse_creation(std::string_view fields) {
+  creation_.assign("create,").append(fields).append(",0");
+  if (Timed timed; parse_known(creation_, timed)) return timed.descriptor;
+  const auto timed = parse(creation_, false).timed;
+  return timed ? std::optional(timed->descriptor) : std::nullopt;
 }
 
 VerboseRecordParser::Outcome VerboseRecordParser::parse_timed(std::string_view record,
@@ -211,8 +220,11 @@ void VerboseRecordParser::parse_info(std::string_view info) {
       library == "ZenDNN") {
     note("onednn_version", after(info, " v", " ,"));
     note("isa", after(info, "),", ""));
+    lets_pool_run_on_ |= strverscmp(std::string(after(info, " v", " ,")).c_str(), "3.11") >= 0 &&
+                         library == "oneDNN";
   } else if (info.starts_with("cpu,runtime:")) {
     note("runtime", after(info, "runtime:", ","));
+    has_thread_pool_ |= after(info, "runtime:", ",") == "threadpool";
     note("threads", after(info, "nthr:", ","));
   } else if (info.starts_with("cpu,isa:")) {
     note("isa", after(info, "isa:", ""));
@@ -265,7 +277,15 @@ void VerboseRecordParser::finish() {
         "not counted: {} ({:.3f} ms), because a partition's time includes its primitives'",
         counted(partitions_.count, "graph partition execution"), partitions_.total_ms));
   }
+  if (has_exec_lines_ && has_thread_pool_ && lets_pool_run_on_) {
+    warnings.emplace_back(
+        "these times are from the log of a thread-pool build of oneDNN 3.11 or later. If the pool "
+        "is asynchronous, which the log does not tell, they cover only the submission of the work");
+  }
   if (ukernels_.count > 0) {
+    UkernelCalls& all = trace_->ukernels ? *trace_->ukernels : trace_->ukernels.emplace();
+    all.calls += static_cast<int64_t>(ukernels_.count);
+    all.total_ms += ukernels_.total_ms;
     warnings.push_back(fmt::format("not counted as primitives: {} ({:.3f} ms)",
                                    counted(ukernels_.count, "ukernel call"), ukernels_.total_ms));
   }

@@ -33,6 +33,9 @@ class VerboseRecordParser {
   /// Any record. The marker "mkldnn_verbose" implies fewer fields.
   Outcome parse(std::string_view record, bool mkldnn_marker);
 
+  /// The descriptor of a creation that left no line; `fields` go from the engine to the shape.
+  std::optional<uint32_t> parse_creation(std::string_view fields);
+
   /// Refusals belong to the next creation on the same thread.
   void start_thread() { pending_refusals_.clear(); }
   /// Adds warnings about records that hold time but are not counted.
@@ -69,7 +72,9 @@ class VerboseRecordParser {
   Tally partitions_, ukernels_, errors_;
   std::string first_error_;
   uint64_t headers_ = 0;
-  bool filtered_ = false;
+  bool filtered_ = false, has_exec_lines_ = false;
+  bool has_thread_pool_ = false, lets_pool_run_on_ = false;
+  std::string creation_;
 };
 
 /// Reads a record's last field, in ms: "0.25", "1e-05", or "0,25" under some locales.

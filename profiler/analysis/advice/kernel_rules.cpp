@@ -34,6 +34,11 @@ bool is_reference(const Descriptor& descriptor) {
 
 /// The reasons that oneDNN gave against its faster kernels. A wrong ISA is no news.
 std::string refusals_text(const Inquiry& inquiry, const Claim& claim) {
+  if (std::ranges::all_of(inquiry.trace.descriptors, &std::vector<Refusal>::empty,
+                          &Descriptor::refusals)) {
+    return " To see why oneDNN (3.2 or later) passed over the others, record with --dispatch, or "
+           "log with ONEDNN_VERBOSE=2,dispatch.";
+  }
   Ranking reasons;
   for (const auto& [key, place] : claim.places) {
     for (const Refusal& refusal : inquiry.trace.descriptor(place.first).refusals) {

@@ -44,11 +44,19 @@ std::string pytorch_freezing(const Trace& trace, bool helps_in_pytorch_1) {
 }
 
 std::optional<Finding> weights_reordered(Inquiry& inquiry) {
-  return repacking(inquiry, Cause::Repacked,
-                   "Nothing in the trace trains these weights, so one packed copy would do.",
-                   {.pytorch = pytorch_freezing(inquiry.trace, true) +
-                               "\nchannels_last does not remove these reorders.",
-                    .tensorflow = "for inference only, set\n  TF_ONEDNN_ASSUME_FROZEN_WEIGHTS=1"});
+  return repacking(
+      inquiry, Cause::Repacked,
+      "Nothing in the trace trains these weights, so one packed copy would do.",
+      {.pytorch = pytorch_freezing(inquiry.trace, true) +
+                  "\nchannels_last does not remove these reorders.",
+       .tensorflow =
+           "for inference, make the weights constants of a graph, which TensorFlow then packs "
+           "once; x is a typical input.\n"
+           "  from tensorflow.python.framework.convert_to_constants import "
+           "convert_variables_to_constants_v2\n"
+           "  frozen = "
+           "convert_variables_to_constants_v2(tf.function(model).get_concrete_function(x))\n"
+           "  outputs = frozen(tf.constant(x))"});
 }
 
 std::optional<Finding> weights_mispacked(Inquiry& inquiry) {

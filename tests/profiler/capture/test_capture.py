@@ -3,18 +3,13 @@
 import os
 import re
 import resource
-import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, OPSCOPE, PROGRAMS, counts, counts_in_log, events, opscope, record,
-                     report, rows, run)
-
-
-def scenario(onednn, name, count):
-    return [PROGRAMS / "load_scenarios", PROGRAMS / f"scenarios_{onednn}.so", name, count]
+from harness import (BUILD, OPSCOPE, PROGRAMS, counts, counts_in_log, events, install_copy,
+                     opscope, record, report, rows, run, scenario)
 
 
 def without_times(log):
@@ -110,6 +105,7 @@ def test_calls_that_bypass_the_hook_are_still_caught(onednn):
     assert done.stdout == "ran 3 steps\n"
     assert counts() == counts_in_log(run(program, 3, env={"ONEDNN_VERBOSE": "2"}).stdout)
     assert not any(event["buffers"] for event in events())
+    assert report()["environment"]["capture"] == "log"
 
 
 def test_buffer_addresses(onednn):
@@ -125,13 +121,14 @@ def test_direct_gemm_calls(onednn):
 def test_reasons_for_passing_over_implementations(onednn):
     program = [PROGRAMS / f"small_net_{onednn}", 1]
     log = run(*program, env={"ONEDNN_VERBOSE": "dispatch"}).stdout
-    record(*program)
+    record(*program, flags=["--dispatch"])
     reasons = " ".join(e["passed_over"] for e in events() if e["event"] == "convolution")
     refused = re.findall(r"create:dispatch,convolution,cpu,convolution,([^,]*),", log)
     assert bool(reasons.strip()) == bool(refused)
     assert all(f"{impl}: " in reasons for impl in refused)
-    record(*program, flags=["--no-dispatch"])
-    assert not any(event["passed_over"] for event in events())
+    for flags in ([], ["--no-dispatch"]):
+        record(*program, flags=flags)
+        assert not any(event["passed_over"] for event in events())
 
 
 def test_pause_keeps_what_was_created_meanwhile(onednn):
@@ -152,7 +149,7 @@ def test_a_killed_program_leaves_every_finished_event(onednn, name, number):
 def test_a_killed_worker_is_reported():
     record(*scenario("onednn", "killed-child", 5))
     assert counts()["exec_calls"] == 5
-    assert "a signal ended process" in report()["warnings"][0]
+    assert "was killed or crashed" in report()["warnings"][0]
     assert "cut" not in report()["environment"]
 
 
@@ -172,6 +169,7 @@ def test_a_signal_arrives_once(send):
     send(process.pid, signal.SIGINT)
     assert process.communicate(timeout=20)[0] == "1\n"
     assert process.returncode == 0
+    assert report()["warnings"] == []  # it caught the signal and finished
 
 
 def test_a_hangup_under_nohup_cuts_nothing():
@@ -237,13 +235,6 @@ def test_an_existing_preload_keeps_working():
     assert f"hooked {counts()['exec_calls']}\n" in done.stdout
 
 
-def test_a_wrapper_that_drops_the_recorder_leaks_no_line():
-    done = record("env", "-u", "LD_PRELOAD", PROGRAMS / "small_net_onednn", 1)
-    assert done.stdout == "ran 1 steps\n"
-    assert "dropped LD_PRELOAD" in done.stderr
-    assert report()["rows"] == []
-
-
 def test_a_static_program_is_explained():
     assert "never loaded" in record(PROGRAMS / "annotated_static").stderr
 
@@ -284,10 +275,88 @@ a.__enter__(), b.__enter__(), a.__exit__(), b.__exit__()""")
     assert "did not nest" in done.stderr
 
 
-def test_an_unknown_pytorch_is_left_alone():
-    done = record("/usr/bin/python3", "-c",
-                  f"import ctypes; ctypes.CDLL('{PROGRAMS}/future_torch.so')")
-    assert "PyTorch 9.0 is outside the versions" in done.stderr
+def record_mock_torch(name):
+    return record("/usr/bin/python3", "-c",
+                  f"import ctypes; ctypes.CDLL('{PROGRAMS}/{name}.so').run_op()")
+
+
+def test_a_future_pytorch_is_used_if_its_layout_is_the_same():
+    assert "does not lay out" not in record_mock_torch("future_torch").stderr
+    assert rows()["aten::future"]["calls"] == 1
+
+
+def test_a_pytorch_with_another_layout_is_left_alone():
+    assert "PyTorch 9.0 does not lay out" in record_mock_torch("changed_torch").stderr
+    assert rows() == {}
+
+
+def test_a_short_thread_costs_only_its_events():
+    spool_kb = int(record(*scenario("onednn", "short-threads", 5000)).stdout)
+    assert spool_kb < 1000
+    assert counts()["exec_calls"] == 5000
+    assert max(row["calls"] for row in rows("--by", "thread").values()) <= 2  # a tid can recur
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_a_thread_pool(mode):
+    if not (PROGRAMS / "thread_pool").exists():
+        pytest.skip("configured without OPSCOPE_THREADPOOL_ONEDNN")
+    # Dirty memory makes oneDNN 3.13 fail any execution that it logs.
+    dirty = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=1"}
+    done = record(PROGRAMS / "thread_pool", mode, env=dirty)
+    totals = report()["totals"]
+    assert (done.stdout, totals["exec_calls"], totals["reorder_calls"]) == ("3\n", 5, 5)
+    if mode == "sync":
+        assert totals["exec_ms"] > 0 and done.stderr == ""
+    else:
+        assert totals["exec_ms"] is totals["reorder_ms"] is totals["outside_onednn_ms"] is None
+        assert "the times of 5 executions are unknown" in done.stderr
+        assert "asynchronous" in opscope("advise", "t.opscope", status=2).stderr
+
+
+def test_ukernel_calls_into_a_shared_library_are_summed():
+    done = record("/usr/bin/python3", "-c", f"""import ctypes
+ctypes.CDLL("{PROGRAMS}/ukernels.so")
+call = ctypes.CDLL(None)
+print(call.dnnl_brgemm_execute(*range(6)), call.dnnl_brgemm_execute_postops(*range(8)))""")
+    assert done.stdout == "15 28\n"
+    totals = report()["totals"]
+    assert totals["ukernel_calls"] == 2 and totals["ukernel_ms"] >= 4
+
+
+def test_a_long_name_is_cut_between_characters():
+    record("/usr/bin/python3", "-c", "import opscope\nwith opscope.op('€' * 2000): pass")
+    assert list(rows()) == ["€" * (4096 // 3)]
+    program = Path("€" * 30)
+    program.symlink_to(PROGRAMS / "small_net_onednn")
+    opscope("record", "--", f"./{program}", 1)
+    [trace] = Path().glob("€" * 21 + "-*.opscope")
+    assert "€" * 6 in next(iter(rows("--by", "process", trace=trace)))
+    assert "\ufffd" not in str(report("--by", "process", trace=trace))
+
+
+@pytest.mark.parametrize("command", [["./job"], ["sh", "job"], ["sh", "-c", ". ./job; true"]])
+def test_the_trace_does_not_replace_the_program(command):
+    Path("job").write_text("touch ran\n")
+    Path("job").chmod(0o755 if command == ["./job"] else 0o644)
+    assert "would replace it" in record(*command, trace="job", status=2).stderr
+    assert Path("job").read_text() == "touch ran\n" and not Path("ran").exists()
+
+
+@pytest.mark.parametrize("name", [b"-t", b"a b'$(x)*", b"two\nlines", b"\xff\x1b[1m"])
+def test_the_next_command_works_when_pasted(name):
+    name, job = os.fsdecode(name), f"{PROGRAMS}/small_net_onednn 3"
+    printed = opscope("record", f"--output={name}", "--", *job.split()).stderr
+    assert "Conv" in run("bash", "-c", printed.split("next: ")[1]).stdout
+    printed = opscope("ab", "--runs", 1, f"--output={name}.runs", job, job).stderr
+    assert "Conv" in run("bash", "-c", re.search("again: (.*)", printed)[1]).stdout
+
+
+def test_a_failure_comes_with_a_way_to_tell_whose_it_is():
+    done = record(*scenario("onednn", "crash", 1), flags=["--dispatch"], status=-signal.SIGSEGV)
+    assert "without --dispatch" in done.stderr
+    alone = re.search("run it alone:\n(.*)", record("sh", "-c", "exit 3", status=3).stderr)[1]
+    run("sh", "-c", alone, status=3)
 
 
 def test_the_environment_is_noted_without_secrets():
@@ -302,12 +371,8 @@ def test_the_environment_is_noted_without_secrets():
 
 
 def test_an_installation_in_a_path_with_blanks():
-    prefix = Path("my tools").resolve()
-    for part in ("bin/opscope", "lib/opscope/libopscope_capture.so"):
-        (prefix / part).parent.mkdir(parents=True)
-        shutil.copy(BUILD / part, prefix / part)
-    shutil.copytree(BUILD / "share", prefix / "share")
-    run(prefix / "bin/opscope", "record", "-o", "t.opscope", *scenario("onednn", "plain", 2))
+    installed = install_copy(Path("my tools").resolve())
+    run(installed, "record", "-o", "t.opscope", *scenario("onednn", "plain", 2))
     assert counts()["exec_calls"] == 2
 
 

@@ -8,7 +8,7 @@ from harness import ROOT, counts, counts_in_log, python_with, record, report, re
 JOB = ROOT / "tests/programs/torch_job.py"
 
 
-@pytest.fixture(params=[None, "OPSCOPE_TEST_OTHER_PYTHON"], ids=["debian", "other"])
+@pytest.fixture(params=["debian", "pytorch-2.10"])
 def python(request):
     return python_with("torchvision", request.param)
 
@@ -69,7 +69,8 @@ def test_a_child_of_pytorch_inherits_only_the_users_setting(python, env):
     plain, recorded = run(*command, env=env).stdout, record(*command, env=env).stdout
     assert recorded.splitlines()[0] == plain.splitlines()[0]
     assert counts_in_log(recorded) == counts_in_log(plain)
-    assert report()["environment"]["linkage"] in ("static", "shared")
+    is_debians = python == "/usr/bin/python3"
+    assert report()["environment"]["linkage"] == ("shared" if is_debians else "static")
 
 
 def test_layers_keeps_sitecustomize_and_tracebacks(python):
@@ -139,7 +140,7 @@ for model in models:
 
 
 def test_lstm_weights_that_are_packed_on_every_call():
-    record_script(python_with("torch", "OPSCOPE_TEST_OTHER_PYTHON"), """
+    record_script(python_with("torch", "pytorch-2.10"), """
 model = nn.LSTM(32, 64).eval()
 with torch.no_grad():
     for _ in range(6):
@@ -150,7 +151,7 @@ with torch.no_grad():
 
 
 def test_keras():
-    python = python_with("tensorflow", "OPSCOPE_TEST_TENSORFLOW_PYTHON")
+    python = python_with("tensorflow", "tensorflow")
     command = [python, "-c", """import numpy, tensorflow as tf
 model = tf.function(tf.keras.applications.ResNet50(weights=None))
 for _ in range(4): model(numpy.ones((1, 224, 224, 3), "float32"))"""]

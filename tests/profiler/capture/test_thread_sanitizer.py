@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, counts, rows, run
+from harness import PROGRAMS, counts, install_copy, rows, run
 
 # oneDNN is not instrumented, so its atomics would look like races. A forked child would report its
 # parent's threads as leaked.
@@ -18,10 +18,7 @@ STRESS = f"setarch -R '{PROGRAMS}/recorder_stress' 400"
 def record():
     if run("sh", "-c", STRESS, env=SETTINGS, status=None).returncode != 0:
         pytest.skip("ThreadSanitizer does not run here, even without the recorder")
-    Path("p/bin").mkdir(parents=True)
-    Path("p/lib/opscope").mkdir(parents=True)
-    shutil.copy(BUILD / "bin/opscope", "p/bin")
-    shutil.copytree(BUILD / "share", "p/share")
+    install_copy(Path("p"))
     shutil.copy(PROGRAMS / "capture_tsan.so", "p/lib/opscope/libopscope_capture.so")
     return f"setarch -R p/bin/opscope record -o t.opscope -- '{PROGRAMS}/recorder_stress' 400"
 

@@ -5,7 +5,7 @@ import pytest
 from harness import ROOT, python_with, relative_error, rows, run, run_model
 
 CNNS = ["resnet50", "mobilenet_v2", "mobilenet_v3_small"]
-OTHER = "OPSCOPE_TEST_OTHER_PYTHON"
+OTHER = "pytorch-2.10"
 SETTINGS = [[], ["--fuse", "on"], ["--preset", "eager"], ["--backend", "reference"],
             ["--layout", "nhwc", "--fuse", "on"], ["--layout", "nchw"]]
 

@@ -1,4 +1,4 @@
-#include "profiler/capture/diversion.hpp"
+#include "profiler/capture/onednn/diversion.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <utility>
 
-#include "profiler/capture/shared_onednn.hpp"
+#include "profiler/capture/onednn/shared_onednn.hpp"
+#include "profiler/capture/onednn/user_verbosity.hpp"
 #include "profiler/capture/support.hpp"
-#include "profiler/capture/user_verbosity.hpp"
 
 namespace opscope::capture {
 namespace {
@@ -101,6 +101,7 @@ void read_version(std::string_view info) {
 
 void spool_line(Recorder& recorder, const ParsedLine& parsed, int64_t end_ns, uint8_t flags) {
   using WhilePaused = Recorder::WhilePaused;
+  if (LineCatcher::is_in_ukernel() && parsed.operation == "exec") return;  // the hook counts it
   const SpooledLine line = recorder.prepare_line(parsed.record, end_ns, flags);
   const bool created = parsed.is_primitive && parsed.operation.starts_with("create:") &&
                        !parsed.operation.ends_with(":dispatch") &&
@@ -110,7 +111,7 @@ void spool_line(Recorder& recorder, const ParsedLine& parsed, int64_t end_ns, ui
     state.catcher->line = line;
     state.catcher->needs_exec_lines =
         created &&
-        (!parsed.engine.starts_with("cpu") || parsed.record.find('*') != std::string_view::npos);
+        needs_exec_lines(rest(parsed.record, parsed.engine.data() - parsed.record.data()));
     return;
   }
   recorder.add_line(line, parsed.operation == "info" ? WhilePaused::Keep : WhilePaused::Drop);
@@ -122,6 +123,11 @@ bool divert_line(std::string_view line, const void* caller, int64_t end_ns, bool
   const ParsedLine parsed = parse(line);
   Recorder* recorder = Recorder::current();
   if (recorder == nullptr) return false;
+  // The only filter that oneDNN gets is ours, and it leaves out no primitive.
+  if (parsed.operation == "info" && parsed.engine.starts_with("filter format")) {
+    state.flush_pending = always_flushed;
+    return true;
+  }
   spool_line(*recorder, parsed, end_ns, line.starts_with("mkldnn") ? spool::kMkldnnMarker : 0);
   const bool is_timed = parsed.operation == "exec" || parsed.operation == "create" ||
                         parsed.operation.ends_with("_hit") || parsed.operation.ends_with("_miss");
@@ -192,7 +198,15 @@ bool divert_puts(const void* caller, const char* text) {
 
 bool take_pending_flush() { return std::exchange(state.flush_pending, false); }
 
-LineCatcher::LineCatcher() : outer_(std::exchange(state.catcher, this)) {}
+LineCatcher::LineCatcher(Inside what) : inside(what), outer_(std::exchange(state.catcher, this)) {}
 LineCatcher::~LineCatcher() { state.catcher = outer_; }
+
+bool LineCatcher::is_in_execution() {
+  return state.catcher != nullptr && state.catcher->inside == Inside::Execution;
+}
+
+bool LineCatcher::is_in_ukernel() {
+  return state.catcher != nullptr && state.catcher->inside == Inside::Ukernel;
+}
 
 }  // namespace opscope::capture

@@ -1,12 +1,13 @@
-#include "profiler/capture/shared_onednn.hpp"
+#include "profiler/capture/onednn/shared_onednn.hpp"
 
 #include <pthread.h>
 
 #include <array>
+#include <utility>
 
-#include "profiler/capture/diversion.hpp"
+#include "profiler/capture/onednn/diversion.hpp"
+#include "profiler/capture/onednn/user_verbosity.hpp"
 #include "profiler/capture/support.hpp"
-#include "profiler/capture/user_verbosity.hpp"
 
 namespace opscope::capture {
 namespace {
@@ -36,15 +37,6 @@ Function* route(const Module& module, const char* symbol) {
   const bool is_another_hook =
       next != nullptr && Module::containing(next).find("dnnl_version") == nullptr;
   return is_another_hook ? reinterpret_cast<Function*>(next) : module.find<Function>(symbol);
-}
-
-/// Sequential, OpenMP and TBB builds finish a primitive before they return.
-bool is_synchronous(unsigned cpu_runtime) {
-  return cpu_runtime == 1 || cpu_runtime == 2 || cpu_runtime == 4;
-}
-
-const char* with_dispatch(const char* with, const char* without) {
-  return with_user_flags(control()->without_dispatch != 0 ? without : with);
 }
 
 }  // namespace
@@ -82,16 +74,20 @@ bool SharedOnednn::bind(const Module& candidate) {
   module = candidate;
   create = route<dnnl::Create>(module, "dnnl_primitive_create");
   create_from_blob = route<dnnl::CreateFromBlob>(module, "dnnl_primitive_create_from_cache_blob");
-  execute = route<dnnl::Execute>(module, "dnnl_primitive_execute");
-  get_data_handle = module.find<dnnl::GetDataHandle>("dnnl_memory_get_data_handle");
+  executor.execute = route<dnnl::Execute>(module, "dnnl_primitive_execute");
+  executor.get_data_handle = module.find<dnnl::GetDataHandle>("dnnl_memory_get_data_handle");
+  executor.get_thread_pool =
+      module.find<dnnl::GetThreadPool>("dnnl_threadpool_interop_stream_get_threadpool");
   set_verbose_ = module.find<dnnl::SetVerbose>("dnnl_set_verbose");
-  if (create == nullptr || execute == nullptr) return false;
+  if (create == nullptr || executor.execute == nullptr) return false;
   Recorder* recorder = Recorder::current();
   if (recorder == nullptr) return true;
   const dnnl::Version& version = *module.find<const dnnl::Version*()>("dnnl_version")();
-  has_flags_ = version.major > 3 || (version.major == 3 && version.minor >= 2);
+  has_flags_ = version.is_at_least(3, 2);
+  executor.may_return_early = version.may_return_early();
+  exec_lines_fail_ = version.fails_with_exec_lines();
   note_library_version(version.major, version.minor);
-  exec_lines_ = user_wants_executions() || !is_synchronous(version.cpu_runtime);
+  exec_lines_ = user_wants_executions() || version.cpu_runtime == dnnl::kSycl;
   watch_module(module);
   recorder->note_surroundings();
   return true;
@@ -104,15 +100,27 @@ const char* SharedOnednn::verbose_setting(bool takes_flags) {
     exec_lines_ = true;
     return "2";
   }
-  return exec_lines_ ? with_dispatch("2,dispatch", "2")
-                     : with_dispatch("profile_create,dispatch", "profile_create");
+  return log_setting(exec_lines_ ? LogLines::All : LogLines::Creations);
 }
 
 void SharedOnednn::use_exec_lines() {
   const Lock lock;
   if (exec_lines_ || set_verbose_ == nullptr) return;
+  if (exec_lines_fail_ && !user_wants_executions()) {
+    if (std::exchange(warned_, true)) return;
+    if (Recorder* recorder = Recorder::current()) recorder->note(spool::Shortfall::ExecLinesFail);
+    return;
+  }
   exec_lines_ = true;
   set_verbose_(2);
+}
+
+void SharedOnednn::note_method(spool::CaptureMethod method) {
+  bool& noted = noted_[method == spool::CaptureMethod::Interposed ? 0 : 1];
+  if (__atomic_load_n(&noted, __ATOMIC_RELAXED) ||
+      __atomic_exchange_n(&noted, true, __ATOMIC_RELAXED))
+    return;
+  if (Recorder* recorder = Recorder::current()) recorder->note(method);
 }
 
 void SharedOnednn::before_creation() {
@@ -135,7 +143,10 @@ void set_program_level(int level) {
 bool is_shared_onednn(const void* caller) { return known_copy(caller) != nullptr; }
 
 void note_unhooked_creation(const void* caller) {
-  if (SharedOnednn* copy = known_copy(caller)) copy->use_exec_lines();
+  if (SharedOnednn* copy = known_copy(caller)) {
+    copy->note_method(spool::CaptureMethod::LogBypassed);
+    copy->use_exec_lines();
+  }
 }
 
 }  // namespace opscope::capture

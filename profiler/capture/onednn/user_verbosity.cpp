@@ -1,4 +1,4 @@
-#include "profiler/capture/user_verbosity.hpp"
+#include "profiler/capture/onednn/user_verbosity.hpp"
 
 #include <pthread.h>
 #include <regex.h>
@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "profiler/capture/spool_writer.hpp"
 #include "profiler/capture/support.hpp"
 
 namespace opscope::capture {
@@ -128,12 +129,18 @@ bool user_wants(std::string_view operation, std::string_view kind) {
 }
 
 bool user_wants_executions() { return (wanted() & kExecute) != 0; }
+bool user_wants_creations() { return (wanted() & kCreate) != 0; }
 
-const char* with_user_flags(const char* ours) {
+const char* log_setting(LogLines lines) {
   read_user_verbosity();
+  // The filter matches every component whose name does not begin as "ukernel" does.
+  const bool filters = lines == LogLines::AllButUkernels && !user_wants_executions();
   // oneDNN copies the answer at once, on the asking thread.
   static thread_local std::array<char, 2 * sizeof(Setting)> answer;
-  std::snprintf(answer.data(), answer.size(), "%s%s", ours, extra_flags.data());
+  std::snprintf(answer.data(), answer.size(), "%s%s%s%s",
+                lines == LogLines::Creations ? "profile_create" : "2",
+                control()->with_dispatch ? ",dispatch" : "", filters ? ",filter=^[^u]" : "",
+                extra_flags.data());
   return answer.data();
 }
 

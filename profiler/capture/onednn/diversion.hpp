@@ -23,13 +23,17 @@ bool take_pending_flush();
 /// While it lives, the exec or create line that this thread prints is kept here for the hook.
 class LineCatcher {
  public:
-  LineCatcher();
+  enum class Inside : uint8_t { Creation, Execution, Gemm, Ukernel };
+  explicit LineCatcher(Inside what);
   ~LineCatcher();
   LineCatcher(const LineCatcher&) = delete;
   LineCatcher& operator=(const LineCatcher&) = delete;
 
+  static bool is_in_execution();
+  static bool is_in_ukernel();
+
+  const Inside inside;
   SpooledLine line;
-  /// The primitive runs on a GPU or gets its sizes at run time.
   bool needs_exec_lines = false;
 
  private:

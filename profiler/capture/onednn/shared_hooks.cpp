@@ -1,65 +1,30 @@
 // The functions of a shared oneDNN that the recorder stands in front of.
 
-#include <algorithm>
 #include <cstdio>
 
-#include "profiler/capture/diversion.hpp"
-#include "profiler/capture/shared_onednn.hpp"
+#include "profiler/capture/onednn/diversion.hpp"
+#include "profiler/capture/onednn/shared_onednn.hpp"
 #include "profiler/capture/support.hpp"
 
 namespace opscope::capture {
 namespace {
 
 using WhilePaused = Recorder::WhilePaused;
-using BufferWords = std::array<uint64_t, 32>;
 
 template <typename Call>
 dnnl::Status record_creation(SharedOnednn& library, void** primitive, Call call) {
   Recorder* recorder = Recorder::current();
   if (recorder == nullptr) return call();
-  const LineCatcher catcher;
+  const LineCatcher catcher(LineCatcher::Inside::Creation);
   library.before_creation();
   const dnnl::Status status = call();
   library.after_creation();
   if (status == dnnl::kSuccess && catcher.line.text != 0) {
     recorder->add_line(catcher.line, WhilePaused::Define, *primitive);
+    library.note_method(spool::CaptureMethod::Interposed);
     if (catcher.needs_exec_lines) library.use_exec_lines();
   }
   return status;
-}
-
-/// 0 for arguments that carry no tensor from one primitive to the next.
-uint64_t kept_argument(int argument) {
-  constexpr int kSecondSource = 2;
-  constexpr int kScratchpad = 80;
-  constexpr int kFirstAttribute = 500;
-  constexpr int kMultipleSources = 1024;
-  constexpr int kScales = 4096;
-  constexpr int kPostOpUnit = 16384;
-  if (argument > kPostOpUnit)
-    return argument % kPostOpUnit == kSecondSource ? spool::kPostOpArgument : 0;
-  const bool is_attribute =
-      (argument >= kFirstAttribute && argument < kMultipleSources) || argument >= kScales;
-  return argument <= 0 || argument == kScratchpad || is_attribute ? 0
-                                                                  : static_cast<uint64_t>(argument);
-}
-
-std::span<const uint64_t> read_buffers(const SharedOnednn& library,
-                                       std::span<const dnnl::ExecArg> arguments,
-                                       BufferWords& words) {
-  size_t count = 0;
-  for (const dnnl::ExecArg& argument : arguments) {
-    const uint64_t number = kept_argument(argument.argument);
-    void* address = nullptr;
-    if (number == 0 || argument.memory == nullptr || count == words.size() ||
-        library.get_data_handle(argument.memory, &address) != dnnl::kSuccess ||
-        address == nullptr) {
-      continue;
-    }
-    words[count++] = number << spool::kAddressBits | (reinterpret_cast<uintptr_t>(address) &
-                                                      ((uint64_t{1} << spool::kAddressBits) - 1));
-  }
-  return {words.data(), count};
 }
 
 struct Gemm {
@@ -73,7 +38,7 @@ template <typename Call>
 dnnl::Status record_gemm(const Gemm& gemm, Call call) {
   Recorder* recorder = Recorder::current();
   if (recorder == nullptr) return call();
-  const LineCatcher catcher;
+  const LineCatcher catcher(LineCatcher::Inside::Gemm);
   const int64_t start_ns = now_ns();
   const dnnl::Status status = call();
   const int64_t end_ns = now_ns();
@@ -119,23 +84,7 @@ OPSCOPE_EXPORT dnnl::Status dnnl_primitive_execute(const void* primitive, void* 
                                                    const dnnl::ExecArg* arguments) {
   const SharedOnednn* library = SharedOnednn::owner_of(stream);
   if (library == nullptr) return dnnl::kInvalidArguments;
-  Recorder* recorder = Recorder::current();
-  if (recorder == nullptr) return library->execute(primitive, stream, count, arguments);
-  const LineCatcher catcher;
-  const int64_t start_ns = now_ns();
-  const dnnl::Status status = library->execute(primitive, stream, count, arguments);
-  const int64_t end_ns = now_ns();
-  if (status != dnnl::kSuccess) return status;
-  BufferWords words;
-  const auto buffers =
-      read_buffers(*library, {arguments, static_cast<size_t>(std::max(count, 0))}, words);
-  // If oneDNN printed a line, our time includes the printing and its own does not.
-  if (catcher.line.text != 0) {
-    recorder->add_line(catcher.line, WhilePaused::Drop, primitive, buffers);
-  } else {
-    recorder->add_execution(primitive, start_ns, end_ns, buffers);
-  }
-  return status;
+  return library->executor.record(primitive, stream, count, arguments);
 }
 
 OPSCOPE_EXPORT dnnl::Status dnnl_set_verbose(int level) {
@@ -157,6 +106,26 @@ OPSCOPE_EXPORT dnnl::Status dnnl_graph_partition_compile(void* partition, void* 
   return library->module.find<decltype(dnnl_graph_partition_compile)>(
       "dnnl_graph_partition_compile")(partition, compiled, input_count, inputs, output_count,
                                       outputs, engine);
+}
+
+OPSCOPE_EXPORT dnnl::Status dnnl_brgemm_execute(const void* kernel, const void* a, const void* b,
+                                                const void* offsets, void* c, void* scratchpad) {
+  static Next<decltype(dnnl_brgemm_execute)> next("dnnl_brgemm_execute");
+  return record_ukernel([&] { return next.get()(kernel, a, b, offsets, c, scratchpad); });
+}
+
+OPSCOPE_EXPORT dnnl::Status dnnl_brgemm_execute_postops(const void* kernel, const void* a,
+                                                        const void* b, const void* offsets,
+                                                        const void* c, void* d, void* scratchpad,
+                                                        const void* attributes) {
+  static Next<decltype(dnnl_brgemm_execute_postops)> next("dnnl_brgemm_execute_postops");
+  return record_ukernel(
+      [&] { return next.get()(kernel, a, b, offsets, c, d, scratchpad, attributes); });
+}
+
+OPSCOPE_EXPORT dnnl::Status dnnl_transform_execute(const void* kernel, const void* in, void* out) {
+  static Next<decltype(dnnl_transform_execute)> next("dnnl_transform_execute");
+  return record_ukernel([&] { return next.get()(kernel, in, out); });
 }
 
 OPSCOPE_EXPORT dnnl::Status dnnl_sgemm(char transpose_a, char transpose_b, int64_t m, int64_t n,

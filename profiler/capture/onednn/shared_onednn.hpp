@@ -6,29 +6,9 @@
 #include <atomic>
 
 #include "profiler/capture/modules.hpp"
+#include "profiler/capture/onednn/calls.hpp"
 
 namespace opscope::capture {
-
-/// The parts of oneDNN's C ABI that are the same from 1.1 to 3.x.
-namespace dnnl {
-using Status = int;
-constexpr Status kSuccess = 0;
-constexpr Status kInvalidArguments = 2;
-struct ExecArg {
-  int argument;
-  const void* memory;
-};
-struct Version {
-  int major, minor, patch;
-  const char* hash;
-  unsigned cpu_runtime;
-};
-using Create = Status(void** primitive, const void* descriptor);
-using CreateFromBlob = Status(void** primitive, const void* descriptor, size_t, const uint8_t*);
-using Execute = Status(const void* primitive, void* stream, int count, const ExecArg*);
-using GetDataHandle = Status(const void* memory, void** handle);
-using SetVerbose = Status(int level);
-}  // namespace dnnl
 
 class SharedOnednn {
  public:
@@ -44,12 +24,13 @@ class SharedOnednn {
   /// Before 3.2, creation lines come only with exec lines, so the level is raised just meanwhile.
   void before_creation();
   void after_creation();
+  /// Tells the trace how this copy's events reach it, the first time that they do so.
+  void note_method(spool::CaptureMethod method);
 
   Module module;
   dnnl::Create* create = nullptr;
   dnnl::CreateFromBlob* create_from_blob = nullptr;
-  dnnl::Execute* execute = nullptr;
-  dnnl::GetDataHandle* get_data_handle = nullptr;
+  Executor executor;
 
  private:
   bool bind(const Module& candidate);
@@ -57,6 +38,8 @@ class SharedOnednn {
   dnnl::SetVerbose* set_verbose_ = nullptr;
   bool has_flags_ = false;
   bool exec_lines_ = false;
+  bool exec_lines_fail_ = false, warned_ = false;
+  std::array<bool, 2> noted_{};  ///< interposed; log
   int creating_ = 0;
 };
 

@@ -1,5 +1,4 @@
-// The functions of libc that the recorder stands in front of. They are defined under other names,
-// because libc's headers declare them, some as inline wrappers.
+// The functions of libc through which oneDNN reads its verbose setting and prints its log.
 
 #include <unistd.h>
 
@@ -8,11 +7,12 @@
 #include <utility>
 
 #include "profiler/capture/annotations.hpp"
-#include "profiler/capture/diversion.hpp"
-#include "profiler/capture/pytorch.hpp"
-#include "profiler/capture/shared_onednn.hpp"
+#include "profiler/capture/onednn/diversion.hpp"
+#include "profiler/capture/onednn/shared_onednn.hpp"
+#include "profiler/capture/onednn/static_onednn.hpp"
+#include "profiler/capture/onednn/user_verbosity.hpp"
+#include "profiler/capture/pytorch/callbacks.hpp"
 #include "profiler/capture/support.hpp"
-#include "profiler/capture/user_verbosity.hpp"
 
 extern "C" int __vprintf_chk(int flag, const char* format, va_list arguments);
 
@@ -46,8 +46,7 @@ const char* verbose_setting(std::string_view name, const void* caller) {
     recorder->note(spool::NoteKind::Fact, "framework", "TensorFlow");
   }
   recorder->note_surroundings();
-  if (!takes_flags) return "2";
-  return with_user_flags(control()->without_dispatch != 0 ? "2" : "2,dispatch");
+  return takes_flags ? attach_to_static_onednn(module, *recorder) : "2";
 }
 
 bool is_diverted(const void* caller, const char* format, va_list arguments) {
@@ -61,14 +60,12 @@ bool is_diverted(const void* caller, const char* format, va_list arguments) {
 /// The variable that this thread's last getenv got our answer for, if it can be copied on.
 __attribute__((tls_model("initial-exec"))) thread_local const char* answered_for_onednn = nullptr;
 
-Next<void(int)> next_exit("_exit");
+bool is_loaded = false;
 
 __attribute__((constructor)) void on_load() {
-  next_exit.get();  // now, because _exit must stay safe in a signal handler
+  is_loaded = true;
   control();
 }
-
-__attribute__((destructor)) void on_exit() { mark_clean_exit(); }
 
 }  // namespace
 
@@ -82,10 +79,6 @@ char* real_getenv(const char* name) {
   }
   return nullptr;
 }
-
-#define OPSCOPE_LIBC_HOOK(declaration, symbol) \
-  OPSCOPE_EXPORT declaration __asm__(symbol);  \
-  declaration
 
 OPSCOPE_LIBC_HOOK(const char* hook_getenv(const char* name), "getenv") {
   const std::string_view key = name;
@@ -103,7 +96,7 @@ OPSCOPE_LIBC_HOOK(const char* hook_getenv(const char* name), "getenv") {
   }
   // An allocator may ask before dlsym is safe to call.
   static Next<char*(const char*)> next("getenv");
-  return next_exit.is_resolved() ? next.get()(name) : real_getenv(name);
+  return is_loaded ? next.get()(name) : real_getenv(name);
 }
 
 /// PyTorch copies MKLDNN_VERBOSE to its newer name. It must copy the user's value, not our answer,
@@ -146,13 +139,6 @@ OPSCOPE_LIBC_HOOK(int hook_fflush(FILE* stream), "fflush") {
   if (take_pending_flush() && (stream == stdout || stream == nullptr)) return 0;
   return next.get()(stream);
 }
-
-OPSCOPE_LIBC_HOOK(void hook_exit(int status), "_exit") {
-  mark_clean_exit();
-  next_exit.get()(status);
-}
-
-OPSCOPE_LIBC_HOOK(void hook_c99_exit(int status), "_Exit") { hook_exit(status); }
 
 /// AddressSanitizer refuses to start behind a preloaded library unless it is told this.
 OPSCOPE_LIBC_HOOK(const char* hook_asan_default_options(), "__asan_default_options") {

@@ -1,0 +1,46 @@
+#pragma once
+
+// The parts of oneDNN's C ABI that are the same from 1.1 to 3.x.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace opscope::capture::dnnl {
+
+using Status = int;
+constexpr Status kSuccess = 0;
+constexpr Status kInvalidArguments = 2;
+
+struct ExecArg {
+  int argument;
+  const void* memory;
+};
+
+enum Runtime : unsigned { kSequential = 1, kOpenMp = 2, kTbb = 4, kThreadPool = 8, kSycl = 512 };
+
+struct Version {
+  int major, minor, patch;
+  const char* hash;
+  Runtime cpu_runtime;
+
+  bool is_at_least(int first, int second) const {
+    return major > first || (major == first && minor >= second);
+  }
+  /// Before 3.11, oneDNN waits for an asynchronous pool itself.
+  bool may_return_early() const { return cpu_runtime == kThreadPool && is_at_least(3, 11); }
+  /// 3.13 leaves a flag of a thread pool's stream uninitialised, and reads it when it logs an
+  /// execution. Where it is not zero, the execution fails.
+  bool fails_with_exec_lines() const {
+    return cpu_runtime == kThreadPool && major == 3 && minor == 13;
+  }
+};
+
+using Create = Status(void** primitive, const void* descriptor);
+using CreateFromBlob = Status(void** primitive, const void* descriptor, size_t, const uint8_t*);
+using Execute = Status(const void* primitive, void* stream, int count, const ExecArg*);
+/// The index is of a sparse tensor's buffer. The older function takes none, and ignores it.
+using GetDataHandle = Status(const void* memory, void** handle, int index);
+using GetThreadPool = Status(void* stream, void** pool);
+using SetVerbose = Status(int level);
+
+}  // namespace opscope::capture::dnnl
