@@ -209,8 +209,10 @@ std::string shell_quoted(std::string_view word) {
   if (printable(word) != word) {
     std::string escaped = "$'";
     for (const char c : word) {
-      escaped += is_plain(c) || c == ' ' ? std::string(1, c)
-                                         : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+      const bool is_literal = c >= ' ' && c <= '~' && c != '\'' && c != '\\';
+      escaped += is_literal  ? std::string(1, c)
+                 : c == '\n' ? "\\n"
+                             : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
     }
     return escaped + "'";
   }

@@ -28,7 +28,6 @@ int main(int argc, char** argv) {
   WAY("posix_spawnp") posix_spawnp(&child, argv[2], NULL, NULL, argv + 2, none);
   WAY("system") return system(line) != 0;
   WAY("popen")
-      return !fgets(line, sizeof line, popen(line, "r")) || fputs(line, stdout) < 0 ||
-      wait(NULL) < 0;
+  return !fgets(line, sizeof line, popen(line, "r")) || fputs(line, stdout) < 0 || wait(NULL) < 0;
   return child == 0 || waitpid(child, NULL, 0) != child;
 }

@@ -50,13 +50,12 @@ std::optional<Finding> weights_reordered(Inquiry& inquiry) {
       {.pytorch = pytorch_freezing(inquiry.trace, true) +
                   "\nchannels_last does not remove these reorders.",
        .tensorflow =
-           "for inference, make the weights constants of a graph, which TensorFlow then packs "
-           "once; x is a typical input.\n"
-           "  from tensorflow.python.framework.convert_to_constants import "
-           "convert_variables_to_constants_v2\n"
-           "  frozen = "
-           "convert_variables_to_constants_v2(tf.function(model).get_concrete_function(x))\n"
-           "  outputs = frozen(tf.constant(x))"});
+           "for inference, make the Keras model's weights constants of a graph, which TensorFlow "
+           "packs once.\n"
+           "  trained = [v.numpy() for v in model.trainable_variables]\n"
+           "  others = [v.numpy() for v in model.non_trainable_variables]\n"
+           "  frozen = tf.function(lambda x: model.stateless_call(trained, others, x)[0])\n"
+           "  outputs = frozen(x)"});
 }
 
 std::optional<Finding> weights_mispacked(Inquiry& inquiry) {

@@ -109,10 +109,12 @@ class Plan {
     const uint8_t* stub = emit_far_jump(patch.hook);
     bool fits = true;
     const bool decoded = for_each_instruction(patch.caller, [&](const Instruction& call) {
-      if (call.at[0] != kNearCall || call.target() != patch.callee) return;
+      // The linker leaves a prefix on a call that it has made direct.
+      uint8_t* opcode = call.end() - kNearJumpSize;
+      if (call.target() != patch.callee || *opcode != kNearCall) return;
       const bool straddles =
-          address_of(call.at + 1) / kCacheLine != address_of(call.end() - 1) / kCacheLine;
-      if (!straddles || !patch.may_be_running) fits &= add_store(call.at, kNearCall, stub);
+          address_of(opcode + 1) / kCacheLine != address_of(call.end() - 1) / kCacheLine;
+      if (!straddles || !patch.may_be_running) fits &= add_store(opcode, kNearCall, stub);
     });
     return decoded && fits;
   }

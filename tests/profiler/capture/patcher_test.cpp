@@ -16,7 +16,8 @@
 
 FUNCTION(add_one, "push %rbp; mov %rsp, %rbp; lea 1(%rdi), %eax; pop %rbp; ret");
 FUNCTION(twice, "push %rbp; mov %rsp, %rbp; lea (%rdi,%rdi), %eax; pop %rbp; ret");
-FUNCTION(calls_twice, "push %rbp; mov %rsp, %rbp; nop; call twice; pop %rbp; ret");
+FUNCTION(calls_twice,
+         "push %rbp; mov %rsp, %rbp; call twice; mov %eax, %edi; addr32 call twice; pop %rbp; ret");
 FUNCTION(untouched, "push %rbp; mov %rsp, %rbp; mov %edi, %eax; pop %rbp; ret");
 FUNCTION(relative_start, "lea relative_start(%rip), %rax; mov %edi, %eax; ret");
 FUNCTION(too_short, "mov %edi, %eax; ret");
@@ -55,10 +56,10 @@ Outcome apply(const std::vector<EntryPatch>& entries, const std::vector<CallPatc
 
 TEST(Patcher, HooksAnEntryAndACall) {
   const CallPatch call{found("calls_twice"), found("twice").code,
-                       reinterpret_cast<void*>(+[](int value) { return -twice(value); })};
+                       reinterpret_cast<void*>(+[](int value) { return twice(value) + 1; })};
   ASSERT_EQ(apply({tenfold(found("add_one"))}, {call}), Outcome::Done);
   EXPECT_EQ(add_one(4), 50);
-  EXPECT_EQ(calls_twice(4), -8);
+  EXPECT_EQ(calls_twice(4), 19);
   EXPECT_EQ(twice(4), 8);
   Function again{"add_one"};
   EXPECT_EQ(find(again), Outcome::FileDiffers);

@@ -26,13 +26,20 @@ def skip_unless_chosen(name, kind):
         pytest.skip("runs with OPSCOPE_TEST_CONFORMANCE=all")
 
 
+def results(done):
+    """Ranks print in any order, and Gloo's greetings run into each other."""
+    if "[Gloo]" in done.stdout:
+        return sorted(re.findall("result .*", done.stdout))
+    return sorted(done.stdout.splitlines())
+
+
 def check_conformance(command, env=None, flags=()):
     """Returns oneDNN's log."""
     env = env or {}
     alone = run(*command, env=env)
     log = run(*command, env={**env, "ONEDNN_VERBOSE": "2"}).stdout
     recorded = record(*command, env=env, flags=[*FLAGS, *flags])
-    assert recorded.stdout == alone.stdout and alone.stdout.startswith("result ")
+    assert results(recorded) == results(alone) != []
     assert counts() == counts_in_log(log)
     assert not [warning for warning in report()["warnings"]
                 if not re.search("no oneDNN primitive|graph partition|saw no module", warning)]
@@ -62,6 +69,9 @@ def test_pytorch(name, kind, tmp_path_factory):
     if counts()["exec_calls"] > 0:
         expected = "interposed" if name == "debian" else "patched"
         assert report()["environment"]["capture"] == expected
+        # A line's time is in whole microseconds, so finer ones show that none was formatted.
+        times = [float(event["duration_ms"]) * 1000 for event in events() if event["kind"] == "exec"]
+        assert kind == "graph_fusion" or any(0.3 < time % 1 < 0.7 for time in times)
     else:  # these reach oneDNN only on some processors or releases
         assert kind in ("autocast", "attention") or (name, kind) == ("debian", "lstm")
 
