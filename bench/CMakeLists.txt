@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR})
 find_package(benchmark REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "traces/trace.hpp"
+#include "traces/model/trace.hpp"
 
 namespace opscope::bench {
 

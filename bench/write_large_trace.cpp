@@ -1,8 +1,8 @@
 // Usage: write_large_trace EVENTS FILE
 
 #include "bench/large_trace.hpp"
-#include "traces/output_file.hpp"
-#include "traces/trace_file.hpp"
+#include "traces/file/trace_file.hpp"
+#include "traces/support/output_file.hpp"
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;

@@ -20,7 +20,6 @@ endif()
 
 # What every target shares, also one that runs inside another program and so takes no sanitizer.
 add_library(opscope_base INTERFACE)
-target_include_directories(opscope_base INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(opscope_base INTERFACE OPSCOPE_VERSION="${PROJECT_VERSION}")
 target_compile_options(opscope_base INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${OPSCOPE_WERROR}>:-Werror>
@@ -39,3 +38,23 @@ if(OPSCOPE_FUZZERS)
   target_compile_options(opscope_settings INTERFACE -fsanitize=fuzzer-no-link)
   target_compile_definitions(opscope_settings INTERFACE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()
+
+# Makes the library `name` from the sources of a folder. It can include only that folder and the
+# layers that it USES: each layer's include root holds a link to its own folder and nothing else.
+function(opscope_layer name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 layer "" "" "USES;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  opscope_show_folder(${name} PUBLIC ${folder})
+  target_link_libraries(${name} PUBLIC opscope_settings ${layer_USES} PRIVATE ${layer_PRIVATE})
+endfunction()
+
+# Lets a target include a folder or a file, by its path from the top of the source.
+function(opscope_show_folder target scope path)
+  string(MAKE_C_IDENTIFIER ${path} root)
+  set(root ${PROJECT_BINARY_DIR}/layers/${root})
+  get_filename_component(parent ${root}/${path} DIRECTORY)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${root}/${path} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${root})
+endfunction()

@@ -24,7 +24,8 @@ add_library(opscope_viewer STATIC
   widgets/timeline_view.cpp
   resources.qrc)
 set_target_properties(opscope_viewer PROPERTIES AUTOMOC ON AUTORCC ON)
-target_link_libraries(opscope_viewer PUBLIC opscope_analysis Qt6::Widgets PRIVATE Qt6::Charts Qt6::Svg)
+opscope_show_folder(opscope_viewer PUBLIC gui)
+target_link_libraries(opscope_viewer PUBLIC opscope_present Qt6::Widgets PRIVATE Qt6::Charts Qt6::Svg)
 
 add_executable(opscope-gui main.cpp)
 target_link_libraries(opscope-gui PRIVATE opscope_viewer)

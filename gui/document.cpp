@@ -5,15 +5,15 @@
 #include <QFileInfo>
 #include <QProcess>
 
-#include "profiler/analysis/advise.hpp"
-#include "profiler/analysis/cache_report.hpp"
-#include "profiler/analysis/layout_report.hpp"
-#include "profiler/analysis/report.hpp"
-#include "profiler/analysis/report_summary.hpp"
-#include "profiler/analysis/series.hpp"
-#include "traces/error.hpp"
+#include "profiler/analysis/advice/advise.hpp"
+#include "profiler/analysis/cache/cache_report.hpp"
+#include "profiler/analysis/layouts/layout_report.hpp"
+#include "profiler/analysis/report/report.hpp"
+#include "profiler/analysis/report/report_summary.hpp"
+#include "profiler/analysis/report/series.hpp"
+#include "profiler/table/result_file.hpp"
 #include "traces/importers/load.hpp"
-#include "traces/results/result_file.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -54,7 +54,7 @@ std::shared_ptr<const Profile> load_profile(const std::string& path, JobState& s
   } else {
     trace = load_trace(path);
   }
-  trace.environment.set("file", path);
+  trace.facts.file.set(path);
   state.percent = -1;
   return std::make_shared<Profile>(std::move(trace));
 }
@@ -84,7 +84,8 @@ void take_in_enclosing_op(const Profile& profile, Selection::TimeRange& range) {
 
 std::shared_ptr<const Document> analysed(Document document, JobState& state) {
   const Profile& profile = document.profile();
-  document.advice = attempt(state, [&] { return advise(profile); });
+  document.advice_problem =
+      attempt(state, [&] { return document.advice = advise(profile), Result(); }).problem;
   document.timeline = std::make_shared<TimelineIndex>(profile);
   return std::make_shared<Document>(std::move(document));
 }

@@ -5,9 +5,10 @@
 #include <array>
 
 #include "gui/job.hpp"
-#include "profiler/analysis/compare.hpp"
-#include "profiler/analysis/selection.hpp"
-#include "profiler/analysis/timeline_index.hpp"
+#include "profiler/analysis/advice/advise.hpp"
+#include "profiler/analysis/common/selection.hpp"
+#include "profiler/analysis/comparison/compare.hpp"
+#include "profiler/analysis/report/timeline_index.hpp"
 
 namespace opscope::gui {
 
@@ -25,7 +26,8 @@ struct Files {
 struct Document {
   Files files;
   std::vector<std::shared_ptr<const Profile>> before, after;
-  Outcome advice;
+  Advice advice;
+  std::string advice_problem;  ///< why the source cannot give any
   std::shared_ptr<const TimelineIndex> timeline;
 
   /// The run that every page but the comparison shows.

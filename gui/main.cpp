@@ -5,9 +5,9 @@
 
 #include "gui/main_window.hpp"
 #include "gui/widgets/cards.hpp"
-#include "traces/error.hpp"
-#include "traces/results/terminal.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/terminal.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 namespace {

@@ -21,6 +21,7 @@
 #include "gui/text.hpp"
 #include "gui/theme.hpp"
 #include "gui/widgets/table_card.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -36,16 +37,8 @@ QString first_warning(const Document& document) {
                                 (warnings.size() > 1 ? " The summary lists more." : "");
 }
 
-/// A search for those of a report's rows that the text names.
-QString rows_named_in(const QString& text, const Table& report) {
-  QStringList names;
-  for (size_t row = 0; row < report.rows.size(); ++row) {
-    const QString name = cell_text(report, row, "event");
-    if (text.contains(QRegularExpression(QRegularExpression::escape(name) + "(?!\\w)")))
-      names << name;
-  }
-  return names.join('|');
-}
+/// A search that finds each of the names.
+QString any_of(const std::vector<std::string>& names) { return to_qt(join(names, "|")); }
 
 /// One file to look at, or before and after.
 Files one_or_two(const QStringList& names) {
@@ -159,30 +152,19 @@ void MainWindow::show_page(const QString& name) {
   page(name)->setFocus();
 }
 
-void MainWindow::show_finding(const QString& id, const QString& evidence) {
-  static const QMap<QString, QString> causes{
-      {"weights-reordered", "repacked"},       {"weights-mispacked", "mispacked"},
-      {"layout-round-trips", "round-trip"},    {"op-breaks-layout", "layout-break"},
-      {"type-round-trips", "type-conversion"}, {"slow-reorder", ""}};
-  static const QMap<QString, QString> reasons{
-      {"new-shapes", "new-shape"}, {"cache-evictions", "eviction"}, {"repeated-creation", ""}};
-  static const QMap<QString, std::pair<GroupKey, QString>> groupings{
-      {"reference-kernel", {GroupKey::Impl, "ref"}},
-      {"emulated-precision", {GroupKey::Dtype, "16"}},
-      {"channel-padding", {GroupKey::Shape, "convolution"}},
-      {"thread-count", {GroupKey::Thread, ""}}};
+void MainWindow::show_finding(const FindingRows& rows) {
   if (view_->selection.time) select({.steady_only = steady_->isChecked()});
-  if (causes.contains(id)) {
-    findChild<LayoutsPage*>()->search(causes[id]);
+  if (const auto* conversions = std::get_if<ConversionRows>(&rows)) {
+    findChild<LayoutsPage*>()->search(conversions->cause ? to_qt(to_string(*conversions->cause))
+                                                         : "");
     show_page("layouts");
-  } else if (reasons.contains(id)) {
-    findChild<CachePage*>()->search(reasons[id]);
+  } else if (const auto* misses = std::get_if<MissRows>(&rows)) {
+    findChild<CachePage*>()->search(misses->reason ? to_qt(to_string(*misses->reason)) : "");
     show_page("cache");
   } else {
-    const auto [key, search] =
-        groupings.value(id, {default_group_key(view_->document->profile()),
-                             rows_named_in(evidence, view_->report.result.table)});
-    findChild<OpsPage*>()->show_grouping(key, search);
+    const auto& [key, names] = std::get<ReportRows>(rows);
+    findChild<OpsPage*>()->show_grouping(
+        key.value_or(default_group_key(view_->document->profile())), any_of(names));
     show_page("ops");
   }
 }

@@ -52,7 +52,7 @@ class MainWindow : public QMainWindow {
   void show_view(std::shared_ptr<const View> view);
   void show_document(const Document& document);
   void cancel();
-  void show_finding(const QString& id, const QString& evidence);
+  void show_finding(const FindingRows& rows);
   void show_notice(const QString& text);
   void remember(const Files& files);
   void update_progress();

@@ -1,7 +1,7 @@
 #include "gui/result_model.hpp"
 
 #include "gui/text.hpp"
-#include "traces/results/display.hpp"
+#include "profiler/table/display.hpp"
 
 namespace opscope::gui {
 namespace {

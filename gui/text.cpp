@@ -1,6 +1,6 @@
 #include "gui/text.hpp"
 
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 

@@ -4,7 +4,7 @@
 
 #include <QLabel>
 
-#include "traces/results/result.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope::gui {
 

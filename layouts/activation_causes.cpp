@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "layouts/layout.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -83,7 +83,7 @@ class Explainer {
     const TensorDesc* to = descriptor.destination();
     if (!descriptor.is_reorder || from == nullptr || to == nullptr) return Move::None;
     if (from->type != to->type) return Move::Retype;
-    if (contains(descriptor.attributes, "scale") || contains(descriptor.attributes, "sum"))
+    if (descriptor.attributes.has_scales || descriptor.attributes.has(PostOp::Kind::Sum))
       return Move::None;
     if (from->tag == to->tag) return from->tag.empty() ? Move::None : Move::Copy;
     if (is_home(*from) != is_home(*to)) return is_home(*from) ? Move::Entry : Move::Exit;
@@ -146,7 +146,7 @@ class Explainer {
 
   bool is_weight_gradient(const Conversion& conversion) const {
     return conversion.producer != kNone &&
-           trace_->descriptor(conversion.producer).propagation == "backward_weights";
+           trace_->descriptor(conversion.producer).propagation == Propagation::BackwardWeights;
   }
 
   /// An op that converts its own result does so as a habit; one that converts another's needs to.
@@ -173,10 +173,10 @@ class Explainer {
            trace_->descriptor(conversion.consumer).tensor("wei") != nullptr;
   }
 
-  /// PyTorch converts in an op of its own, for the op that follows.
+  /// A framework may convert in an op of its own, for the op that follows.
   uint32_t breaking_op(uint32_t op) const {
     constexpr uint32_t kLookAhead = 64;
-    if (trace_->label(op).name != "aten::to_dense") return op;
+    if (trace_->label(op).op_class() != OpClass::LayoutExit) return op;
     for (uint32_t next = op + 1; next < std::min(op + kLookAhead, trace_->events.size()); ++next) {
       if (nesting_->op(next) == next && trace_->events.thread[next] == trace_->events.thread[op])
         return next;

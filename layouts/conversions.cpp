@@ -13,6 +13,10 @@ namespace {
 /// Without steps, only a count beyond any model's number of equal layers shows a loop.
 constexpr uint64_t kMoreThanLayers = 100;
 
+bool can_be_avoided(Cause cause) {
+  return cause != Cause::Unknown && cause != Cause::ModelIo && cause != Cause::OneTimePacking;
+}
+
 const Port* output_port(const Dataflow& flow, uint32_t descriptor) {
   const auto& ports = flow.ports(descriptor);
   return !ports.empty() && ports.back().is_output ? &ports.back() : nullptr;
@@ -48,7 +52,7 @@ void assign_roles(const Trace& trace, const Dataflow& flow, std::vector<Conversi
   for (auto it = all.rbegin(); it != all.rend(); ++it) {
     // Only a product's second input can be computed and still look like weights.
     const bool is_computed = it->produced_as != Role::Unknown && it->consumer != kNone &&
-                             trace.descriptor(it->consumer).kind == "matmul";
+                             trace.descriptor(it->consumer).kind == PrimitiveKind::Matmul;
     it->role = it->consumed_as == Role::Unknown || is_computed ? it->produced_as : it->consumed_as;
     if (it->role == Role::Unknown && it->consumer != kNone) it->role = role_of(it->consumer);
     if (it->role == Role::Unknown) it->role = by_size[trace.events.subject[it->event]];
@@ -139,12 +143,13 @@ std::string_view to_string(Cause cause) {
 
 Conversions::Conversions(const Trace& trace, const Nesting& nesting, const Steps& steps) {
   is_training = std::ranges::any_of(trace.descriptors, [](const Descriptor& d) {
-    return d.propagation == "backward_weights" || (d.kind == "rnn" && d.is_backward);
+    return d.propagation == Propagation::BackwardWeights ||
+           (d.kind == PrimitiveKind::Rnn && d.is_backward);
   });
   for (uint32_t event = 0; !is_training && nesting.has_ops() && event < trace.events.size();
        ++event) {
     is_training = !is_primitive(trace.events.kind[event]) &&
-                  trace.label(event).name.ends_with("AccumulateGrad");
+                  trace.label(event).op_class() == OpClass::GradientAccumulation;
   }
   const Dataflow flow(trace);
   all.reserve(flow.reorders().size());
@@ -161,7 +166,7 @@ Conversions::Conversions(const Trace& trace, const Nesting& nesting, const Steps
   explain_activations(trace, nesting, steps, flow, all);
   for (Conversion& conversion : all) {
     conversion.is_avoidable =
-        conversion.cause >= Cause::Repacked && !(is_training && conversion.role == Role::Weights);
+        can_be_avoided(conversion.cause) && !(is_training && conversion.role == Role::Weights);
   }
 }
 
@@ -169,7 +174,7 @@ std::string culprit_name(const Trace& trace, const Nesting& nesting, const Conve
   if (conversion.culprit == kNone)
     return conversion.cause == Cause::LayoutBreak ? "(an op outside oneDNN)" : "";
   const uint32_t op = nesting.op(conversion.culprit);
-  return op != kNone ? trace.label(op).name : trace.descriptor(conversion.culprit).kind;
+  return op != kNone ? trace.label(op).name : trace.descriptor(conversion.culprit).kind.text;
 }
 
 }  // namespace opscope

@@ -4,15 +4,15 @@
 #include <array>
 
 #include "layouts/layout.hpp"
-#include "traces/problem_shape.hpp"
-#include "traces/text.hpp"
+#include "traces/model/problem_shape.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
 
 /// A convolution's or inner product's backward pass keeps the forward names for gradients.
 std::optional<Port> weighted_backward_port(const Descriptor& d, const TensorDesc& tensor) {
-  const bool for_data = d.propagation == "backward_data";
+  const bool for_data = d.propagation == Propagation::BackwardData;
   if (tensor.name.ends_with("dst"))
     return Port{&tensor, Role::Gradient, false, Buffer::kDiffDestination};
   if (tensor.name.ends_with("src")) {
@@ -26,13 +26,13 @@ std::optional<Port> weighted_backward_port(const Descriptor& d, const TensorDesc
 
 std::vector<Port> ports_of(const Descriptor& d) {
   std::vector<Port> ports;
-  const bool joins = d.kind == "sum" || d.kind == "concat";
+  const bool joins = d.kind == PrimitiveKind::Sum || d.kind == PrimitiveKind::Concat;
   uint16_t next_source = joins ? Buffer::kMultipleSources : Buffer::kSource;
   uint16_t next_weights = Buffer::kWeights;
   const Role data = d.is_reorder ? Role::Unknown : Role::Activation;
   for (const TensorDesc& tensor : d.tensors) {
     const std::string& name = tensor.name;
-    if (d.is_backward && (d.kind.ends_with("convolution") || d.kind == "inner_product")) {
+    if (d.is_backward && (d.is_convolution() || d.kind == PrimitiveKind::InnerProduct)) {
       if (const auto port = weighted_backward_port(d, tensor)) ports.push_back(*port);
     } else if (name.starts_with("diff") && d.is_backward) {
       if (name == "diff" || name == "diff_dst")
@@ -42,7 +42,7 @@ std::vector<Port> ports_of(const Descriptor& d) {
     } else if (name.starts_with("wei") || name == "bia") {
       // A batched second input of a product is an activation, as in attention.
       const Dims& dims = tensor.dims;
-      const bool is_batched = d.kind == "matmul" && dims.size() > 2 &&
+      const bool is_batched = d.kind == PrimitiveKind::Matmul && dims.size() > 2 &&
                               element_count({dims.begin(), dims.end() - 2}) > 1;
       ports.push_back({&tensor, is_batched ? Role::Activation : Role::Weights, false,
                        name == "bia" ? Buffer::kBias : next_weights++});
@@ -52,7 +52,7 @@ std::vector<Port> ports_of(const Descriptor& d) {
         ports.push_back({&tensor, data, true, Buffer::kDestination});
     } else if (name.starts_with("dst") && !d.is_backward) {
       // A fused sum reads the destination too.
-      if (contains(d.attributes, "sum") && !d.is_reorder)
+      if (d.attributes.has(PostOp::Kind::Sum) && !d.is_reorder)
         ports.push_back({&tensor, data, false, Buffer::kDestination});
       ports.push_back({&tensor, data, true, Buffer::kDestination});
     }

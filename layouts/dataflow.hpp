@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traces/trace.hpp"
+#include "traces/model/trace.hpp"
 
 namespace opscope {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "traces/problem_shape.hpp"
-#include "traces/text.hpp"
+#include "traces/model/problem_shape.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -152,7 +152,7 @@ std::optional<double> padding_share(const TensorDesc& tensor) {
 }
 
 std::optional<double> stored_bytes(const TensorDesc& tensor) {
-  const auto element_bytes = type_size(tensor.type);
+  const auto element_bytes = type_size(tensor.type.value);
   if (!element_bytes || tensor.dims.empty() || tensor.format != "blocked") return std::nullopt;
   // With no tag, 0.x means custom strides, which are never padded.
   if (tensor.tag.empty()) return element_count(tensor.dims) * *element_bytes;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traces/descriptor.hpp"
+#include "traces/model/descriptor.hpp"
 
 namespace opscope {
 

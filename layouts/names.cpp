@@ -6,7 +6,8 @@ namespace {
 Naming weights_naming(const Descriptor& user) {
   const TensorDesc* weights = user.tensor("wei");
   const TensorDesc* source = user.source();
-  if (user.kind == "matmul" || user.kind == "rnn" || weights == nullptr || source == nullptr)
+  if (user.kind == PrimitiveKind::Matmul || user.kind == PrimitiveKind::Rnn || weights == nullptr ||
+      source == nullptr)
     return Naming::Letters;
   return weights->dims.size() > source->dims.size() ? Naming::GroupedWeights : Naming::Weights;
 }
@@ -14,8 +15,9 @@ Naming weights_naming(const Descriptor& user) {
 /// The sizes tell grouped weights from those of one more spatial axis only beside their kernel.
 Naming naming_of(const Trace& trace, const Conversion& conversion) {
   if (conversion.role == Role::Unknown) return Naming::Letters;
-  const bool is_gradient = conversion.producer != kNone &&
-                           trace.descriptor(conversion.producer).propagation == "backward_weights";
+  const bool is_gradient =
+      conversion.producer != kNone &&
+      trace.descriptor(conversion.producer).propagation == Propagation::BackwardWeights;
   if (conversion.role != Role::Weights && !is_gradient) return Naming::Activation;
   const uint32_t user = is_gradient ? conversion.producer : conversion.consumer;
   if (user != kNone && !trace.descriptor(user).is_reorder)
@@ -43,7 +45,7 @@ std::string familiar_name(const std::string& tag, Naming naming) {
 std::string shown_name(const TensorDesc* tensor, const TensorDesc* other, Naming naming) {
   if (tensor == nullptr) return {};
   const bool retypes = other != nullptr && other->type != tensor->type;
-  return familiar_name(tensor->layout(), naming) + (retypes ? " " + tensor->type : "");
+  return familiar_name(tensor->layout(), naming) + (retypes ? " " + tensor->type.text : "");
 }
 
 std::pair<std::string, std::string> shown_names(const Trace& trace, const Conversion& conversion) {

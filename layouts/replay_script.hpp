@@ -8,7 +8,7 @@
 //   `changed`   whether the scenario runs it otherwise than as recorded
 //   `why_not`   null if it ran on the recorded implementation, else the reason
 
-#include "traces/descriptor.hpp"
+#include "traces/model/descriptor.hpp"
 
 namespace opscope {
 

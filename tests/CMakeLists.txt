@@ -1,3 +1,4 @@
+include_directories(${PROJECT_SOURCE_DIR})
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 # Debian's packages serve Debian's interpreter, whatever else is first on PATH.
@@ -58,7 +59,7 @@ add_executable(unit_tests ${unit_sources} support/traces.cpp)
 # Optimising test bodies doubles their build time and tests nothing more.
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE OPSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit_tests PRIVATE opscope_analysis onednn GTest::gmock_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE opscope_present onednn GTest::gmock_main rapidcheck)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
@@ -77,7 +78,7 @@ endif()
 if(TARGET opscope_models)
   add_library(fuzz_targets OBJECT fuzz/readers.cpp)
   target_compile_options(fuzz_targets PRIVATE -O0)
-  target_link_libraries(fuzz_targets PRIVATE opscope_analysis opscope_models)
+  target_link_libraries(fuzz_targets PRIVATE opscope_present opscope_models)
 endif()
 
 if(TARGET opscope_viewer)

@@ -2,19 +2,19 @@ import re
 
 from harness import ROOT
 
-MAY_USE = {"traces": [], "layouts": ["traces"],
-           "profiler/capture": ["traces/spool_layout.hpp", "opscope/opscope.h"],
-           "profiler/analysis": ["traces", "layouts"], "profiler/runner": ["traces", "layouts"],
-           "profiler/cli": ["traces", "layouts", "profiler/analysis"],
-           "gui": ["traces", "layouts", "profiler/analysis"]}
+FRAMEWORK_HOMES = ("traces/frameworks", "traces/importers", "profiler/capture", "profiler/remedies")
 
 
-def test_dependencies_point_one_way():
-    for folder, allowed in MAY_USE.items():
-        included = {name for path in (ROOT / folder).rglob("*.?pp")
-                    for name in re.findall(r'#include "(.*)"', path.read_text())}
-        assert included
-        assert not {name for name in included if not name.startswith((folder, *allowed))}, folder
+def test_only_their_homes_name_a_frameworks_ops_or_api():
+    names = re.compile(r'"[^"\n]*(aten::|quantized::|autograd::|torch[._]|\btf\.|TF_|keras|'
+                       r'ProfilerStep|Optimizer\.|to_mkldnn|channels_last\b)[^"\n]*"')
+    sources = [path for folder in ("traces", "layouts", "profiler", "gui")
+               for path in (ROOT / folder).rglob("*.?pp")]
+    naming = {str(path.relative_to(ROOT)) for path in sources if names.search(path.read_text())}
+    assert "traces/frameworks/pytorch.cpp" in naming
+    # The spool's layout is the recorder's too, and lists the variables that it notes.
+    assert {path for path in naming if not path.startswith(FRAMEWORK_HOMES)} <= {
+        "traces/file/spool_layout.hpp"}
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -9,8 +9,8 @@
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
 #include "profiler/analysis/comparison/alignment.hpp"
-#include "profiler/analysis/series.hpp"
-#include "traces/text.hpp"
+#include "profiler/analysis/report/series.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 namespace {

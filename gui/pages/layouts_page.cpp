@@ -7,7 +7,7 @@
 #include "gui/widgets/flow_view.hpp"
 #include "gui/widgets/heat_map.hpp"
 #include "gui/widgets/table_card.hpp"
-#include "profiler/analysis/layout_report.hpp"
+#include "profiler/analysis/layouts/layout_report.hpp"
 
 namespace opscope::gui {
 

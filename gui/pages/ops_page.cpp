@@ -7,8 +7,8 @@
 #include "gui/text.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
-#include "profiler/analysis/report.hpp"
-#include "profiler/analysis/series.hpp"
+#include "profiler/analysis/report/report.hpp"
+#include "profiler/analysis/report/series.hpp"
 
 namespace opscope::gui {
 namespace {

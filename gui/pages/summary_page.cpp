@@ -9,6 +9,7 @@
 #include "gui/text.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
+#include "profiler/present/advice.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -26,7 +27,8 @@ QString headline_of(const Result& report) {
 QString environment_text(const Result& report) {
   QStringList lines;
   for (const std::string& warning : report.warnings) lines << "⚠ " + to_qt(warning);
-  for (const auto& [key, value] : report.environment.entries()) lines << to_qt(key + ": " + value);
+  for (const auto& [key, value] : report.environment.flattened())
+    lines << to_qt(key + ": " + value);
   return lines.join('\n');
 }
 
@@ -101,29 +103,28 @@ void SummaryPage::fill_split() {
 }
 
 void SummaryPage::fill_findings() {
-  const Outcome& advice = view().document->advice;
+  const Document& document = *view().document;
   auto* list = new QWidget;
   auto* layout = new QVBoxLayout(list);
   layout->setContentsMargins(0, 0, 6, 0);
-  size_t row = 0;
-  for (const auto& [label, text] : advice.result.footer) {
-    if (label.starts_with("Finding"))
-      layout->addWidget(finding_card(advice.result.table, row++, to_qt(text)));
+  for (const Finding& finding : document.advice.findings) layout->addWidget(finding_card(finding));
+  if (document.advice.findings.empty()) {
+    const std::string& problem = document.advice_problem;
+    layout->addWidget(plain_label(problem.empty() ? "No rule found waste worth removing."
+                                                  : "None: " + to_qt(problem) + "."));
   }
-  if (row == 0)
-    layout->addWidget(plain_label(advice.problem.empty() ? "No rule found waste worth removing."
-                                                         : "None: " + to_qt(advice.problem) + "."));
   layout->addStretch(1);
   findings_->setWidget(list);
 }
 
-QWidget* SummaryPage::finding_card(const Table& findings, size_t row, const QString& headline) {
-  auto* card = new Card(cell_text(findings, row, "id"));
-  card->add_content(plain_label(headline.section(": ", 1), true), 0);
-  const QString evidence =
-      cell_text(findings, row, "evidence") + "\nWhere: " + cell_text(findings, row, "where");
-  card->add_content(plain_label(evidence), 0);
-  const QString fix = cell_text(findings, row, "fix");
+QWidget* SummaryPage::finding_card(const Finding& finding) {
+  const Profile& profile = view().document->profile();
+  auto* card = new Card(to_qt(finding.id));
+  card->add_content(plain_label(to_qt(present::saving_text(profile, finding)), true), 0);
+  card->add_content(
+      plain_label(to_qt(present::evidence_text(finding) + "\nWhere: " + finding.where.text())), 0);
+  const auto fixes = remedies::fixes_for(finding.changes, profile.trace.facts);
+  const QString fix = to_qt(present::fix_text(fixes));
   QLabel* fix_label = plain_label("Fix: " + fix);
   QFont fixed = fix_label->font();
   fixed.setFamilies({"DejaVu Sans Mono", "monospace"});
@@ -132,16 +133,18 @@ QWidget* SummaryPage::finding_card(const Table& findings, size_t row, const QStr
   fix_label->setAutoFillBackground(true);
   fix_label->setMargin(6);
   card->add_content(fix_label, 0);
-  card->add_button(
-      "Show rows", "Go to the rows behind this finding",
-      [this, id = cell_text(findings, row, "id"), evidence] { emit finding_chosen(id, evidence); });
-  card->add_button("Copy fix", "Copy the fix's code, or its text if it has none", [fix] {
-    QStringList code;
-    for (const QString& line : fix.split('\n')) {
-      if (line.startsWith("  ")) code << line.mid(2);
+  card->add_button("Show rows", "Go to the rows behind this finding",
+                   [this, rows = finding.rows] { emit finding_chosen(rows); });
+  QStringList code;
+  for (const remedies::Fix& one : fixes) {
+    for (const remedies::Instructions& instructions : one.instructions) {
+      for (const std::string& line : instructions.code) code << to_qt(line);
     }
-    QApplication::clipboard()->setText(code.isEmpty() ? fix : code.join('\n'));
-  });
+  }
+  card->add_button("Copy fix", "Copy the fix's code, or its text if it has none",
+                   [text = code.isEmpty() ? fix : code.join('\n')] {
+                     QApplication::clipboard()->setText(text);
+                   });
   return card;
 }
 

@@ -15,13 +15,13 @@ class SummaryPage : public Page {
   SummaryPage();
 
  signals:
-  void finding_chosen(const QString& id, const QString& evidence);
+  void finding_chosen(const opscope::FindingRows& rows);
 
  private:
   std::string fill() override;
   void fill_split();
   void fill_findings();
-  QWidget* finding_card(const Table& findings, size_t row, const QString& headline);
+  QWidget* finding_card(const Finding& finding);
 
   QLabel *headline_, *facts_, *environment_;
   Plot* split_;

@@ -9,7 +9,7 @@
 #include <QVBoxLayout>
 
 #include "gui/text.hpp"
-#include "traces/output_file.hpp"
+#include "traces/support/output_file.hpp"
 
 namespace opscope::gui {
 

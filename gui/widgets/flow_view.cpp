@@ -7,6 +7,7 @@
 #include "gui/text.hpp"
 #include "gui/theme.hpp"
 #include "gui/widgets/legend.hpp"
+#include "traces/frameworks/frameworks.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -34,7 +35,8 @@ void FlowView::show_flow(const Table& flow) {
   links_.clear();
   for (size_t row = 0; row < std::min(flow.rows.size(), kMostLinks); ++row) {
     const auto text = [&](const char* key) { return cell_text(flow, row, key); };
-    Link link{text("event").remove("aten::"), text("to").isEmpty() ? "off oneDNN" : text("to")};
+    Link link{to_qt(short_op_name(text("event").toStdString())),
+              text("to").isEmpty() ? "off oneDNN" : text("to")};
     link.is_reorder = !text("cause").isEmpty();
     link.is_waste = flow.at(row, "avoidable") == Value(true);
     link.fill = colour(link.is_reorder ? Ink::Reorder : ink_of(text("family")));

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "traces/results/result.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope::gui {
 

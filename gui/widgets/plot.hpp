@@ -3,7 +3,7 @@
 #include <QWidget>
 
 #include "gui/theme.hpp"
-#include "traces/results/result.hpp"
+#include "profiler/table/result.hpp"
 
 class QChart;
 class QChartView;

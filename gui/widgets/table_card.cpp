@@ -12,8 +12,8 @@
 #include <QTreeView>
 
 #include "gui/theme.hpp"
-#include "traces/output_file.hpp"
-#include "traces/results/writers.hpp"
+#include "profiler/table/writers.hpp"
+#include "traces/support/output_file.hpp"
 
 namespace opscope::gui {
 namespace {

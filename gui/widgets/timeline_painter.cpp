@@ -33,7 +33,7 @@ std::string TimelinePainter::name_of(uint32_t event) const {
   const Trace& trace = profile->trace;
   if (!is_primitive(trace.events.kind[event])) return trace.label(event).name;
   return (trace.events.kind[event] == EventKind::Creation ? "create " : "") +
-         trace.descriptor(event).kind;
+         trace.descriptor(event).kind.text;
 }
 
 void TimelinePainter::paint(QPainter& painter, const QRect& area) const {

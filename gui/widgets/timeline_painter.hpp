@@ -3,8 +3,8 @@
 #include <QRect>
 
 #include "gui/widgets/time_scale.hpp"
-#include "profiler/analysis/selection.hpp"
-#include "profiler/analysis/timeline_index.hpp"
+#include "profiler/analysis/common/selection.hpp"
+#include "profiler/analysis/report/timeline_index.hpp"
 
 class QPainter;
 

@@ -6,7 +6,7 @@
 #include <QToolTip>
 
 #include "gui/text.hpp"
-#include "profiler/analysis/plain_words.hpp"
+#include "profiler/analysis/report/plain_words.hpp"
 
 namespace opscope::gui {
 namespace {

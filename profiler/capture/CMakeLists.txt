@@ -16,6 +16,8 @@ function(add_guest_library name)
     -O2)
   target_link_options(${name} PRIVATE -nodefaultlibs LINKER:-z,defs,-z,now,--gc-sections)
   target_link_libraries(${name} PRIVATE opscope_base c gcc)
+  opscope_show_folder(${name} PRIVATE profiler/capture)
+  opscope_show_folder(${name} PRIVATE traces/file/spool_layout.hpp)
   install(TARGETS ${name} LIBRARY DESTINATION lib/opscope)
 endfunction()
 

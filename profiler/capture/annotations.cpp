@@ -55,8 +55,13 @@ OPSCOPE_EXPORT void opscope_capture_resume() { Recorder::set_paused(false); }
 OPSCOPE_EXPORT void opscope_capture_note(const char* key, const char* value) {
   Recorder* recorder = Recorder::current();
   if (recorder != nullptr && key != nullptr && value != nullptr) {
-    recorder->note(spool::NoteKind::Fact, key, value);
+    recorder->note(spool::NoteKind::UserNote, key, value);
   }
+}
+
+/// For opscope's own runner, whose settings the analyses rely on.
+OPSCOPE_EXPORT void opscope_capture_fact(const char* key, const char* value) {
+  if (Recorder* recorder = Recorder::current()) recorder->note(spool::NoteKind::Fact, key, value);
 }
 
 OPSCOPE_EXPORT void opscope_capture_warn(const char* text) {

@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "traces/spool_layout.hpp"
+#include "traces/file/spool_layout.hpp"
 
 namespace opscope::capture {
 

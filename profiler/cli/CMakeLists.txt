@@ -1,34 +1,7 @@
-add_executable(opscope
-  ab.cpp
-  advise.cpp
-  arguments.cpp
-  cache.cpp
-  child_process.cpp
-  comparing.cpp
-  console.cpp
-  diff.cpp
-  export.cpp
-  installation.cpp
-  job_processes.cpp
-  layouts.cpp
-  machine.cpp
-  main.cpp
-  manuals.cpp
-  plan.cpp
-  record.cpp
-  recording.cpp
-  recording_warnings.cpp
-  replaying.cpp
-  report.cpp
-  run.cpp
-  runner.cpp
-  spool_folder.cpp
-  trace_options.cpp
-  train.cpp
-  verify.cpp
-  view.cpp
-  whatif.cpp)
-target_link_libraries(opscope PRIVATE opscope_analysis Boost::program_options)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(opscope ${sources})
+opscope_show_folder(opscope PRIVATE profiler/cli)
+target_link_libraries(opscope PRIVATE opscope_present Boost::program_options)
 add_dependencies(opscope opscope_capture)
 install(TARGETS opscope RUNTIME DESTINATION bin)
 

@@ -8,8 +8,8 @@
 #include "profiler/cli/installation.hpp"
 #include "profiler/cli/machine.hpp"
 #include "profiler/cli/recording.hpp"
-#include "traces/error.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -47,13 +47,14 @@ int do_ab(const Arguments& arguments) {
       // A B, B A, A B...: neither side always goes first, and a steady drift cancels out.
       const auto side = static_cast<size_t>((turn + turn / 2) % 2);
       const fs::path stem = folder / fmt::format("{}-{:03}", side == 0 ? 'a' : 'b', turn / 2 + 1);
-      const Recording recording =
-          record({.launch = {.command = {"/bin/sh", "-c", commands[side]},
-                             .output_file = stem.string() + ".txt"},
-                  .output = stem.string() + ".opscope",
-                  .layers = arguments.has("layers"),
-                  .shown_command = commands[side],
-                  .facts = {{"pair", fmt::format("{}-{}", session, turn / 2)}}});
+      Facts facts;
+      facts.pair.set(fmt::format("{}-{}", session, turn / 2));
+      const Recording recording = record({.launch = {.command = {"/bin/sh", "-c", commands[side]},
+                                                     .output_file = stem.string() + ".txt"},
+                                          .output = stem.string() + ".opscope",
+                                          .layers = arguments.has("layers"),
+                                          .shown_command = commands[side],
+                                          .facts = facts});
       if (recording.ending.interruption != 0) {
         tell(fmt::format("interrupted; the traces so far are in {}", folder.string()));
         return pass_on({.signal = recording.ending.interruption});

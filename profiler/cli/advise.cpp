@@ -1,10 +1,9 @@
-#include "profiler/analysis/advise.hpp"
-
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/replaying.hpp"
 #include "profiler/cli/trace_options.hpp"
-#include "traces/error.hpp"
+#include "profiler/present/advice.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -18,7 +17,7 @@ int do_advise(const Arguments& arguments) {
     const auto [question, answer] = replay(profile, arguments);
     gains = question.gains(answer);
   }
-  printer.show(advise(profile, gains));
+  printer.show(present::advice_result(profile, advise(profile, gains)));
   return kExitDone;
 }
 

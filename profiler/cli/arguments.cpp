@@ -5,8 +5,8 @@
 #include <boost/program_options/parsers.hpp>
 #include <sstream>
 
-#include "traces/error.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {

@@ -1,9 +1,9 @@
-#include "profiler/analysis/cache_report.hpp"
+#include "profiler/analysis/cache/cache_report.hpp"
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/trace_options.hpp"
-#include "traces/error.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {

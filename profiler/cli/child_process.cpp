@@ -11,7 +11,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::cli {
 namespace {

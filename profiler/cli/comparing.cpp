@@ -6,9 +6,9 @@
 
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/trace_options.hpp"
-#include "traces/error.hpp"
 #include "traces/importers/load.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 
@@ -51,7 +51,7 @@ int Comparer::compare_files(const std::vector<std::string>& before,
         throw Error("{} is given twice on one side, and would count as two runs", path);
       }
       Trace trace = load_trace(path);
-      trace.environment.set("file", path);
+      trace.facts.file.set(path);
       runs.push_back(
           in_context(path, [&] { return &profiles.emplace_back(std::move(trace), steps_); }));
     }

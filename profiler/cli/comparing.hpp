@@ -2,7 +2,7 @@
 
 // What `diff` and `ab` share.
 
-#include "profiler/analysis/compare.hpp"
+#include "profiler/analysis/comparison/compare.hpp"
 #include "profiler/cli/console.hpp"
 
 namespace opscope::cli {

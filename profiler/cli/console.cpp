@@ -5,9 +5,9 @@
 
 #include <cstdlib>
 
-#include "traces/error.hpp"
-#include "traces/output_file.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/output_file.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "profiler/cli/arguments.hpp"
-#include "traces/results/terminal.hpp"
-#include "traces/results/writers.hpp"
+#include "profiler/table/writers.hpp"
+#include "traces/support/terminal.hpp"
 
 namespace opscope::cli {
 

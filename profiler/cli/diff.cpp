@@ -1,6 +1,6 @@
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/comparing.hpp"
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::cli {
 namespace {

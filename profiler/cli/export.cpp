@@ -1,12 +1,12 @@
-#include "profiler/analysis/export.hpp"
+#include "profiler/present/export.hpp"
 
 #include <filesystem>
 
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/trace_options.hpp"
-#include "traces/error.hpp"
-#include "traces/output_file.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/output_file.hpp"
 
 namespace opscope::cli {
 namespace {

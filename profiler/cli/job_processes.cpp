@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "profiler/cli/child_process.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "profiler/analysis/layout_report.hpp"
+#include "profiler/analysis/layouts/layout_report.hpp"
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/trace_options.hpp"

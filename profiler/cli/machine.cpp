@@ -6,8 +6,8 @@
 #include <ctime>
 #include <fstream>
 
-#include "traces/spool_layout.hpp"
-#include "traces/text.hpp"
+#include "traces/file/spool_layout.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -37,19 +37,18 @@ std::optional<double> cpu_quota() {
 
 }  // namespace
 
-void describe_machine(Environment& environment) {
-  environment.set("date", local_time("%Y-%m-%dT%H:%M:%S%z"));
-  if (const std::string model = cpu_model(); !model.empty()) environment.set("cpu", model);
+void describe_machine(Facts& facts) {
+  facts.date.set(local_time("%Y-%m-%dT%H:%M:%S%z"));
+  if (const std::string model = cpu_model(); !model.empty()) facts.cpu.set(model);
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-    environment.set("cpus", std::to_string(CPU_COUNT(&allowed)));
-  if (const auto quota = cpu_quota()) environment.set("cpu_quota", fmt::format("{:g}", *quota));
+    facts.cpus.set(std::to_string(CPU_COUNT(&allowed)));
+  if (const auto quota = cpu_quota()) facts.cpu_quota.set(fmt::format("{:g}", *quota));
   timespec resolution{};
   clock_getres(CLOCK_MONOTONIC, &resolution);
-  environment.set("clock_resolution_ns", std::to_string(resolution.tv_nsec));
+  facts.clock_resolution_ns.set(std::to_string(resolution.tv_nsec));
   for (const char* name : spool::kNotedVariables) {
-    if (const char* value = std::getenv(name))
-      environment.set(std::string(Environment::kVariablePrefix) + name, value);
+    if (const char* value = std::getenv(name)) facts.variables[name].set(value);
   }
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "traces/trace.hpp"
+#include "traces/model/trace.hpp"
 
 namespace opscope::cli {
 
 /// Notes the CPU, how much of it may be used, the clock, and the variables that affect oneDNN.
-void describe_machine(Environment& environment);
+void describe_machine(Facts& facts);
 
 std::string local_time(const char* strftime_format);
 

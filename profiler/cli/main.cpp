@@ -4,7 +4,7 @@
 
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/manuals.hpp"
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "profiler/analysis/group_keys.hpp"
-#include "traces/text.hpp"
+#include "profiler/analysis/common/group_keys.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {

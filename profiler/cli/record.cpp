@@ -8,9 +8,9 @@
 #include "profiler/cli/installation.hpp"
 #include "profiler/cli/recording_warnings.hpp"
 #include "profiler/cli/trace_options.hpp"
-#include "traces/error.hpp"
-#include "traces/nesting.hpp"
-#include "traces/text.hpp"
+#include "traces/model/nesting.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {

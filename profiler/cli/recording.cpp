@@ -13,12 +13,12 @@
 #include "profiler/cli/installation.hpp"
 #include "profiler/cli/machine.hpp"
 #include "profiler/cli/recording_warnings.hpp"
-#include "traces/error.hpp"
+#include "traces/file/spool_layout.hpp"
+#include "traces/file/trace_file.hpp"
 #include "traces/importers/spool.hpp"
-#include "traces/output_file.hpp"
-#include "traces/spool_layout.hpp"
-#include "traces/text.hpp"
-#include "traces/trace_file.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/output_file.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -78,16 +78,15 @@ void refuse_to_replace_input(const RecordOptions& options) {
 
 void describe_run(const RecordOptions& options, Recording& recording) {
   Trace& trace = recording.trace;
-  Environment environment;
-  environment.set("source", "recording");
-  environment.set("command", options.shown_command.empty() ? shell_command(options.launch.command)
-                                                           : options.shown_command);
-  environment.set("exit_status", std::to_string(recording.ending.exit_code));
-  describe_machine(environment);
-  for (const auto& [key, value] : options.facts) environment.set(key, value);
+  Facts facts = options.facts;
+  facts.source.set("recording");
+  facts.command.set(options.shown_command.empty() ? shell_command(options.launch.command)
+                                                  : options.shown_command);
+  facts.exit_status.set(std::to_string(recording.ending.exit_code));
+  describe_machine(facts);
   // What the program itself saw is truer than what it was started with.
-  for (const auto& [key, value] : trace.environment.entries()) environment.set(key, value);
-  trace.environment = environment;
+  facts.overwrite(trace.facts);
+  trace.facts = facts;
 }
 
 /// "NAME-TIMESTAMP.opscope". The name is claimed, because ranks can end in the same second.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profiler/cli/child_process.hpp"
-#include "traces/trace.hpp"
+#include "traces/model/trace.hpp"
 
 namespace opscope::cli {
 
@@ -17,7 +17,7 @@ struct RecordOptions {
   std::string shown_command;
   /// Our own runner explains its failures itself, and they leave no trace.
   bool is_runner = false;
-  std::vector<Environment::Entry> facts;
+  Facts facts;
 };
 
 struct Recording {

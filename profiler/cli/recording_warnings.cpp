@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <set>
 
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -62,8 +62,7 @@ std::string why_no_primitives(const Trace& trace, const SpoolFolder& folder) {
     return "nothing was recorded, because the recorder was never loaded: the program is linked "
            "fully statically, is setuid, or is built for another architecture or C library";
   }
-  if (trace.environment.get("paused") == "yes")
-    return "no oneDNN primitive ran while recording was not paused";
+  if (trace.facts.paused) return "no oneDNN primitive ran while recording was not paused";
   if (trace.has(EventKind::Op)) {
     return "no oneDNN primitive ran in the recorded ops: oneDNN is off, or the framework chose "
            "other kernels for these sizes and data types";
@@ -78,7 +77,7 @@ std::string why_no_primitives(const Trace& trace, const SpoolFolder& folder) {
 
 /// From 3.5, a dispatch message fixes a descriptor's text before its layouts are chosen.
 bool is_spoilt_by_dispatch(const Descriptor& descriptor) {
-  return descriptor.kind == "rnn" &&
+  return descriptor.kind == PrimitiveKind::Rnn &&
          std::ranges::count(descriptor.tensors, "any", &TensorDesc::format) > 0;
 }
 
@@ -89,7 +88,7 @@ void explain_gaps(const RecordOptions& options, const SpoolFolder& folder, const
   Trace& trace = recording.trace;
   std::vector<std::string>& warnings = trace.warnings;
   if (const std::string why = why_cut(recording.ending, left); !why.empty()) {
-    trace.environment.set("cut", why);
+    trace.facts.cut.set(why);
     warnings.push_back(fmt::format(
         "the run was cut: {}; the trace holds every event that had finished{}", why,
         left.running.empty() || options.waits ? "" : ". `record --wait` waits for every process"));
@@ -102,7 +101,7 @@ void explain_gaps(const RecordOptions& options, const SpoolFolder& folder, const
   const spool::Control control = folder.control();
   const std::string temporary_folder = std::filesystem::path(folder.path()).parent_path();
   if (folder.was_removed()) {
-    trace.environment.set("cut", "the program removed the raw records");
+    trace.facts.cut.set("the program removed the raw records");
     warnings.push_back(fmt::format(
         "events are lost: the raw records under {} were removed while the program ran, as when a "
         "job empties its TMPDIR. Give opscope a folder of its own: TMPDIR=/var/tmp opscope record "
@@ -113,7 +112,7 @@ void explain_gaps(const RecordOptions& options, const SpoolFolder& folder, const
   for (std::string& warning : lost_processes(control)) warnings.push_back(std::move(warning));
   if (control.write_errno != 0) {
     const char* error = std::strerror(control.write_errno);
-    trace.environment.set("cut", std::string("recording stopped: ") + error);
+    trace.facts.cut.set(std::string("recording stopped: ") + error);
     warnings.push_back(fmt::format(
         "recording stopped early, and the program went on: cannot write under {}: {}. The trace is "
         "incomplete; TMPDIR chooses that folder",
@@ -144,7 +143,7 @@ std::string failure_hint(const RecordOptions& options, const Recording& recordin
   if (options.dispatch)
     remedies.emplace_back("without --dispatch, whose messages crash some releases of oneDNN");
   if (options.layers) remedies.emplace_back("without --layers");
-  if (contains(recording.trace.environment.get("capture"), "patched"))
+  if (std::ranges::count(recording.trace.facts.capture.all(), Capture::Patched) > 0)
     remedies.emplace_back("with --no-patch");
   return fmt::format(
       "the program {}. To tell whether recording was the cause, run it alone:\n  {}\nIf it works "

@@ -4,37 +4,34 @@
 #include <filesystem>
 
 #include "profiler/cli/runner.hpp"
-#include "traces/error.hpp"
 #include "traces/importers/load.hpp"
-#include "traces/results/terminal.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/terminal.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {
 
 /// The runner's oneDNN tells its version and instruction set in the same words as the trace's did.
-Environment describe_runner(const std::string& runner) {
+Facts describe_runner(const std::string& runner) {
   const MemoryFile log;
   const Ending ending =
       run_child({{runner, "command=about"}, {{"ONEDNN_VERBOSE", "1"}}, false, log.path()});
   if (ending.exit_code != 0 || ending.signal != 0 || !contains(log.read(), "_verbose,"))
     throw Error("{} does not run as a runner: {}", runner, shortened(trim(log.read()), 300));
-  return load_trace(log.path()).environment;
+  return load_trace(log.path()).facts;
 }
 
 /// Major versions lie far apart.
-int64_t version_number(std::string_view version) {
-  auto parts = split(version, '.');
-  parts.resize(2);
-  const auto number = [](std::string_view text) {
-    return std::clamp<int64_t>(parse_integer(text).value_or(0), 0, 999);
-  };
-  return 1000 * number(parts[0]) + number(parts[1]);
+int64_t version_number(const Facts& facts, int64_t if_unknown) {
+  if (!facts.onednn_version) return if_unknown;
+  const auto [major, minor] = facts.onednn_version.all().front();
+  return 1000 * major + minor;
 }
 
-std::pair<std::string, Environment> nearest_runner(const Trace& trace, const Arguments& arguments) {
+std::pair<std::string, Facts> nearest_runner(const Trace& trace, const Arguments& arguments) {
   const std::string usual = find_runner(arguments);
-  std::vector<std::pair<std::string, Environment>> runners{{usual, describe_runner(usual)}};
+  std::vector<std::pair<std::string, Facts>> runners{{usual, describe_runner(usual)}};
   if (arguments.has("runner")) return runners.front();
   for (const auto& entry :
        std::filesystem::directory_iterator(std::filesystem::path(usual).parent_path())) {
@@ -46,10 +43,9 @@ std::pair<std::string, Environment> nearest_runner(const Trace& trace, const Arg
     }
   }
   // A log without its header is more likely of a recent version.
-  const std::string_view version = trace.environment.get("onednn_version");
-  const int64_t wanted = version.empty() ? INT32_MAX : version_number(version);
+  const int64_t wanted = version_number(trace.facts, INT32_MAX);
   return std::ranges::min(runners, {}, [&](const auto& runner) {
-    return std::abs(version_number(runner.second.get("onednn_version")) - wanted);
+    return std::abs(version_number(runner.second, 0) - wanted);
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiler/analysis/whatif.hpp"
+#include "profiler/analysis/prediction/whatif.hpp"
 #include "profiler/cli/arguments.hpp"
 
 namespace opscope::cli {

@@ -1,8 +1,8 @@
 #include "profiler/cli/report.hpp"
 
-#include "profiler/analysis/advise.hpp"
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/trace_options.hpp"
+#include "profiler/present/advice.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -20,7 +20,7 @@ int do_report(const Arguments& arguments) {
 void show_report(const ResultPrinter& printer, const Profile& profile,
                  const ReportOptions& options) {
   Result result = report(profile, options);
-  if (printer.is_for_people()) add_top_finding(profile, result);
+  if (printer.is_for_people()) present::add_top_finding(profile, quick_advice(profile), result);
   printer.show(result);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiler/analysis/report.hpp"
+#include "profiler/analysis/report/report.hpp"
 #include "profiler/cli/console.hpp"
 
 namespace opscope::cli {

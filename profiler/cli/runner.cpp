@@ -9,10 +9,10 @@
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/installation.hpp"
 #include "profiler/cli/machine.hpp"
-#include "traces/error.hpp"
-#include "traces/importers/input.hpp"
-#include "traces/results/result_file.hpp"
-#include "traces/text.hpp"
+#include "profiler/table/result_file.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/input.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -124,8 +124,12 @@ Answer ask_runner(RecordOptions options) {
   if (ending.signal != 0) return {{}, pass_on(ending)};
   if (ending.exit_code != 0) return {{}, kExitUnusable};
   Result result = read_result_file(runner, json.read());
-  result.environment.set("command", options.shown_command);
-  describe_machine(result.environment);
+  Facts machine;
+  machine.command.set(options.shown_command);
+  describe_machine(machine);
+  const Environment shown(machine);
+  for (const auto& [key, text] : shown.facts) result.environment.set(key, text);
+  result.environment.variables = shown.variables;
   return {std::move(result), !options.output.empty() && recording.path.empty() ? kExitUnusable : 0};
 }
 

@@ -4,7 +4,7 @@
 
 #include "profiler/cli/arguments.hpp"
 #include "profiler/cli/recording.hpp"
-#include "traces/results/result.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope::cli {
 

@@ -9,9 +9,9 @@
 #include <filesystem>
 #include <random>
 
-#include "traces/error.hpp"
 #include "traces/importers/spool.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "traces/spool_layout.hpp"
+#include "traces/file/spool_layout.hpp"
 
 namespace opscope::cli {
 

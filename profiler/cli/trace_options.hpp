@@ -2,7 +2,7 @@
 
 // Options that several commands share.
 
-#include "profiler/analysis/report.hpp"
+#include "profiler/analysis/report/report.hpp"
 #include "profiler/cli/arguments.hpp"
 
 namespace opscope::cli {

@@ -1,8 +1,8 @@
-#include "profiler/analysis/selection.hpp"
+#include "profiler/analysis/common/selection.hpp"
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/runner.hpp"
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::cli {
 namespace {

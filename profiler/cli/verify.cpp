@@ -1,7 +1,7 @@
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/runner.hpp"
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/installation.hpp"
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::cli {
 namespace {

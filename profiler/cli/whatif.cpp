@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include "profiler/analysis/benchdnn.hpp"
+#include "profiler/analysis/prediction/benchdnn.hpp"
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/replaying.hpp"
 #include "profiler/cli/trace_options.hpp"
-#include "traces/error.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {

@@ -17,6 +17,7 @@ add_library(opscope_kernels OBJECT
   ops/shapes.cpp
   ops/window.cpp
   training/variables.cpp)
+opscope_show_folder(opscope_kernels PRIVATE profiler/runner)
 target_link_libraries(opscope_kernels PRIVATE opscope_layouts OpenMP::OpenMP_CXX)
 # The reference kernels are the "before" of a comparison, so they get a fair compiler.
 target_compile_options(opscope_kernels PRIVATE
@@ -38,8 +39,9 @@ add_library(opscope_models STATIC
   training/data_set.cpp
   training/loss.cpp
   $<TARGET_OBJECTS:opscope_kernels>)
+opscope_show_folder(opscope_models PUBLIC profiler/runner)
 target_link_libraries(opscope_models
-  PUBLIC opscope_layouts OpenMP::OpenMP_CXX
+  PUBLIC opscope_traces opscope_layouts OpenMP::OpenMP_CXX
   PRIVATE onnx_proto protobuf::libprotobuf)
 
 # These call the engine without seeing oneDNN, so they too are built once.
@@ -52,7 +54,7 @@ add_library(opscope_runner_commands OBJECT
   commands/verify.cpp
   main.cpp
   measuring/measurement_cache.cpp)
-target_link_libraries(opscope_runner_commands PUBLIC opscope_models opscope_annotations)
+target_link_libraries(opscope_runner_commands PUBLIC opscope_models opscope_table opscope_annotations)
 
 function(add_runner name library)
   add_executable(${name}

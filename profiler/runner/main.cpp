@@ -6,8 +6,8 @@
 
 #include "profiler/runner/commands/commands.hpp"
 #include "profiler/runner/engine/library.hpp"
-#include "traces/results/terminal.hpp"
-#include "traces/results/writers.hpp"
+#include "profiler/table/writers.hpp"
+#include "traces/support/terminal.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "profiler/runner/ops/op.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -9,7 +9,7 @@
 #include "profiler/runner/engine/placement.hpp"
 #include "profiler/runner/measuring/plan.hpp"
 #include "profiler/runner/training/backward.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 

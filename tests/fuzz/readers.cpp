@@ -6,25 +6,25 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "profiler/analysis/advise.hpp"
-#include "profiler/analysis/benchdnn.hpp"
-#include "profiler/analysis/cache_report.hpp"
-#include "profiler/analysis/compare.hpp"
-#include "profiler/analysis/export.hpp"
-#include "profiler/analysis/layout_report.hpp"
-#include "profiler/analysis/plain_words.hpp"
-#include "profiler/analysis/report.hpp"
-#include "profiler/analysis/timeline_index.hpp"
-#include "profiler/analysis/whatif.hpp"
+#include "profiler/analysis/cache/cache_report.hpp"
+#include "profiler/analysis/comparison/compare.hpp"
+#include "profiler/analysis/layouts/layout_report.hpp"
+#include "profiler/analysis/prediction/benchdnn.hpp"
+#include "profiler/analysis/prediction/whatif.hpp"
+#include "profiler/analysis/report/plain_words.hpp"
+#include "profiler/analysis/report/report.hpp"
+#include "profiler/analysis/report/timeline_index.hpp"
+#include "profiler/present/advice.hpp"
+#include "profiler/present/export.hpp"
 #include "profiler/runner/measuring/recorded_spec.hpp"
 #include "profiler/runner/model/onnx_file.hpp"
 #include "profiler/runner/model/tensor_file.hpp"
 #include "profiler/runner/training/backward.hpp"
 #include "profiler/runner/training/data_set.hpp"
+#include "profiler/table/result_file.hpp"
+#include "traces/file/trace_file.hpp"
+#include "traces/file/trace_file_layout.hpp"
 #include "traces/importers/load.hpp"
-#include "traces/results/result_file.hpp"
-#include "traces/trace_file.hpp"
-#include "traces/trace_file_layout.hpp"
 
 namespace {
 
@@ -60,7 +60,7 @@ void read_trace(const std::string& bytes) {
       [&] { write(report(p, {.tree = true})); },
       [&] { write(report(p, {.selection = {.steady_only = true}})); },
       [&] { write(compare({&p, &p, &p}, {&p, &p, &p}, {{key(1)}})); },
-      [&] { write(advise(p)); },
+      [&] { write(present::advice_result(p, advise(p))); },
       [&] { write(layout_report(p, conversions())), write(layout_flow(p, conversions())); },
       [&] {
         p.trace.require_primitives("cache"),

@@ -25,7 +25,7 @@
 #include "gui/widgets/table_card.hpp"
 #include "gui/widgets/timeline_view.hpp"
 #include "tests/support/traces.hpp"
-#include "traces/trace_file.hpp"
+#include "traces/file/trace_file.hpp"
 
 using namespace opscope;
 using namespace opscope::gui;

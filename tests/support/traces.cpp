@@ -1,7 +1,8 @@
 #include "tests/support/traces.hpp"
 
-#include "traces/error.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/importers/load.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::test {
 
@@ -85,6 +86,7 @@ Script& Script::new_thread() {
 
 Trace Script::finish() {
   trace_.finish();
+  classify_ops(trace_);
   return std::move(trace_);
 }
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "traces/trace.hpp"
+#include "traces/model/trace.hpp"
 
 namespace opscope::test {
 

@@ -39,7 +39,7 @@ TEST(Descriptor, NamesAndTypesWithUnderscores) {
       parse_descriptor("cpu,rnn,,,src_layer_f8_e4m3:p0:blocked:abc:8x2x1:f8:s8m1,,,");
   const TensorDesc& tensor = d.tensors.at(0);
   EXPECT_EQ(tensor.name, "src_layer");
-  EXPECT_EQ(tensor.type, "f8_e4m3");
+  EXPECT_EQ(tensor.type.text, "f8_e4m3");
   EXPECT_EQ(tensor.strides, "8x2x1");
   EXPECT_EQ(tensor.flags, "f8:s8m1");
 }

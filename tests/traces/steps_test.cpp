@@ -4,8 +4,8 @@
 #include <rapidcheck/gtest.h>
 
 #include "tests/support/traces.hpp"
-#include "traces/error.hpp"
 #include "traces/steps/repetition.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::test {
 namespace {

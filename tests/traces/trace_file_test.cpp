@@ -1,10 +1,10 @@
-#include "traces/trace_file.hpp"
+#include "traces/file/trace_file.hpp"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
 #include "tests/support/traces.hpp"
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::test {
 namespace {
@@ -45,13 +45,13 @@ bool is_prefix(const Trace& part, const Trace& whole) {
 RC_GTEST_PROP(TraceFile, RoundTrips,
               (const std::vector<uint16_t>& seeds, const std::string& text)) {
   Trace trace = trace_from(seeds);
-  trace.environment.set("command", text);
+  trace.facts.command.set(text);
   trace.warnings = {text};
   if (!seeds.empty()) trace.descriptors[0].refusals = {{"impl", text}};
   const Trace read = load_text(encode_trace_file(trace));
   RC_ASSERT(read.events.size() == trace.events.size());
   RC_ASSERT(is_prefix(read, trace));
-  RC_ASSERT(read.environment.entries() == trace.environment.entries());
+  RC_ASSERT(read.facts.texts() == trace.facts.texts());
   RC_ASSERT(read.warnings == trace.warnings);
   if (!seeds.empty()) RC_ASSERT(read.descriptors[0].refusals[0].reason == text);
 }

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/traces.hpp"
-#include "traces/nesting.hpp"
+#include "traces/model/nesting.hpp"
 
 namespace opscope::test {
 namespace {
@@ -37,8 +37,8 @@ TEST(VerboseLog, EveryDialectGivesTheSameReorder) {
     ASSERT_EQ(trace.descriptors.size(), 1U);
     const Descriptor& reorder = trace.descriptors[0];
     EXPECT_TRUE(reorder.is_reorder);
-    EXPECT_EQ(reorder.impl, "jit:uni");
-    EXPECT_EQ(reorder.source()->type, "f32");
+    EXPECT_EQ(reorder.impl.text, "jit:uni");
+    EXPECT_EQ(reorder.source()->type.text, "f32");
     EXPECT_THAT(reorder.destination()->dims, ElementsAre(2, 16, 7, 7));
     EXPECT_THAT(reorder.destination()->tag, testing::AnyOf("aBcd8b", "nChw8c"));
   }
@@ -73,7 +73,7 @@ TEST(VerboseLog, DecimalCommasInSettings) {
   const Trace trace = load_text(
       "dnnl_verbose,exec,cpu,eltwise,jit,forward_inference,data_f32::blocked:a:f0,,alg:eltwise_"
       "relu alpha:0,1 beta:0,16,0,25\n");
-  EXPECT_EQ(trace.descriptors[0].auxiliary, "alg:eltwise_relu alpha:0.1 beta:0");
+  EXPECT_EQ(trace.descriptors[0].auxiliary.text, "alg:eltwise_relu alpha:0.1 beta:0");
   EXPECT_EQ(trace.descriptors[0].shape, "16");
   EXPECT_THAT(trace.events.duration_ms, ElementsAre(0.25));
 }

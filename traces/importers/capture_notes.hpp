@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "traces/spool_layout.hpp"
+#include "traces/file/spool_layout.hpp"
 
 namespace opscope {
 

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "traces/error.hpp"
-#include "traces/importers/compiled_code.hpp"
-#include "traces/importers/torch_names.hpp"
+#include "traces/frameworks/compiled_code.hpp"
+#include "traces/frameworks/pytorch.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -99,9 +100,8 @@ class ChromeTraceReader {
           "{}: this JSON has no PyTorch operator and no ONNX Runtime node{}", file_,
           bad > 0 ? " that can be read" : "; if `opscope export` wrote it, open the trace itself");
     }
-    trace_.environment.set("source",
-                           trace_.has_reorders ? "ONNX Runtime profile" : "PyTorch Chrome trace");
-    trace_.environment.set("framework", trace_.has_reorders ? "ONNX Runtime" : "PyTorch");
+    trace_.facts.source.set(trace_.has_reorders ? "ONNX Runtime profile" : "PyTorch Chrome trace");
+    trace_.facts.framework.set(trace_.has_reorders ? "ONNX Runtime" : "PyTorch");
     trace_.finish();
     add_compiled_code(trace_);
     return std::move(trace_);

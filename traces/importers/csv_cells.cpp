@@ -8,7 +8,7 @@
 #define CSV_IO_NO_THREAD
 #include <libfccp/csv.h>
 
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {

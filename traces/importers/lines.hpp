@@ -3,7 +3,7 @@
 #include <cstring>
 #include <vector>
 
-#include "traces/importers/input.hpp"
+#include "traces/support/input.hpp"
 
 namespace opscope {
 

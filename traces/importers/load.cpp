@@ -1,13 +1,12 @@
 #include "traces/importers/load.hpp"
 
-#include "traces/error.hpp"
+#include "traces/file/trace_file.hpp"
 #include "traces/importers/chrome_trace.hpp"
 #include "traces/importers/spool.hpp"
 #include "traces/importers/tables.hpp"
 #include "traces/importers/verbose_log.hpp"
-#include "traces/results/result_file.hpp"
-#include "traces/text.hpp"
-#include "traces/trace_file.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -26,12 +25,17 @@ Trace read_other_profile(Input& input, const TableFormat* format) {
   const std::string text = format != nullptr ? input.read_all(kLargestTable) : input.read_all();
   Trace trace = format != nullptr ? read_table(*format, input.name(), text)
                                   : read_chrome_trace(input.name(), text);
-  trace.environment.set("file", input.name());
+  trace.facts.file.set(input.name());
   if (!input.damage().empty()) trace.warnings.push_back(input.name() + ": the " + input.damage());
   return trace;
 }
 
 }  // namespace
+
+bool is_result_file(std::string_view head) {
+  return trim(head).starts_with('{') && contains(head, "\"measured_by\"") &&
+         !contains(head, "\"traceEvents\"");
+}
 
 Trace load_trace(Input& input) {
   if (is_trace_file(input)) return read_trace_file(input);

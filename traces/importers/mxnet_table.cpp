@@ -1,5 +1,5 @@
 #include "traces/importers/tables.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {

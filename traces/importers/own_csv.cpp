@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "traces/importers/csv_cells.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -193,6 +193,6 @@ void read_own_csv(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kOwnCsv{kOwnCsvSource, is_own_csv_header, read_own_csv};
+const TableFormat kOwnCsv{"opscope CSV", is_own_csv_header, read_own_csv};
 
 }  // namespace opscope

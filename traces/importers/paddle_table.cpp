@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "traces/importers/tables.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "traces/importers/tables.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {

@@ -6,13 +6,13 @@
 #include <fstream>
 #include <functional>
 
-#include "traces/error.hpp"
+#include "traces/file/spool_layout.hpp"
+#include "traces/frameworks/compiled_code.hpp"
+#include "traces/frameworks/pytorch.hpp"
 #include "traces/importers/capture_notes.hpp"
-#include "traces/importers/compiled_code.hpp"
-#include "traces/importers/torch_names.hpp"
 #include "traces/importers/verbose_record.hpp"
-#include "traces/spool_layout.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -153,10 +153,9 @@ class SpoolReader {
   void read_note(const NoteRecord& record) {
     const std::string& value = text(record.value);
     switch (static_cast<NoteKind>(record.header.detail)) {
-      case NoteKind::Fact: return trace_.environment.add(text(record.key), value);
-      case NoteKind::Variable:
-        return trace_.environment.add(std::string(Environment::kVariablePrefix) + text(record.key),
-                                      value);
+      case NoteKind::Fact: return trace_.facts.add(text(record.key), value);
+      case NoteKind::UserNote: trace_.facts.notes[text(record.key)].add(value); return;
+      case NoteKind::Variable: trace_.facts.variables[text(record.key)].add(value); return;
       case NoteKind::Warning: return warn_once(value);
       case NoteKind::Method: return read_method(static_cast<CaptureMethod>(record.key));
       case NoteKind::Shortfall:
@@ -171,9 +170,9 @@ class SpoolReader {
   }
 
   void read_method(CaptureMethod method) {
-    trace_.environment.add("capture", method_name(method));
+    trace_.facts.capture.add(method_name(method));
     if (const std::string_view reason = reason_for_log(method); !reason.empty()) {
-      trace_.environment.add("capture_reason", reason);
+      trace_.facts.capture_reason.add(reason);
       counts_all_ukernels_ = false;
     }
   }
@@ -299,7 +298,7 @@ class SpoolReader {
       return std::pair(event, trace_.intern_label(label));
     };
     if (kind != SpanKind::Op && is_profiler_step(name)) {
-      return span(EventKind::Step, {"ProfilerStep"});
+      return span(EventKind::Step, {std::string(kProfilerStep)});
     }
     switch (kind) {
       case SpanKind::Op:

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "traces/error.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -32,7 +32,7 @@ Lines lines_of(std::string_view text) {
 }  // namespace
 
 TableBuilder::TableBuilder(std::string file, std::string_view source) : file_(std::move(file)) {
-  trace_.environment.set("source", source);
+  trace_.facts.source.set(source);
   trace_.has_clock = trace_.has_creations = trace_.has_compute = trace_.has_reorders = false;
 }
 
@@ -50,7 +50,7 @@ void TableBuilder::fail(size_t line, std::string_view why) const {
 
 Trace TableBuilder::finish() {
   if (trace_.totals.empty()) {
-    throw Error("{}: this {} has no usable row{}", file_, trace_.environment.get("source"),
+    throw Error("{}: this {} has no usable row{}", file_, trace_.facts.source.text(),
                 skipped_ > 0 ? "; " + first_skip_ : "");
   }
   if (skipped_ > 0)

@@ -2,7 +2,7 @@
 
 // Other profilers' summary tables, and our own CSV. They load as traces with totals and no events.
 
-#include "traces/trace.hpp"
+#include "traces/model/trace.hpp"
 
 namespace opscope {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "traces/error.hpp"
 #include "traces/importers/lines.hpp"
 #include "traces/importers/verbose_record.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -117,7 +117,7 @@ class LogReader {
  public:
   explicit LogReader(Input& input) : input_(&input) {
     trace_.add_thread({trace_.add_process({std::nullopt, input.name()}), std::nullopt});
-    trace_.environment.set("source", "verbose log");
+    trace_.facts.source.set("verbose log");
   }
 
   Trace read() {

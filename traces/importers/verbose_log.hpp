@@ -1,7 +1,7 @@
 #pragma once
 
-#include "traces/importers/input.hpp"
-#include "traces/trace.hpp"
+#include "traces/model/trace.hpp"
+#include "traces/support/input.hpp"
 
 namespace opscope {
 

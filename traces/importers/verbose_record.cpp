@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -211,25 +210,19 @@ VerboseRecordParser::Outcome VerboseRecordParser::parse_timed(std::string_view r
 
 void VerboseRecordParser::parse_info(std::string_view info) {
   ++headers_;
-  Environment& environment = trace_->environment;
-  const auto note = [&](std::string_view key, std::string_view value) {
-    if (!value.empty()) environment.add(key, value);
-  };
+  Facts& facts = trace_->facts;
   const std::string_view library = info.substr(0, info.find(" v"));
   if (library == "oneDNN" || library == "DNNL" || library.ends_with("MKL-DNN") ||
       library == "ZenDNN") {
-    note("onednn_version", after(info, " v", " ,"));
-    note("isa", after(info, "),", ""));
-    lets_pool_run_on_ |= strverscmp(std::string(after(info, " v", " ,")).c_str(), "3.11") >= 0 &&
-                         library == "oneDNN";
+    facts.onednn_version.add(after(info, " v", " ,"));
+    facts.isa.add(after(info, "),", ""));
   } else if (info.starts_with("cpu,runtime:")) {
-    note("runtime", after(info, "runtime:", ","));
-    has_thread_pool_ |= after(info, "runtime:", ",") == "threadpool";
-    note("threads", after(info, "nthr:", ","));
+    facts.runtime.add(after(info, "runtime:", ","));
+    facts.threads.add(after(info, "nthr:", ","));
   } else if (info.starts_with("cpu,isa:")) {
-    note("isa", after(info, "isa:", ""));
+    facts.isa.add(after(info, "isa:", ""));
   } else if (info.starts_with("Detected ISA is ")) {
-    note("isa", after(info, " is ", ""));
+    facts.isa.add(after(info, " is ", ""));
   } else if (info.starts_with("filter format is enabled")) {
     filtered_ = true;
   }
@@ -259,9 +252,10 @@ void VerboseRecordParser::attach_refusals(uint32_t descriptor_id) {
     // Without a descriptor the area may be a family of kernels, such as "brgemm_convolution".
     const bool matches =
         pending.shape.empty()
-            ? pending.area == descriptor.kind || pending.area.ends_with('_' + descriptor.kind)
+            ? pending.area == descriptor.kind.text ||
+                  pending.area.ends_with('_' + descriptor.kind.text)
             : std::tie(pending.area, pending.propagation, pending.shape) ==
-                  std::tie(descriptor.kind, descriptor.propagation, descriptor.shape);
+                  std::tie(descriptor.kind.text, descriptor.propagation.text, descriptor.shape);
     if (matches && refusals.size() < kMostPendingRefusals &&
         std::ranges::find(refusals, pending.refusal) == refusals.end()) {
       refusals.push_back(pending.refusal);
@@ -277,7 +271,10 @@ void VerboseRecordParser::finish() {
         "not counted: {} ({:.3f} ms), because a partition's time includes its primitives'",
         counted(partitions_.count, "graph partition execution"), partitions_.total_ms));
   }
-  if (has_exec_lines_ && has_thread_pool_ && lets_pool_run_on_) {
+  const Facts& facts = trace_->facts;
+  const auto is_recent = [](Version version) { return version >= Version{3, 11}; };
+  if (has_exec_lines_ && facts.runtime == Runtime::ThreadPool &&
+      std::ranges::all_of(facts.onednn_version.all(), is_recent)) {
     warnings.emplace_back(
         "these times are from the log of a thread-pool build of oneDNN 3.11 or later. If the pool "
         "is asynchronous, which the log does not tell, they cover only the submission of the work");

@@ -6,7 +6,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "traces/trace.hpp"
+#include "traces/model/trace.hpp"
 
 namespace opscope {
 
@@ -73,7 +73,6 @@ class VerboseRecordParser {
   std::string first_error_;
   uint64_t headers_ = 0;
   bool filtered_ = false, has_exec_lines_ = false;
-  bool has_thread_pool_ = false, lets_pool_run_on_ = false;
   std::string creation_;
 };
 

@@ -96,7 +96,7 @@ class LoopFinder {
 
  private:
   void search() {
-    const bool may_be_cut = !trace_->environment.get("cut").empty();
+    const bool may_be_cut = static_cast<bool>(trace_->facts.cut);
     for (const Likeness likeness : {Likeness::Features, Likeness::Kinds}) {
       const auto tokens = numbered(key_hashes(likeness));
       Repetition loop = find_repetition(tokens, may_be_cut);

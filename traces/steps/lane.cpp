@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "traces/memory.hpp"
+#include "traces/support/memory.hpp"
 
 namespace opscope {
 
@@ -59,8 +59,7 @@ int64_t last_end_ns(const Trace& trace, const Lane& lane, size_t first, size_t e
   int64_t last = trace.events.start_ns[lane.events[first]];
   for (size_t i = first; i < end; ++i) {
     const uint32_t event = lane.events[i];
-    if (trace.events.kind[event] <= EventKind::Op)
-      last = std::max(last, trace.events.end_ns(event));
+    if (is_work(trace.events.kind[event])) last = std::max(last, trace.events.end_ns(event));
   }
   return last;
 }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "traces/nesting.hpp"
+#include "traces/model/nesting.hpp"
 
 namespace opscope {
 

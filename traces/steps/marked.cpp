@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "traces/error.hpp"
 #include "traces/steps/lane.hpp"
 #include "traces/steps/signatures.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope {
 namespace {
@@ -46,12 +46,11 @@ void cut_at_spans(const Trace& trace, const IsMark& is_step, Lane& lane) {
 void drop_empty_profiler_step(const Trace& trace, Lane& lane) {
   if (lane.cuts.size() < 2) return;
   const Lane::Cut& last = lane.cuts.back();
-  if (trace.label(lane.events[last.first]).name != "ProfilerStep") return;
+  if (trace.label(lane.events[last.first]).op_class() != OpClass::ProfilerStep) return;
   const Signatures signatures(trace);
   for (size_t i = last.first; i < last.end; ++i) {
     const uint32_t event = lane.events[i];
-    if (trace.events.kind[event] <= EventKind::Op && signatures.weight(event) == Weight::Structural)
-      return;
+    if (is_work(trace.events.kind[event]) && signatures.weight(event) == Weight::Structural) return;
   }
   lane.cuts.pop_back();
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "traces/statistics.hpp"
+#include "traces/support/statistics.hpp"
 
 namespace opscope {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "traces/problem_shape.hpp"
-#include "traces/text.hpp"
+#include "traces/model/problem_shape.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -20,7 +20,7 @@ std::string lettered_features(const Descriptor& d) {
 
 std::string feature_sizes(const Descriptor& d) {
   if (d.size("ic")) return lettered_features(d);
-  if (d.kind == "rnn")
+  if (d.kind == PrimitiveKind::Rnn)
     return fmt::format("{} {}", d.size("slc").value_or(0), d.size("dhc").value_or(0));
   if (const TensorDesc* weights = d.tensor("wei");
       weights != nullptr && weights->dims.size() >= 2) {
@@ -31,25 +31,19 @@ std::string feature_sizes(const Descriptor& d) {
   }
   const TensorDesc* source = d.source();
   const size_t rank = source != nullptr ? source->dims.size() : 0;
-  const bool has_channels = rank >= 4 || (rank == 2 && !contains(d.kind, "softmax"));
+  const bool has_channels =
+      rank >= 4 ||
+      (rank == 2 && !d.kind.is_any_of(PrimitiveKind::Softmax, PrimitiveKind::LogSoftmax));
   return has_channels ? std::to_string(source->dims[1]) : "";
 }
 
-Weight op_weight(std::string_view name) {
-  if (!name.starts_with("aten::")) return Weight::Structural;
-  for (const char* bookkeeping : {"item", "_local_scalar_dense", "is_nonzero", "detach",
-                                  "resolve_conj", "resolve_neg", "lift_fresh"}) {
-    if (name.substr(6) == bookkeeping) return Weight::None;
+Weight op_weight(OpClass op_class) {
+  switch (op_class) {
+    case OpClass::Bookkeeping: return Weight::None;
+    case OpClass::Utility:
+    case OpClass::LayoutExit: return Weight::Light;
+    default: return Weight::Structural;
   }
-  for (const char* part :
-       {"conv",      "linear",      "mm",   "matmul",    "einsum",   "_norm",   "pool", "embedding",
-        "attention", "transformer", "lstm", "gru",       "rnn",      "softmax", "relu", "gelu",
-        "silu",      "sigmoid",     "tanh", "hardswish", "upsample", "loss"}) {
-    if (contains(name, part) && !contains(name, "vector_norm") && !contains(name, "foreach")) {
-      return Weight::Structural;
-    }
-  }
-  return Weight::Light;
 }
 
 }  // namespace
@@ -58,20 +52,21 @@ Signatures::Signatures(const Trace& trace) : trace_(&trace) {
   for (const Descriptor& d : trace.descriptors) {
     if (d.is_reorder) {
       std::string layouts;
-      for (const TensorDesc& tensor : d.tensors) layouts += tensor.type + tensor.layout() + ' ';
+      for (const TensorDesc& tensor : d.tensors)
+        layouts += tensor.type.text + tensor.layout() + ' ';
       const uint64_t loose = hashed(layouts);
       descriptors_.push_back({{hashed(d.text), loose, loose, loose}, Weight::Light});
       continue;
     }
-    const std::string kind =
-        fmt::format("{} {} {} ", d.kind, d.is_backward ? d.propagation : "", d.auxiliary);
+    const std::string kind = fmt::format("{} {} {} ", d.kind.text,
+                                         d.is_backward ? d.propagation.text : "", d.auxiliary.text);
     const uint64_t features = hashed(kind + feature_sizes(d));
-    const uint64_t kinds = d.kind.ends_with("convolution") ? features : hashed(d.kind);
+    const uint64_t kinds = d.is_convolution() ? features : hashed(d.kind.text);
     descriptors_.push_back({{hashed(kind + d.shape), features, kinds, kinds}, Weight::Structural});
   }
   for (const Label& label : trace.labels) {
     const uint64_t name = hashed(label.name + '\n' + label.layer);
-    labels_.push_back({{name, name, name, name}, op_weight(label.name)});
+    labels_.push_back({{name, name, name, name}, op_weight(label.op_class())});
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "traces/nesting.hpp"
+#include "traces/model/nesting.hpp"
 
 namespace opscope {
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <span>
 
-#include "traces/memory.hpp"
-#include "traces/statistics.hpp"
 #include "traces/steps/lane.hpp"
-#include "traces/text.hpp"
+#include "traces/support/memory.hpp"
+#include "traces/support/statistics.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -37,8 +37,7 @@ Steps::Steps(const Trace& trace, const Nesting& nesting, const StepOptions& opti
   }
   if (lanes.empty()) return;
   std::optional<uint32_t> warmup = options.warmup;
-  if (const auto noted = parse_integer(trace.environment.get("warmup_steps")); !warmup && noted)
-    warmup = *noted;
+  if (const auto noted = trace.facts.warmup_steps.only(); !warmup && noted) warmup = *noted;
   reserve_large(of_event_, trace.events.size());
   of_event_.assign(trace.events.size(), kNone);
   for (const Lane& lane : lanes) {

@@ -2,7 +2,7 @@
 
 // Finds the iterations of a program's main loop. docs/steps.md gives the method.
 
-#include "traces/nesting.hpp"
+#include "traces/model/nesting.hpp"
 
 namespace opscope {
 

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "profiler/analysis/advice/rules.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::advice {
 namespace {
@@ -27,22 +27,21 @@ std::optional<Finding> new_shapes(Inquiry& inquiry) {
     if (access.reason != MissReason::NewShape ||
         !inquiry.take_creation(claim, access.event, hit_ms))
       continue;
-    for (const std::string_view size :
-         split(inquiry.cache.varying_sizes(inquiry.trace.events.subject[access.event]), ',')) {
-      sizes.add(std::string(trim(size)), 1);
-    }
+    for (const std::string& size :
+         inquiry.cache.varying_sizes(inquiry.trace.events.subject[access.event]))
+      sizes.add(size, 1);
   }
   if (claim.events == 0) return std::nullopt;
   return Finding{
-      claim.saving_ms,
-      true,
-      inquiry.where(claim),
-      fmt::format("{} for a size not seen before; what varies: {}. Padding adds arithmetic, and "
-                  "the misses end once every size has been seen.",
-                  inquiry.how_many(claim.events, "cache miss", "cache misses"), sizes.top()),
-      {"pad the inputs to a few sizes, or run each size once at start-up.",
-       "pad the inputs to a few sizes, as here for the last dimension.\n  x = "
-       "torch.nn.functional.pad(x, (0, -x.shape[-1] % 32))"}};
+      .saving_ms = claim.saving_ms,
+      .basis = kUpperBound,
+      .where = inquiry.where(claim),
+      .evidence = fmt::format("{} for a size not seen before; what varies: {}. Padding adds "
+                              "arithmetic, and the misses end once every size has been seen.",
+                              inquiry.how_many(claim.events, "cache miss", "cache misses"),
+                              sizes.top().text()),
+      .changes = {{Change::Kind::PadInputs}},
+      .rows = MissRows{MissReason::NewShape}};
 }
 
 std::optional<Finding> cache_evictions(Inquiry& inquiry) {
@@ -62,39 +61,35 @@ std::optional<Finding> cache_evictions(Inquiry& inquiry) {
     // The runner marks the time that emptying takes.
     for (uint32_t event = 0; event < inquiry.trace.events.size(); ++event) {
       if (inquiry.profile.nesting.op(event) == event &&
-          inquiry.trace.label(event).name == "ClearCache")
+          inquiry.trace.label(event).op_class() == OpClass::CacheClearing)
         inquiry.take(claim, event);
     }
     return Finding{
-        claim.saving_ms,
-        false,
-        inquiry.where(claim),
-        misses +
-            " The cache had room for them, so it was emptied, or they differ in what the log does "
-            "not show, such as the thread count or an epsilon.",
-        {"do not empty the cache with dnnl_set_primitive_cache_capacity, and keep the thread count "
-         "fixed.",
-         "", "", "run with\n  --cache keep"}};
+        .saving_ms = claim.saving_ms,
+        .where = inquiry.where(claim),
+        .evidence = misses +
+                    " The cache had room for them, so it was emptied, or they differ in what the "
+                    "log does not show, such as the thread count or an epsilon.",
+        .changes = {{Change::Kind::StopEmptyingCache}},
+        .rows = MissRows{MissReason::Eviction}};
   }
   // Room to spare, for primitives that others create unseen.
   const auto capacity = std::max<uint64_t>(
       std::bit_ceil(static_cast<uint64_t>(inquiry.cache.sufficient_capacity()) * 5 / 4),
       kDefaultCapacity);
-  return Finding{
-      claim.saving_ms,
-      false,
-      inquiry.where(claim),
-      fmt::format("{} The cache needs room for {}.", misses, inquiry.cache.sufficient_capacity()),
-      {fmt::format("raise the capacity, at some cost in memory, and see that nothing empties the "
-                   "cache.\n  ONEDNN_PRIMITIVE_CACHE_CAPACITY={}",
-                   capacity)}};
+  return Finding{.saving_ms = claim.saving_ms,
+                 .where = inquiry.where(claim),
+                 .evidence = fmt::format("{} The cache needs room for {}.", misses,
+                                         inquiry.cache.sufficient_capacity()),
+                 .changes = {{Change::Kind::RaiseCacheCapacity, static_cast<int64_t>(capacity)}},
+                 .rows = MissRows{MissReason::Eviction}};
 }
 
 std::optional<Finding> repeated_creation(Inquiry& inquiry) {
   // A framework's users cannot act on this, and inside its ops the time before a creation is its
   // own.
-  const std::string_view framework = inquiry.trace.environment.get("framework");
-  if (framework.starts_with("PyTorch") || framework.starts_with("TensorFlow")) return std::nullopt;
+  const Facts& facts = inquiry.trace.facts;
+  if (facts.ran_on(Framework::PyTorch) || facts.ran_on(Framework::TensorFlow)) return std::nullopt;
   Claim claim;
   for (const CacheAccess& access : inquiry.cache.accesses()) {
     if (inquiry.scope.steady_only && is_hit(inquiry.trace.events.cache[access.event]))
@@ -103,12 +98,12 @@ std::optional<Finding> repeated_creation(Inquiry& inquiry) {
   constexpr double kWorthRestructuring = 0.02;
   if (claim.saving_ms <= kWorthRestructuring * inquiry.whole_ms()) return std::nullopt;
   return Finding{
-      claim.saving_ms,
-      false,
-      inquiry.where(claim),
-      inquiry.how_many(claim.events, "creation") +
-          " that the cache answers. Each still builds a descriptor and looks it up.",
-      {"create each primitive once and keep the object.", "", "", "run with\n  --cache keep"}};
+      .saving_ms = claim.saving_ms,
+      .where = inquiry.where(claim),
+      .evidence = inquiry.how_many(claim.events, "creation") +
+                  " that the cache answers. Each still builds a descriptor and looks it up.",
+      .changes = {{Change::Kind::KeepPrimitives}},
+      .rows = MissRows{}};
 }
 
 }  // namespace opscope::advice

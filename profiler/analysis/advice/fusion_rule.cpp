@@ -1,30 +1,22 @@
 #include <algorithm>
 
 #include "profiler/analysis/advice/rules.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::advice {
 namespace {
 
 bool takes_post_ops(const Descriptor& d) {
-  return d.kind.ends_with("convolution") || d.kind == "inner_product" || d.kind == "matmul";
+  return d.is_convolution() || d.kind == PrimitiveKind::InnerProduct ||
+         d.kind == PrimitiveKind::Matmul;
 }
 
 bool can_be_fused(const Descriptor& d) {
   const bool has_given_statistics =
-      d.propagation == "forward_inference" || contains(d.auxiliary, "flags:G");
-  return d.kind == "eltwise" || d.kind == "sum" ||
-         (d.kind == "binary" && contains(d.auxiliary, "binary_add")) ||
-         (d.kind == "batch_normalization" && has_given_statistics);
-}
-
-bool can_be_fused(std::string_view op) {
-  if (op.ends_with('_')) op.remove_suffix(1);
-  constexpr std::array kOps{"aten::batch_norm",  "aten::relu",       "aten::relu6",
-                            "aten::hardtanh",    "aten::leaky_relu", "aten::hardswish",
-                            "aten::hardsigmoid", "aten::silu",       "aten::gelu",
-                            "aten::sigmoid",     "aten::tanh",       "aten::add"};
-  return std::ranges::find(kOps, op) != kOps.end();
+      d.propagation == Propagation::ForwardInference || d.auxiliary.has_given_statistics;
+  return d.kind == PrimitiveKind::Eltwise || d.kind == PrimitiveKind::Sum ||
+         (d.kind == PrimitiveKind::Binary && d.auxiliary.is_addition) ||
+         (d.kind == PrimitiveKind::BatchNormalization && has_given_statistics);
 }
 
 /// Whether an op runs no primitive, so that its own time is all that fusing it would save.
@@ -50,9 +42,12 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     const Descriptor*& host = hosts[trace.events.thread[event]];
     const std::string* follower = nullptr;
+    bool is_normalization = false;
     if (inquiry.profile.nesting.op(event) == event && host != nullptr &&
         is_off_onednn(inquiry, event)) {
-      if (can_be_fused(trace.label(event).name)) follower = &trace.label(event).name;
+      const Label& op = trace.label(event);
+      if (op.meaning.is_fusible) follower = &op.name;
+      is_normalization = op.op_class() == OpClass::BatchNormalization;
     } else if (trace.events.kind[event] == EventKind::Execution &&
                !trace.descriptor(event).is_reorder) {
       const Descriptor& d = trace.descriptor(event);
@@ -62,7 +57,8 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
       }
       if (host != nullptr && can_be_fused(d) && d.source() != nullptr &&
           d.source()->dims == host->destination()->dims)
-        follower = &d.kind;
+        follower = &d.kind.text;
+      is_normalization = d.kind == PrimitiveKind::BatchNormalization;
     } else {
       continue;
     }
@@ -70,23 +66,19 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
       host = nullptr;
     } else if (inquiry.take(claim, event)) {
       followers.add(*follower, trace.events.duration_ms[event]);
-      normalizes |= contains(*follower, "batch_norm");
+      normalizes |= is_normalization;
     }
   }
   if (claim.events == 0) return std::nullopt;
-  return Finding{claim.saving_ms,
-                 true,
-                 inquiry.where(claim),
-                 inquiry.how_many(claim.events, "pass", "passes") +
-                     " over a tensor right after a convolution or product (" + followers.top() +
-                     "), which that kernel could apply as it writes.",
-                 {"fold batch normalization into the weights, and add activations and sums with "
-                  "dnnl::post_ops.",
-                  pytorch_freezing(trace, normalizes) +
-                      (normalizes && trace.environment.get("framework").starts_with("PyTorch 1.")
-                           ? "\nThat folds the normalizations; PyTorch 1 fuses little else."
-                           : ""),
-                  "", "run with\n  --fuse on"}};
+  return Finding{.saving_ms = claim.saving_ms,
+                 .basis = kUpperBound,
+                 .where = inquiry.where(claim),
+                 .evidence = inquiry.how_many(claim.events, "pass", "passes") +
+                             " over a tensor right after a convolution or product (" +
+                             followers.top().text() +
+                             "), which that kernel could apply as it writes.",
+                 .changes = {{.kind = Change::Kind::Fuse, .folds_normalization = normalizes}},
+                 .rows = ReportRows{.names = followers.top().names}};
 }
 
 }  // namespace opscope::advice

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::advice {
 namespace {
@@ -15,14 +15,12 @@ constexpr uint32_t kLookBack = 16;
 
 }  // namespace
 
-std::string Ranking::top(size_t count) const {
-  std::vector<std::pair<std::string, double>> ranked(ms_.begin(), ms_.end());
-  std::ranges::stable_sort(ranked, std::greater(), &std::pair<std::string, double>::second);
-  std::vector<std::string> names;
-  for (size_t i = 0; i < std::min(count, ranked.size()); ++i)
-    names.push_back(printable(ranked[i].first));
-  return join(names, ", ") +
-         (ranked.size() > count ? fmt::format(" and {} more", ranked.size() - count) : "");
+Ranked Ranking::top(size_t count) const {
+  std::vector<std::pair<std::string, double>> all(ms_.begin(), ms_.end());
+  std::ranges::stable_sort(all, std::greater(), &std::pair<std::string, double>::second);
+  Ranked ranked{.others = all.size() - std::min(count, all.size())};
+  for (size_t i = 0; i + ranked.others < all.size(); ++i) ranked.names.push_back(all[i].first);
+  return ranked;
 }
 
 Inquiry::Inquiry(const Profile& subject)
@@ -120,18 +118,18 @@ std::string Inquiry::how_many(int64_t count, std::string_view noun, std::string_
          " a step";
 }
 
-std::string Inquiry::where(const Claim& claim) const {
+Ranked Inquiry::where(const Claim& claim) const {
   Ranking ranking;
   for (const auto& [key, place] : claim.places) {
     const auto [event, ms] = place;
-    if (key.first) {
-      const Label& label = trace.labels[key.second];
+    if (key.is_label) {
+      const Label& label = trace.labels[key.id];
       ranking.add(label.layer.empty() ? label.name : label.layer, ms);
       continue;
     }
     const uint32_t op = profile.nesting.op(event);
     const Descriptor& descriptor = trace.descriptor(event);
-    ranking.add(fmt::format("{} {}", op != kNone ? trace.label(op).name : descriptor.kind,
+    ranking.add(fmt::format("{} {}", op != kNone ? trace.label(op).name : descriptor.kind.text,
                             descriptor.shape),
                 ms);
   }

@@ -2,34 +2,17 @@
 
 #include <functional>
 
-#include "layouts/conversions.hpp"
-#include "profiler/analysis/cache_model.hpp"
-#include "profiler/analysis/costs.hpp"
+#include "profiler/analysis/advice/finding.hpp"
+#include "profiler/analysis/common/costs.hpp"
 
 namespace opscope::advice {
-
-/// A line that starts with two blanks is code. An empty fix falls back on the general one.
-struct Fixes {
-  std::string general, pytorch, tensorflow, runner;
-};
-
-struct Finding {
-  /// Over all the steady steps, or the whole trace if it has none; unknown if it cannot be told.
-  std::optional<double> saving_ms;
-  bool is_bound = false;
-  std::string where, evidence;
-  Fixes fixes;
-  std::string id;
-  bool is_measured = false;
-};
 
 /// Time by name, to say where most of it went.
 class Ranking {
  public:
   void add(const std::string& name, double ms) { ms_[name] += ms; }
   bool empty() const { return ms_.empty(); }
-  /// "a, b, c and 12 more"
-  std::string top(size_t count = 3) const;
+  Ranked top(size_t count = 3) const;
 
  private:
   std::map<std::string, double> ms_;
@@ -39,8 +22,16 @@ class Ranking {
 struct Claim {
   double saving_ms = 0;
   int64_t events = 0;
-  /// One event of each place, and the time saved there.
-  std::map<std::pair<bool, uint32_t>, std::pair<uint32_t, double>> places;
+  struct Place {
+    bool is_label = false;
+    uint32_t id = 0;  ///< of a label or a descriptor
+    auto operator<=>(const Place&) const = default;
+  };
+  struct Share {
+    uint32_t example_event = 0;
+    double saving_ms = 0;
+  };
+  std::map<Place, Share> places;
 };
 
 /// What the rules look at, and the ledger that keeps an event from counting toward two savings.
@@ -74,7 +65,7 @@ class Inquiry {
   /// "53 reorders a step", or "530 reorders in all".
   std::string how_many(int64_t count, std::string_view noun, std::string_view plural = {}) const;
   /// The layers, or else the primitives, where a claim saves most.
-  std::string where(const Claim& claim) const;
+  Ranked where(const Claim& claim) const;
 
  private:
   void note_place(Claim& claim, uint32_t event, double ms) const;

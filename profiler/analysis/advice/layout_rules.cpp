@@ -5,7 +5,7 @@
 
 #include "layouts/names.hpp"
 #include "profiler/analysis/advice/rules.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::advice {
 namespace {
@@ -52,7 +52,7 @@ void take_plain_pooling(Inquiry& inquiry, Claim& claim) {
   std::map<uint32_t, std::optional<double>> floor_ms;
   inquiry.for_each_compute([&](uint32_t event) {
     const Descriptor& descriptor = inquiry.trace.descriptor(event);
-    if (!descriptor.impl.starts_with("simple_nchw")) return;
+    if (!descriptor.impl.is_nchw_pooling) return;
     const auto [floor, added] = floor_ms.try_emplace(inquiry.trace.events.subject[event]);
     const double bytes = added ? moved_bytes(descriptor).value_or(0) : 0;
     if (const auto rate = added ? typical_rate(speeds, bytes, kNone) : std::nullopt)
@@ -65,7 +65,7 @@ void take_plain_pooling(Inquiry& inquiry, Claim& claim) {
 bool normalizes_in_nchw(const Inquiry& inquiry) {
   bool found = false;
   inquiry.for_each_compute([&](uint32_t event) {
-    found = found || inquiry.trace.descriptor(event).impl.starts_with("ncsp_bnorm");
+    found = found || inquiry.trace.descriptor(event).impl.is_nchw_normalization;
   });
   return found;
 }
@@ -85,29 +85,29 @@ std::optional<Finding> layout_round_trips(Inquiry& inquiry) {
   // reorders.
   const bool may_save_more = normalizes_in_nchw(inquiry);
   return Finding{
-      claim.saving_ms,
-      !may_save_more,
-      inquiry.where(claim),
-      fmt::format(
-          "{} between {} and {}: each op converts its result back, and the next converts "
-          "it again.{}{} The saving leaves out that kernels can be faster or slower in "
-          "another layout, so measure it with `opscope ab`.",
+      .saving_ms = claim.saving_ms,
+      .basis = may_save_more ? Finding::Basis::Estimate : kUpperBound,
+      .where = inquiry.where(claim),
+      .evidence = fmt::format(
+          "{} between {} and {}: each op converts its result back, and the next converts it "
+          "again.{}{}",
           inquiry.how_many(reorders, "reorder"), from, to,
           claim.events > reorders ? " Pooling runs on a slow NCHW kernel in between." : "",
           may_save_more
               ? " Batch normalization runs in NCHW, and may gain more than the reorders take."
               : ""),
-      {"create primitives with format_tag::any, pass each one's dst_desc() on to the next, and "
-       "reorder only where descriptors differ.",
-       "keep activations channels-last.\n  model = model.to(memory_format=torch.channels_last)\n  "
-       "x = x.to(memory_format=torch.channels_last)",
-       "", "run with\n  --layout propagate"}};
+      .caveat =
+          "The saving leaves out that kernels can be faster or slower in another layout, so "
+          "measure it with `opscope ab`.",
+      .changes = {{Change::Kind::KeepLayoutBetweenOps}},
+      .rows = ConversionRows{Cause::RoundTrip},
+      .replayed = Finding::Replayed::AsLayouts};
 }
 
 std::optional<Finding> op_breaks_layout(Inquiry& inquiry) {
-  const bool was_asked = !inquiry.trace.environment.get("reference_ops").empty();
+  const Facts& facts = inquiry.trace.facts;
   // A plan converts where that was measured to pay.
-  if (inquiry.trace.environment.get("layout") == "auto" && !was_asked) return std::nullopt;
+  if (facts.layout == RunnerLayout::Planned && !facts.reference_ops) return std::nullopt;
   Ranking culprits;
   const Claim claim = inquiry.take_conversions(
       [](const Conversion& c) { return c.cause == Cause::LayoutBreak; },
@@ -116,26 +116,21 @@ std::optional<Finding> op_breaks_layout(Inquiry& inquiry) {
                      inquiry.trace.events.duration_ms[c.event]);
       });
   if (culprits.empty()) return std::nullopt;
-  const std::string names = culprits.top();
-  return Finding{
-      claim.saving_ms,
-      true,
-      names,
-      fmt::format("{} around ops that do not take their neighbours' layout, most at {}.",
-                  inquiry.how_many(claim.events, "reorder"), inquiry.where(claim)),
-      {"run that op on oneDNN, created from its producer's dst_desc(), or fuse it as a post-op.",
-       "replace that op with one that takes mkldnn tensors, or use channels_last instead of "
-       "to_mkldnn.",
-       "",
-       was_asked ? "take the op out of --reference-ops."
-                 : "let measurements choose the layouts, with\n  --layout auto"}};
+  return Finding{.saving_ms = claim.saving_ms,
+                 .basis = kUpperBound,
+                 .where = culprits.top(),
+                 .evidence = fmt::format(
+                     "{} around ops that do not take their neighbours' layout, most at {}.",
+                     inquiry.how_many(claim.events, "reorder"), inquiry.where(claim).text()),
+                 .changes = {{Change::Kind::ReplaceLayoutBreaker}},
+                 .rows = ConversionRows{Cause::LayoutBreak}};
 }
 
 std::optional<Finding> type_round_trips(Inquiry& inquiry) {
   const auto types_of = [&](const Conversion& c) {
     const Descriptor& reorder = inquiry.trace.descriptor(c.event);
-    return std::pair<std::string_view, std::string_view>(reorder.source()->type,
-                                                         reorder.destination()->type);
+    return std::pair<std::string_view, std::string_view>(reorder.source()->type.text,
+                                                         reorder.destination()->type.text);
   };
   std::set<std::pair<std::string_view, std::string_view>> seen;
   for (const Conversion& c : inquiry.conversions.all) {
@@ -150,12 +145,14 @@ std::optional<Finding> type_round_trips(Inquiry& inquiry) {
       [&](const Conversion& c) { example = types_of(c); });
   if (claim.events == 0) return std::nullopt;
   return Finding{
-      claim.saving_ms,
-      true,
-      inquiry.where(claim),
-      fmt::format("{} between {} and {} inside the model. Ops whose type changes may get slower.",
-                  inquiry.how_many(claim.events, "conversion"), example.first, example.second),
-      {"keep each run of ops in one data type, and convert only at its ends."}};
+      .saving_ms = claim.saving_ms,
+      .basis = kUpperBound,
+      .where = inquiry.where(claim),
+      .evidence = fmt::format(
+          "{} between {} and {} inside the model. Ops whose type changes may get slower.",
+          inquiry.how_many(claim.events, "conversion"), example.first, example.second),
+      .changes = {{Change::Kind::KeepOneDataType}},
+      .rows = ConversionRows{Cause::TypeConversion}};
 }
 
 std::optional<Finding> slow_reorder(Inquiry& inquiry) {
@@ -179,20 +176,23 @@ std::optional<Finding> slow_reorder(Inquiry& inquiry) {
   }
   if (claim.events == 0) return std::nullopt;
   std::vector<std::string> evidence;
-  std::vector<std::string> fixes;
+  std::vector<Change> changes;
   if (claim.events > copies) {
     evidence.push_back(inquiry.how_many(claim.events - copies, "reorder") +
                        " at under a tenth of the speed of others of that size.");
-    fixes.emplace_back(
-        "make the channel count a multiple of the block size, or try a newer oneDNN.");
+    changes.push_back({Change::Kind::AlignReorderedChannels});
   }
   if (copies > 0) {
     evidence.push_back(inquiry.how_many(copies, "plain copy", "plain copies") +
                        ", which the framework may need.");
-    fixes.emplace_back("have the producer write straight into the final buffer.");
+    changes.push_back({Change::Kind::WriteInPlace});
   }
-  return Finding{
-      claim.saving_ms, true, inquiry.where(claim), join(evidence, " "), {join(fixes, " Or ")}};
+  return Finding{.saving_ms = claim.saving_ms,
+                 .basis = kUpperBound,
+                 .where = inquiry.where(claim),
+                 .evidence = join(evidence, " "),
+                 .changes = changes,
+                 .rows = ConversionRows{}};
 }
 
 }  // namespace opscope::advice

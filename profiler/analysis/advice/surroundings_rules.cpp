@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "profiler/analysis/advice/rules.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::advice {
 namespace {
@@ -56,8 +56,9 @@ Ranking time_off_onednn(const Inquiry& inquiry) {
   if (nesting.has_ops() && between_ops_ms > 0) ranking.add("(between ops)", between_ops_ms);
   for (size_t i = 0; i < by_descriptor.size(); ++i) {
     if (by_descriptor[i] > 0)
-      ranking.add(fmt::format("after {} {}", trace.descriptors[i].kind, trace.descriptors[i].shape),
-                  by_descriptor[i]);
+      ranking.add(
+          fmt::format("after {} {}", trace.descriptors[i].kind.text, trace.descriptors[i].shape),
+          by_descriptor[i]);
   }
   return ranking;
 }
@@ -66,58 +67,46 @@ Ranking time_off_onednn(const Inquiry& inquiry) {
 
 std::optional<Finding> thread_count(Inquiry& inquiry) {
   constexpr double kManyCpus = 4;
-  const Environment& environment = inquiry.trace.environment;
-  const bool is_sequential = environment.get("runtime") == "sequential";
-  const auto threads = is_sequential ? 1.0 : parse_number(environment.get("threads"));
-  const auto allowed = parse_number(environment.get("cpus"));
+  const Facts& run = inquiry.trace.facts;
+  const bool is_sequential = run.runtime == Runtime::Sequential;
+  const std::optional<double> threads = is_sequential ? 1 : run.threads.only();
+  const std::optional<double> allowed = run.cpus.only();
   if (!threads || !allowed || inquiry.spent.primitives.exec_calls == 0) return std::nullopt;
-  const double cpus =
-      std::min(*allowed, std::ceil(parse_number(environment.get("cpu_quota")).value_or(*allowed)));
+  const double cpus = std::min(*allowed, std::ceil(run.cpu_quota.only().value_or(*allowed)));
   // Callers share a thread pool, and each gets a team of its own from OpenMP.
-  const double callers = environment.get("runtime") == "OpenMP" ? concurrent_callers(inquiry) : 1;
+  const double callers = run.runtime == Runtime::OpenMp ? concurrent_callers(inquiry) : 1;
   const std::string facts = fmt::format(
       "oneDNN ran {:g} thread(s){} on {:g} usable CPU(s).", *threads,
       callers > 1 ? fmt::format(" for each of {:g} callers at once", callers) : "", cpus);
   if (is_sequential && cpus >= kManyCpus) {
-    return Finding{{},
-                   false,
-                   "the whole run",
-                   facts + " This build has no threading.",
-                   {"use a build of oneDNN with OpenMP or TBB."}};
+    return Finding{.where = {{"the whole run"}},
+                   .evidence = facts + " This build has no threading.",
+                   .changes = {{Change::Kind::UseThreadedBuild}},
+                   .rows = ReportRows{GroupKey::Thread}};
   }
   const bool too_many = *threads > 1 && *threads * callers > cpus;
   if (!too_many && (*threads * callers > 1 || cpus < kManyCpus)) return std::nullopt;
   const double best = std::max(1.0, std::floor(cpus / callers));
-  return Finding{{},
-                 false,
-                 "the whole run",
-                 facts + (too_many ? " Threads that wait for a CPU hold up every kernel."
-                                   : " The rest stand idle."),
-                 {fmt::format("start from this, and try half of it where cores have two hardware "
-                              "threads.\n  OMP_NUM_THREADS={:g}",
-                              best),
-                  fmt::format("start from this, and try half of it where cores have two hardware "
-                              "threads.\n  torch.set_num_threads({:g})",
-                              best),
-                  fmt::format("set\n  TF_NUM_INTRAOP_THREADS={:g}", best),
-                  fmt::format("run with\n  --threads {:g}", best)}};
+  return Finding{
+      .where = {{"the whole run"}},
+      .evidence = facts + (too_many ? " Threads that wait for a CPU hold up every kernel."
+                                    : " The rest stand idle."),
+      .changes = {{Change::Kind::SetThreads, std::llround(best)}},
+      .rows = ReportRows{GroupKey::Thread}};
 }
 
 std::optional<Finding> outside_onednn(Inquiry& inquiry) {
   const double outside_ms = inquiry.spent.outside_ms.value_or(0);
   if (2 * outside_ms <= inquiry.whole_ms()) return std::nullopt;
-  return Finding{{},
-                 false,
-                 time_off_onednn(inquiry).top(5),
-                 fmt::format("{} of the time is outside oneDNN, so no change to its primitives can "
-                             "save more than the rest.",
-                             format_percent(outside_ms / inquiry.whole_ms())),
-                 {"profile those parts with the framework's own profiler, or with perf.",
-                  "check torch.backends.mkldnn.enabled and the data type. Eager mode sends little "
-                  "but convolutions to oneDNN; torch.profiler covers the rest.",
-                  "check that oneDNN is on.\n  TF_ENABLE_ONEDNN_OPTS=1",
-                  "these ops run on reference kernels; see the report's Fallbacks line, --backend "
-                  "and --reference-ops."}};
+  const Ranked places = time_off_onednn(inquiry).top(5);
+  return Finding{
+      .where = places,
+      .evidence = fmt::format("{} of the time is outside oneDNN, so no change to its primitives "
+                              "can save more than the rest.",
+                              format_percent(outside_ms / inquiry.whole_ms())),
+      .changes = {{Change::Kind::LookOutsideOnednn}},
+      .rows = ReportRows{.names = inquiry.profile.nesting.has_ops() ? places.names
+                                                                    : std::vector<std::string>()}};
 }
 
 }  // namespace opscope::advice

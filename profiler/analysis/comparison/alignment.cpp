@@ -7,17 +7,15 @@
 
 #include "layouts/conversions.hpp"
 #include "layouts/layout.hpp"
+#include "profiler/analysis/common/grouping.hpp"
 #include "profiler/analysis/comparison/layer_matching.hpp"
-#include "profiler/analysis/grouping.hpp"
-#include "profiler/analysis/table_report.hpp"
-#include "traces/error.hpp"
-#include "traces/problem_shape.hpp"
-#include "traces/text.hpp"
+#include "profiler/analysis/report/table_report.hpp"
+#include "traces/model/problem_shape.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::comparison {
 namespace {
-
-constexpr const char* kBias = "bias";
 
 template <typename Number>
 std::optional<double> scaled(const std::optional<Number>& value, double factor) {
@@ -41,26 +39,23 @@ std::string without_version(std::string kind) {
 }
 
 void add_traits(SideOfRow& row, const Descriptor& d) {
-  row.kinds.insert(without_version(d.kind));
-  row.impls.insert(d.impl);
+  row.kinds.insert(without_version(d.kind.text));
+  row.impls.insert(d.impl.text);
   for (const TensorDesc* tensor : {d.source(), d.tensor("wei"), d.destination()}) {
     if (tensor == nullptr) continue;
     const auto layout = Layout::parse(tensor->tag);
     row.layouts.insert(layout ? layout->tag() : tensor->layout());
-    if (!tensor->type.empty()) row.types.insert(tensor->type);
+    if (!tensor->type.text.empty()) row.types.insert(tensor->type.text);
   }
-  for (const char* post_op : {"eltwise", "sum", "binary", "prelu", "dw"}) {
-    if (contains(d.attributes, post_op)) row.post_ops.insert(post_op);
-  }
-  if (d.tensor("bia") != nullptr && d.kind.ends_with("convolution")) row.post_ops.insert(kBias);
+  for (const PostOp& post_op : d.attributes.post_ops) row.fusions.insert(post_op.kind);
+  if (d.tensor("bia") != nullptr && d.is_convolution()) row.has_folded_bias = true;
 }
 
 bool normalizes_batches(const Trace& trace) {
-  const auto is_named_so = [](const std::string& name) {
-    return contains(name, "batch_norm") || name == "BatchNormalization";
-  };
-  return std::ranges::any_of(trace.descriptors, is_named_so, &Descriptor::kind) ||
-         std::ranges::any_of(trace.labels, is_named_so, &Label::name);
+  return std::ranges::any_of(
+             trace.descriptors,
+             [](const Descriptor& d) { return d.kind == PrimitiveKind::BatchNormalization; }) ||
+         std::ranges::count(trace.labels, OpClass::BatchNormalization, &Label::op_class) > 0;
 }
 
 /// Folding a normalization gives a convolution a bias, but so do changes that fuse nothing.
@@ -68,11 +63,10 @@ void keep_folded_biases_only(const std::array<Runs, 2>& sides, std::vector<Align
   const std::array normalizes{normalizes_batches(sides[0].front()->trace),
                               normalizes_batches(sides[1].front()->trace)};
   for (AlignedRow& row : rows) {
-    const std::array has_bias{row.sides[0].post_ops.erase(kBias) > 0,
-                              row.sides[1].post_ops.erase(kBias) > 0};
+    const std::array has_bias{row.sides[0].has_folded_bias, row.sides[1].has_folded_bias};
     for (size_t side = 0; side < 2; ++side) {
-      if (has_bias[side] && !has_bias[1 - side] && !normalizes[side] && normalizes[1 - side])
-        row.sides[side].post_ops.insert(kBias);
+      row.sides[side].has_folded_bias =
+          has_bias[side] && !has_bias[1 - side] && !normalizes[side] && normalizes[1 - side];
     }
   }
 }
@@ -88,8 +82,8 @@ class Identities {
  public:
   explicit Identities(const Trace& trace) {
     for (const Descriptor& d : trace.descriptors) {
-      stable_names_[d.kind] = without_version(d.kind);
-      stable_names_[d.kind + " " + d.shape] = without_version(d.kind) + " " + sizes_of(d);
+      stable_names_[d.kind.text] = without_version(d.kind.text);
+      stable_names_[d.kind.text + " " + d.shape] = without_version(d.kind.text) + " " + sizes_of(d);
     }
   }
 
@@ -221,14 +215,16 @@ void SideOfRow::add(const SideOfRow& other) {
   for (size_t i = 0; i < other.run_ms.size(); ++i) run_ms[i] += other.run_ms[i];
   is_present |= other.is_present;
   knows_roles &= other.knows_roles;
+  has_folded_bias |= other.has_folded_bias;
+  fusions.insert(other.fusions.begin(), other.fusions.end());
   for (const auto amount : {&SideOfRow::calls, &SideOfRow::compute_calls, &SideOfRow::reorder_ms,
                             &SideOfRow::misses, &SideOfRow::create_ms}) {
     add_known(this->*amount, other.*amount);
   }
   for (size_t i = 0; i < reorder_ms_by_role.size(); ++i)
     reorder_ms_by_role[i] += other.reorder_ms_by_role[i];
-  for (const auto traits : {&SideOfRow::kinds, &SideOfRow::impls, &SideOfRow::layouts,
-                            &SideOfRow::types, &SideOfRow::post_ops}) {
+  for (const auto traits :
+       {&SideOfRow::kinds, &SideOfRow::impls, &SideOfRow::layouts, &SideOfRow::types}) {
     (this->*traits).insert((other.*traits).begin(), (other.*traits).end());
   }
 }
@@ -248,7 +244,7 @@ Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys) {
     return run->trace.is_summary() || run->nesting.has_ops();
   };
   const auto has_primitives = [](const Profile* run) {
-    return run->trace.has_compute || run->trace.environment.get("source") == kOwnCsvSource;
+    return run->trace.has_compute || run->trace.facts.source == Source::OwnCsv;
   };
   if (keys.empty()) {
     keys = {in_all(sides, has_ops) ? GroupKey::Op : GroupKey::Primitive};

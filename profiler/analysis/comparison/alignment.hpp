@@ -4,7 +4,7 @@
 #include <set>
 
 #include "layouts/dataflow.hpp"
-#include "profiler/analysis/compare.hpp"
+#include "profiler/analysis/comparison/compare.hpp"
 
 namespace opscope::comparison {
 
@@ -18,7 +18,9 @@ struct SideOfRow {
   std::array<double, 4> reorder_ms_by_role{};
   bool knows_roles = true;
   /// Of its primitives, reorders aside.
-  std::set<std::string> kinds, impls, layouts, types, post_ops;
+  std::set<std::string> kinds, impls, layouts, types;
+  std::set<PostOp::Kind> fusions;
+  bool has_folded_bias = false;
 
   void add(const SideOfRow& other);
 };

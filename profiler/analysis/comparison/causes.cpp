@@ -6,7 +6,8 @@
 #include <cmath>
 
 #include "profiler/analysis/comparison/ratio_test.hpp"
-#include "traces/text.hpp"
+#include "traces/frameworks/frameworks.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::comparison {
 namespace {
@@ -47,15 +48,12 @@ std::string reorder_cause(const SideOfRow& before, const SideOfRow& after) {
 /// The side with fewer calls of a fusible op has kernels with post-ops that the other lacks.
 bool was_fused(const AlignedRow& row, const AlignedRow& everything) {
   const size_t more = row.sides[0].calls > row.sides[1].calls ? 0 : 1;
-  if (std::ranges::includes(everything.sides[more].post_ops, everything.sides[1 - more].post_ops))
-    return false;
-  const std::string name =
-      lowercase(join(row.names, " ") +
-                join({row.sides[more].kinds.begin(), row.sides[more].kinds.end()}, " "));
-  constexpr std::array kFusible{"eltwise", "norm", "binary",  "sum",   "add",  "elu",
-                                "clip",    "tanh", "sigmoid", "swish", "silu", ".bn"};
-  return !contains(name, "reorder") &&
-         std::ranges::any_of(kFusible, [&](const char* part) { return contains(name, part); });
+  const SideOfRow &unfused = everything.sides[more], &fused = everything.sides[1 - more];
+  const bool fuses_more = !std::ranges::includes(unfused.fusions, fused.fusions) ||
+                          (fused.has_folded_bias && !unfused.has_folded_bias);
+  const std::set<std::string>& kinds = row.sides[more].kinds;
+  return fuses_more &&
+         suggests_fusible_op(join(row.names, " ") + join({kinds.begin(), kinds.end()}, " "));
 }
 
 }  // namespace
@@ -75,7 +73,9 @@ std::string cause_of(const AlignedRow& row, const AlignedRow& everything) {
       causes.emplace_back(name);
   }
   const bool calls_differ = counts_differ(before.calls, after.calls);
-  if ((!before.kinds.empty() && !after.kinds.empty() && before.post_ops != after.post_ops) ||
+  if ((!before.kinds.empty() && !after.kinds.empty() &&
+       std::tie(before.fusions, before.has_folded_bias) !=
+           std::tie(after.fusions, after.has_folded_bias)) ||
       (calls_differ && was_fused(row, everything))) {
     causes.emplace_back("fusion");
   } else if (calls_differ && on_both) {

@@ -96,7 +96,7 @@ std::string name_of(const Profile& run, uint32_t event, const std::string& posit
     return run.trace.labels[layer].layer;
   if (!is_primitive(run.trace.events.kind[event]))
     return position + " " + run.trace.label(event).name;
-  return fmt::format("{} {} {}", position, run.trace.descriptor(event).kind,
+  return fmt::format("{} {} {}", position, run.trace.descriptor(event).kind.text,
                      run.trace.descriptor(event).shape);
 }
 

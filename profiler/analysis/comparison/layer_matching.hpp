@@ -3,7 +3,7 @@
 #include <array>
 
 #include "layouts/conversions.hpp"
-#include "profiler/analysis/group_keys.hpp"
+#include "profiler/analysis/common/group_keys.hpp"
 
 namespace opscope::comparison {
 

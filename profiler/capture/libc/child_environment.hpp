@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <span>
 
-#include "traces/spool_layout.hpp"
+#include "traces/file/spool_layout.hpp"
 
 namespace opscope::capture {
 

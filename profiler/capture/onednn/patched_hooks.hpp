@@ -2,7 +2,7 @@
 
 #include "profiler/capture/modules.hpp"
 #include "profiler/capture/onednn/abi.hpp"
-#include "traces/spool_layout.hpp"
+#include "traces/file/spool_layout.hpp"
 
 namespace opscope::capture {
 

@@ -1,7 +1,7 @@
 #include "profiler/runner/commands/commands.hpp"
 
+#include <dlfcn.h>
 #include <omp.h>
-#include <opscope/opscope.h>
 
 #include <filesystem>
 #include <numeric>
@@ -9,15 +9,15 @@
 #include "profiler/runner/engine/library.hpp"
 #include "profiler/runner/model/onnx_file.hpp"
 #include "profiler/runner/training/backward.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {
 
-std::vector<Environment::Entry> facts_of(const Request& request, const std::string& fallbacks) {
-  std::vector<Environment::Entry> facts{{"framework", "opscope runner"},
-                                        {"model", request.model},
-                                        {"threads", std::to_string(omp_get_max_threads())}};
+NamedTexts facts_of(const Request& request, const std::string& fallbacks) {
+  NamedTexts facts{{"framework", "opscope runner"},
+                   {"model", request.model},
+                   {"threads", std::to_string(omp_get_max_threads())}};
   facts.insert(facts.end(), request.switches.begin(), request.switches.end());
   if (request.warmup) facts.emplace_back("warmup_steps", std::to_string(*request.warmup));
   if (!fallbacks.empty()) facts.emplace_back("fallbacks", fallbacks);
@@ -40,8 +40,12 @@ Graph load_model(const Request& request, const std::optional<DataShape>& data) {
 }
 
 void note_run(const Request& request, const Session& session) {
+  // The public header has only notes, which no analysis reads.
+  const auto add_fact = reinterpret_cast<void (*)(const char*, const char*)>(
+      dlsym(RTLD_DEFAULT, "opscope_capture_fact"));
+  if (add_fact == nullptr) return;
   for (const auto& [name, value] : facts_of(request, session.fallbacks()))
-    opscope_note(name.c_str(), value.c_str());
+    add_fact(name.c_str(), value.c_str());
 }
 
 Result start_result(const Request& request, const std::string& fallbacks) {

@@ -5,7 +5,7 @@
 #include "profiler/runner/model/builtin_models.hpp"
 #include "profiler/runner/request.hpp"
 #include "profiler/runner/session.hpp"
-#include "traces/results/result.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope::runner {
 

@@ -1,7 +1,7 @@
 #include "profiler/runner/commands/commands.hpp"
 
 #include "profiler/runner/measuring/measuring.hpp"
-#include "traces/importers/input.hpp"
+#include "traces/support/input.hpp"
 
 namespace opscope::runner {
 

@@ -3,7 +3,7 @@
 
 #include "profiler/runner/commands/commands.hpp"
 #include "profiler/runner/model/tensor_file.hpp"
-#include "traces/results/terminal.hpp"
+#include "traces/support/terminal.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "profiler/runner/commands/commands.hpp"
 #include "profiler/runner/commands/trainer.hpp"
-#include "traces/results/terminal.hpp"
+#include "traces/support/terminal.hpp"
 
 namespace opscope::runner {
 

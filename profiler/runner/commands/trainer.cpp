@@ -8,8 +8,8 @@
 
 #include "profiler/runner/commands/commands.hpp"
 #include "profiler/runner/training/loss.hpp"
-#include "traces/results/terminal.hpp"
-#include "traces/text.hpp"
+#include "traces/support/terminal.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "profiler/runner/commands/commands.hpp"
 #include "profiler/runner/commands/trainer.hpp"
-#include "traces/results/terminal.hpp"
-#include "traces/text.hpp"
+#include "traces/support/terminal.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

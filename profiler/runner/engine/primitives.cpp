@@ -323,8 +323,8 @@ dnnl::primitive_desc_base describe_primitive(const dnnl::engine& engine, const P
 bool has_fast_kernel(const dnnl::engine& engine, const PrimitiveSpec& spec,
                      const std::vector<Argument>& inputs, const Desc& result) {
   try {
-    return !std::string_view(describe_primitive(engine, spec, inputs, result).impl_info_str())
-                .starts_with("ref");
+    return !Implementation(describe_primitive(engine, spec, inputs, result).impl_info_str())
+                .is_reference;
   } catch (const dnnl::error&) {
     return false;
   }

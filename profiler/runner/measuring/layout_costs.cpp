@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "traces/statistics.hpp"
+#include "traces/support/statistics.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -6,10 +6,10 @@
 #include <fstream>
 
 #include "profiler/runner/engine/library.hpp"
-#include "traces/error.hpp"
-#include "traces/output_file.hpp"
-#include "traces/results/terminal.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/output_file.hpp"
+#include "traces/support/terminal.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

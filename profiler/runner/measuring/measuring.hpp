@@ -4,7 +4,7 @@
 
 #include "profiler/runner/engine/bound_graph.hpp"
 #include "profiler/runner/engine/settings.hpp"
-#include "traces/results/result.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope::runner {
 

@@ -11,8 +11,8 @@
 #include "profiler/runner/measuring/measurement_cache.hpp"
 #include "profiler/runner/measuring/measuring.hpp"
 #include "profiler/runner/measuring/race.hpp"
-#include "traces/statistics.hpp"
-#include "traces/text.hpp"
+#include "traces/support/statistics.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -3,7 +3,7 @@
 // The best layout for each layer, by measurement. docs/planning.md gives the method.
 
 #include "profiler/runner/engine/compiler.hpp"
-#include "traces/results/result.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope::runner {
 

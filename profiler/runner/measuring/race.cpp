@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "profiler/runner/engine/library.hpp"
-#include "traces/results/terminal.hpp"
-#include "traces/statistics.hpp"
+#include "traces/support/statistics.hpp"
+#include "traces/support/terminal.hpp"
 
 namespace opscope::runner {
 

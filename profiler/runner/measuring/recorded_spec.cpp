@@ -4,9 +4,9 @@
 #include <map>
 
 #include "profiler/runner/model/tensor.hpp"
-#include "traces/error.hpp"
-#include "traces/problem_shape.hpp"
-#include "traces/text.hpp"
+#include "traces/model/problem_shape.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {
@@ -14,17 +14,7 @@ namespace {
 using Kind = PrimitiveSpec::Kind;
 using Pass = PrimitiveSpec::Pass;
 
-/// "alg:eltwise_relu alpha:0" has "0" for "alpha".
-std::string field(std::string_view text, std::string_view key) {
-  for (const std::string_view word : split(text, ' ')) {
-    if (word.starts_with(std::string(key) + ":")) return std::string(word.substr(key.size() + 1));
-  }
-  return {};
-}
-
-float number(std::string_view text) {
-  return static_cast<float>(std::clamp(parse_number(text).value_or(0), -3e38, 3e38));
-}
+float as_float(double value) { return static_cast<float>(std::clamp(value, -3e38, 3e38)); }
 
 Activation activation_of(std::string_view algorithm, float alpha, float beta) {
   using enum Activation::Kind;
@@ -50,19 +40,21 @@ Activation activation_of(std::string_view algorithm, float alpha, float beta) {
 
 std::vector<std::optional<Activation>> post_ops_of(const Descriptor& d) {
   std::vector<std::optional<Activation>> post_ops;
-  for (const std::string_view word : split(d.attributes, ' ')) {
-    const bool is_known = word.empty() || contains(word, "scratchpad") ||
-                          word.starts_with("attr-post-ops:") ||
-                          word.starts_with("attr-fpmath:strict");
-    if (!is_known) throw Error("{} is not replayed", split(word, ':').front());
+  for (const auto& [name, value] : d.attributes.settings) {
+    const bool is_known = contains(name, "scratchpad") || name == "attr-post-ops" ||
+                          (name == "attr-fpmath" && value.starts_with("strict"));
+    if (!is_known) throw Error("{} is not replayed", name);
   }
-  const std::string list = field(d.attributes, "attr-post-ops");
-  for (const std::string_view post_op : split(list, '+')) {
-    auto parts = split(post_op, ':');
-    parts.resize(3);
-    if (parts[0] == "sum") post_ops.emplace_back();
-    if (parts[0] != "sum" && !post_op.empty())
-      post_ops.emplace_back(activation_of(parts[0], number(parts[1]), number(parts[2])));
+  for (const PostOp& post_op : d.attributes.post_ops) {
+    const auto parameter = [&](size_t i) {
+      return i < post_op.parameters.size()
+                 ? as_float(parse_number(post_op.parameters[i]).value_or(0))
+                 : 0;
+    };
+    post_ops.push_back(
+        post_op.kind == PostOp::Kind::Sum
+            ? std::nullopt
+            : std::optional(activation_of(post_op.algorithm, parameter(0), parameter(1))));
   }
   return post_ops;
 }
@@ -92,9 +84,9 @@ Kind kind_of(const Descriptor& d) {
       {"resampling_nearest", Kind::ResizeNearest},
       {"resampling_linear", Kind::ResizeLinear},
       {"reduction_mean", Kind::Mean}};
-  if (d.kind == "eltwise") return Kind::Eltwise;
-  const std::string algorithm = field(d.auxiliary, "alg");
-  const std::string& name = algorithm.empty() ? d.kind : algorithm;
+  if (d.kind == PrimitiveKind::Eltwise) return Kind::Eltwise;
+  const std::string& algorithm = d.auxiliary.algorithm;
+  const std::string& name = algorithm.empty() ? d.kind.text : algorithm;
   if (!kinds.contains(name)) throw Error("{} is not replayed", name);
   return kinds.at(name);
 }
@@ -116,7 +108,7 @@ Window window_of(const Descriptor& d, const Dims& source, const Dims& result) {
            sizes('s', 1),
            sizes('d', 0),
            sizes('p', 0)};
-  const bool is_transposed = d.kind == "deconvolution";
+  const bool is_transposed = d.kind == PrimitiveKind::Deconvolution;
   for (size_t i = 0; i < axes; ++i) {
     if (w.strides[i] < 1 || w.kernel[i] < 1 || std::max(w.input[i], w.output[i]) > INT32_MAX)
       throw Error("its window is not valid");
@@ -132,7 +124,7 @@ Window window_of(const Descriptor& d, const Dims& source, const Dims& result) {
 }  // namespace
 
 RecordedSpec recorded_spec(const Descriptor& d) {
-  if (d.engine != "cpu") throw Error("it ran on a {}", d.engine);
+  if (d.engine.text != "cpu") throw Error("it ran on a {}", d.engine.text);
   RecordedSpec recorded{{.kind = kind_of(d), .epsilon = 1e-5F, .post_ops = post_ops_of(d)}};
   PrimitiveSpec& spec = recorded.spec;
   for (const TensorDesc& tensor : d.tensors) {
@@ -151,20 +143,20 @@ RecordedSpec recorded_spec(const Descriptor& d) {
       recorded.result.dims.empty() || spec.has_weights() != recorded.weights.has_value())
     throw Error("its sizes are unknown");
   const Dims& source = recorded.sources[0].dims;
-  spec.pass = d.propagation == "backward_weights"   ? Pass::BackwardWeights
-              : d.is_backward                       ? Pass::BackwardData
-              : d.propagation == "forward_training" ? Pass::Training
-                                                    : Pass::Inference;
-  spec.axis = static_cast<int>(std::clamp<int64_t>(
-      parse_integer(field(d.auxiliary, "axis")).value_or(0), 0, kMostDimensions));
-  if (spec.is_convolution() || d.kind.starts_with("pooling"))
+  spec.pass = d.propagation == Propagation::BackwardWeights   ? Pass::BackwardWeights
+              : d.is_backward                                 ? Pass::BackwardData
+              : d.propagation == Propagation::ForwardTraining ? Pass::Training
+                                                              : Pass::Inference;
+  spec.axis =
+      static_cast<int>(std::clamp<int64_t>(d.auxiliary.axis.value_or(0), 0, kMostDimensions));
+  if (spec.is_convolution() || d.kind == PrimitiveKind::Pooling)
     spec.window = window_of(d, source, recorded.result.dims);
   if (spec.kind == Kind::Eltwise)
-    spec.activation = activation_of(field(d.auxiliary, "alg"), number(field(d.auxiliary, "alpha")),
-                                    number(field(d.auxiliary, "beta")));
+    spec.activation = activation_of(d.auxiliary.algorithm, as_float(d.auxiliary.alpha),
+                                    as_float(d.auxiliary.beta));
   if (spec.kind == Kind::BatchNorm || spec.kind == Kind::LayerNorm) {
-    const std::string flags = field(d.auxiliary, "flags");
-    const bool has_statistics = contains(flags, "G");
+    const std::string& flags = d.auxiliary.flags;
+    const bool has_statistics = d.auxiliary.has_given_statistics;
     if (flags.find_first_not_of("GCHS") != std::string::npos || source.size() < 2 ||
         (has_statistics && d.is_backward))
       throw Error("a normalization with the flags {} is not replayed", flags);

@@ -9,8 +9,8 @@
 #include "profiler/runner/measuring/measuring.hpp"
 #include "profiler/runner/measuring/race.hpp"
 #include "profiler/runner/measuring/recorded_spec.hpp"
-#include "traces/problem_shape.hpp"
-#include "traces/text.hpp"
+#include "traces/model/problem_shape.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {
@@ -23,7 +23,7 @@ constexpr double kReplaySeconds = 10;
 std::optional<Desc> desc_of(const TensorDesc* tensor) {
   if (tensor == nullptr || tensor->is_view || element_count(tensor->dims) > 1e12)
     return std::nullopt;
-  return tagged_desc(tensor->dims, tensor->type, tensor->tag);
+  return tagged_desc(tensor->dims, tensor->type.text, tensor->tag);
 }
 
 /// Memory that outlasts a step. All scenarios share it, as it holds only zeros, which take the same
@@ -117,8 +117,8 @@ class Rebuilder {
     }
     const auto from = desc_of(d.source()), to = desc_of(d.destination());
     if (!from || !to) throw Error("this oneDNN does not know its layouts");
-    if (contains(d.attributes, "scale") || contains(d.attributes, "zero") ||
-        contains(d.attributes, "post"))
+    if (contains(d.attributes.text, "scale") || contains(d.attributes.text, "zero") ||
+        contains(d.attributes.text, "post"))
       throw Error("its attributes are not replayed");
     fate.is_dropped = relays() && part != Part::Other;
     if (!fate.is_dropped) {
@@ -142,9 +142,9 @@ class Rebuilder {
 
   void note_implementation(size_t item, const dnnl::primitive_desc_base& primitive) {
     const std::string impl = primitive.impl_info_str();
-    fates[item].why_not = impl == descriptor(item).impl
+    fates[item].why_not = impl == descriptor(item).impl.text
                               ? ""
-                              : fmt::format("{} replays on {}", descriptor(item).impl, impl);
+                              : fmt::format("{} replays on {}", descriptor(item).impl.text, impl);
   }
 
   /// An empty tag keeps the recorded one.
@@ -153,9 +153,10 @@ class Rebuilder {
     const auto desc = [&](const TensorDesc& tensor, const std::string& tag, bool is_retyped) {
       const bool applies =
           !tag.empty() && (tag == "any" || tensor.dims.size() == r.sources[0].dims.size());
-      const auto made = tagged_desc(tensor.dims, is_retyped ? scenario_->type : tensor.type,
+      const auto made = tagged_desc(tensor.dims, is_retyped ? scenario_->type : tensor.type.text,
                                     applies ? tag : tensor.tag);
-      if (!made) throw Error("this oneDNN does not know {} in {}", tensor.type, tensor.layout());
+      if (!made)
+        throw Error("this oneDNN does not know {} in {}", tensor.type.text, tensor.layout());
       return *made;
     };
     std::vector<Argument> inputs;
@@ -177,7 +178,7 @@ class Rebuilder {
   Described as_recorded(const RecordedSpec& r) const {
     try {
       Described exact = describe(r, "", "", false);
-      if (!r.weights || exact.primitive.impl_info_str() == descriptor(at_).impl) return exact;
+      if (!r.weights || exact.primitive.impl_info_str() == descriptor(at_).impl.text) return exact;
     } catch (const std::exception&) {
       if (!r.weights) throw;
     }
@@ -197,8 +198,8 @@ class Rebuilder {
     if (held == nullptr) return "";
 
     for (const std::string& tag : activation_tags(dims.size())) {
-      if (tagged_desc(dims, scenario_->type == "-" ? r.sources[0].type : scenario_->type, tag) ==
-          held->desc)
+      if (tagged_desc(dims, scenario_->type == "-" ? r.sources[0].type.text : scenario_->type,
+                      tag) == held->desc)
         return tag;
     }
     return "";
@@ -211,9 +212,8 @@ class Rebuilder {
       try {
         const bool repacks = r.spec.is_convolution() || retypes;
         Described changed = describe(r, data_tag(r), repacks ? "any" : "", retypes);
-        const bool is_slow =
-            std::string_view(changed.primitive.impl_info_str()).starts_with("ref") &&
-            !descriptor(at_).impl.starts_with("ref");
+        const bool is_slow = Implementation(changed.primitive.impl_info_str()).is_reference &&
+                             !descriptor(at_).impl.is_reference;
         fates[at_].is_changed = !is_slow;
         if (!is_slow) return changed;
       } catch (const std::exception&) {
@@ -282,8 +282,7 @@ class Rebuilder {
     }
     note_implementation(at_, primitive);
     // A reference kernel in place of a fast one could take minutes, and tells nothing.
-    if (!fates[at_].why_not.empty() &&
-        std::string_view(primitive.impl_info_str()).starts_with("ref"))
+    if (!fates[at_].why_not.empty() && Implementation(primitive.impl_info_str()).is_reference)
       return;
     program.add_primitive(std::move(call), primitive);
     fates[at_].call = program.calls.size() - 1;

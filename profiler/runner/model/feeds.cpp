@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "profiler/runner/model/tensor_file.hpp"
-#include "traces/error.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "traces/error.hpp"
-#include "traces/importers/input.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/input.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

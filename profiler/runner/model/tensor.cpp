@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::runner {
 

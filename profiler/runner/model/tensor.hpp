@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "traces/descriptor.hpp"
-#include "traces/memory.hpp"
+#include "traces/model/descriptor.hpp"
+#include "traces/support/memory.hpp"
 
 namespace opscope::runner {
 

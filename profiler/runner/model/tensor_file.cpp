@@ -4,10 +4,10 @@
 #include <array>
 
 #include "profiler/runner/model/onnx_file.hpp"
-#include "traces/error.hpp"
-#include "traces/importers/input.hpp"
-#include "traces/output_file.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/input.hpp"
+#include "traces/support/output_file.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 #if defined(__x86_64__) && !defined(__clang__)
 #define OPSCOPE_WIDE_VECTORS __attribute__((target_clones("arch=x86-64-v3", "default")))

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "profiler/runner/ops/loops.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 

@@ -10,7 +10,7 @@
 
 #include "profiler/runner/model/graph.hpp"
 #include "profiler/runner/ops/primitive_spec.hpp"
-#include "traces/error.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::runner {
 

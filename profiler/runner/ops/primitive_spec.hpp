@@ -2,7 +2,7 @@
 
 // A oneDNN primitive, described without oneDNN's headers or any one version's API.
 
-#include "traces/descriptor.hpp"
+#include "traces/model/descriptor.hpp"
 
 namespace opscope::runner {
 

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <set>
 
-#include "traces/error.hpp"
-#include "traces/text.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profiler/runner/model/builtin_models.hpp"
-#include "traces/importers/input.hpp"
+#include "traces/support/input.hpp"
 
 namespace opscope::runner {
 

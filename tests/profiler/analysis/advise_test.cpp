@@ -1,14 +1,15 @@
 // Each rule on a trace that has its fault and on one that does not, with savings worked by hand.
 
-#include "profiler/analysis/advise.hpp"
+#include "profiler/analysis/advice/advise.hpp"
 
 #include <gmock/gmock.h>
 
 #include <functional>
 #include <set>
 
-#include "profiler/analysis/cache_model.hpp"
-#include "profiler/analysis/layout_report.hpp"
+#include "profiler/analysis/cache/cache_model.hpp"
+#include "profiler/analysis/layouts/layout_report.hpp"
+#include "profiler/present/advice.hpp"
 #include "tests/support/traces.hpp"
 
 namespace opscope::test {
@@ -19,7 +20,9 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pair;
 using Body = std::function<void(Script&, int step)>;
-using Facts = std::vector<Environment::Entry>;
+using Facts = NamedTexts;
+
+Result advised(const Profile& profile) { return present::advice_result(profile, advise(profile)); }
 
 constexpr double kUnknown = -1;
 
@@ -31,12 +34,15 @@ Trace steps_of(const Body& body, const Facts& facts = {}) {
     script.end();
   }
   Trace trace = script.finish();
-  for (const auto& [key, value] : facts) trace.environment.set(key, value);
+  for (const auto& [key, value] : facts) {
+    key.starts_with("env.") ? trace.facts.variables[key.substr(4)].set(value)
+                            : trace.facts.add(key, value);
+  }
   return trace;
 }
 
 std::map<std::string, double> savings(const Body& body, const Facts& facts = {}) {
-  const Table table = advise(Profile(steps_of(body, facts))).table;
+  const Table table = advised(Profile(steps_of(body, facts))).table;
   std::map<std::string, double> found;
   for (size_t row = 0; row < table.rows.size(); ++row) {
     found[std::get<std::string>(table.at(row, "id"))] =
@@ -46,7 +52,7 @@ std::map<std::string, double> savings(const Body& body, const Facts& facts = {})
 }
 
 std::string first(const char* column, const Body& body, const Facts& facts = {}) {
-  return std::get<std::string>(advise(Profile(steps_of(body, facts))).table.at(0, column));
+  return std::get<std::string>(advised(Profile(steps_of(body, facts))).table.at(0, column));
 }
 
 auto only(const char* id, double ms) {
@@ -224,7 +230,7 @@ TEST(Advise, ReferenceKernelWithOnednnsReason) {
   Trace trace = steps_of([&](Script& s, int) { s.exec(slow, 30); });
   trace.descriptors[0].refusals = {{"jit:avx512", "unsupported isa"},
                                    {"jit:avx2", "unsupported post-ops"}};
-  const Table table = advise(Profile(std::move(trace))).table;
+  const Table table = advised(Profile(std::move(trace))).table;
   EXPECT_EQ(table.at(0, "id"), Value("reference-kernel"));
   EXPECT_THAT(std::get<std::string>(table.at(0, "evidence")),
               HasSubstr("because of: unsupported post-ops. The saving is an upper bound."));
@@ -288,7 +294,7 @@ TEST(Advise, MissedFusion) {
 
 TEST(Advise, WithoutStepsSavingsAreTotals) {
   const Table table =
-      advise(Profile(load_text(exec(replaced(kConv, "jit:avx2", "ref:any"), 30)))).table;
+      advised(Profile(load_text(exec(replaced(kConv, "jit:avx2", "ref:any"), 30)))).table;
   EXPECT_EQ(table.at(0, "saving_ms_per_step"), Value());
   EXPECT_EQ(table.at(0, "saving_ms"), Value(30.0));
 }

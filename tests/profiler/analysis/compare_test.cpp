@@ -1,4 +1,4 @@
-#include "profiler/analysis/compare.hpp"
+#include "profiler/analysis/comparison/compare.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,8 +6,8 @@
 #include <random>
 
 #include "profiler/analysis/comparison/ratio_test.hpp"
+#include "profiler/table/writers.hpp"
 #include "tests/support/traces.hpp"
-#include "traces/results/writers.hpp"
 
 namespace opscope::test {
 namespace {

@@ -1,10 +1,10 @@
-#include "profiler/analysis/report.hpp"
+#include "profiler/analysis/report/report.hpp"
 
 #include <gmock/gmock.h>
 
+#include "profiler/table/writers.hpp"
 #include "tests/support/traces.hpp"
-#include "traces/results/writers.hpp"
-#include "traces/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::test {
 namespace {

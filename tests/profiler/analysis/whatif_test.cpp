@@ -1,12 +1,13 @@
-#include "profiler/analysis/whatif.hpp"
+#include "profiler/analysis/prediction/whatif.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "profiler/analysis/benchdnn.hpp"
+#include "profiler/analysis/prediction/benchdnn.hpp"
+#include "profiler/present/advice.hpp"
+#include "profiler/table/writers.hpp"
 #include "tests/support/traces.hpp"
-#include "traces/results/writers.hpp"
 
 namespace opscope {
 namespace {
@@ -30,13 +31,13 @@ Trace eager_steps() {
     script.end();
   }
   Trace trace = script.finish();
-  trace.environment.set("framework", "PyTorch 2.10");
+  trace.facts.framework.set("PyTorch 2.10");
   return trace;
 }
 
-Environment one_thread() {
-  Environment here;
-  here.set("threads", "1");
+Facts one_thread() {
+  Facts here;
+  here.threads.set("1");
   return here;
 }
 
@@ -92,7 +93,9 @@ TEST(WhatIf, AdviceDropsAFixThatLosesTime) {
   const WhatIf question(profile, one_thread());
   const auto savings = [&](double slowdown) {
     const Table rows =
-        advise(profile, question.gains(answer_to(question.script(), slowdown))).table;
+        present::advice_result(
+            profile, advise(profile, question.gains(answer_to(question.script(), slowdown))))
+            .table;
     std::map<std::string, double> found;
     for (size_t i = 0; i < rows.rows.size(); ++i) {
       if (rows.at(i, "saving_is_measured") == Value(true))
@@ -120,8 +123,8 @@ TEST(Plans, TheirConversionsAreNoFinding) {
              test::exec(test::reorder("aBcd8b", "aBcd16b", "1x16x8x8")) +
              test::exec(test::convolution(16, 32, 8, "aBcd16b"));
     Trace trace = test::load_text(log);
-    trace.environment.set("layout", layout);
-    EXPECT_EQ(advise(Profile(std::move(trace))).table.rows.size(),
+    trace.facts.layout.set(layout);
+    EXPECT_EQ(advise(Profile(std::move(trace))).findings.size(),
               std::string(layout) == "auto" ? 0U : 1U);
   }
 }

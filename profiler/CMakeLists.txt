@@ -1,0 +1,14 @@
+add_subdirectory(capture)
+
+opscope_layer(opscope_table profiler/table USES opscope_model PRIVATE simdjson::simdjson)
+opscope_layer(opscope_analysis profiler/analysis
+  USES opscope_traces opscope_layouts opscope_table Threads::Threads PRIVATE Boost::headers)
+opscope_layer(opscope_remedies profiler/remedies USES opscope_model)
+opscope_layer(opscope_present profiler/present USES opscope_analysis opscope_remedies opscope_table)
+
+add_subdirectory(cli)
+if(TARGET onednn OR TARGET onednn_other)
+  add_subdirectory(runner)
+else()
+  message(WARNING "There is no oneDNN, so the runner behind `opscope run` is not built")
+endif()

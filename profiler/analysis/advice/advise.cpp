@@ -1,0 +1,99 @@
+#include "profiler/analysis/advice/advise.hpp"
+
+#include <algorithm>
+
+#include "profiler/analysis/advice/rules.hpp"
+
+namespace opscope {
+namespace {
+
+constexpr std::pair<std::string_view, advice::Rule*> kRules[]{
+#define OPSCOPE_RULE(id, rule) {id, advice::rule},
+#include "profiler/analysis/advice/rules.def"
+#undef OPSCOPE_RULE
+};
+
+/// Less than this share of the time is within any run's noise.
+constexpr double kWorthMentioning = 0.005;
+
+std::vector<Finding> find_all(advice::Inquiry& inquiry) {
+  std::vector<Finding> findings;
+  for (const auto& [id, rule] : kRules) {
+    auto finding = rule(inquiry);
+    if (!finding ||
+        (finding->saving_ms && *finding->saving_ms <= kWorthMentioning * inquiry.whole_ms()))
+      continue;
+    finding->id = id;
+    findings.push_back(std::move(*finding));
+  }
+  std::ranges::stable_sort(findings, std::greater(), &Finding::saving_ms);
+  return findings;
+}
+
+/// Puts a replay's gains in place of the estimates, and sets apart the fixes that would lose time.
+void use_measurements(Advice& advice, const MeasuredGains& measured, double steps) {
+  using Replayed = Finding::Replayed;
+  std::vector<Finding>& findings = advice.findings;
+  double packing_estimate_ms = 0;
+  for (const Finding& finding : findings)
+    packing_estimate_ms += finding.replayed == Replayed::AsPacking ? *finding.saving_ms : 0;
+  for (Finding& finding : findings) {
+    const bool is_packing = finding.replayed == Replayed::AsPacking;
+    const auto gain = is_packing ? measured.packing_ms : measured.layouts_ms;
+    if (finding.replayed == Replayed::No || !gain) continue;
+    // One replay serves all the findings about weights, so they share its gain.
+    finding.saving_ms =
+        *gain * std::max(steps, 1.0) * (is_packing ? *finding.saving_ms / packing_estimate_ms : 1);
+    finding.basis = Finding::Basis::Measured;
+  }
+  std::ranges::stable_sort(findings, std::greater(), &Finding::saving_ms);
+  const auto losing = std::ranges::stable_partition(findings, [](const Finding& finding) {
+    return finding.basis != Finding::Basis::Measured || finding.saving_ms > 0;
+  });
+  advice.dropped.assign(losing.begin(), losing.end());
+  findings.erase(losing.begin(), losing.end());
+}
+
+/// The start of a long trace, through its first few steady steps; empty if that is most of it.
+std::optional<Trace> opening_of(const Profile& profile) {
+  constexpr uint32_t kLong = 200'000, kEnoughEvents = 10'000, kEnoughSteps = 3;
+  const Trace& trace = profile.trace;
+  uint32_t steady_events = 0;
+  for (uint32_t event = 0; trace.events.size() > kLong && event < trace.events.size() / 2;
+       ++event) {
+    const Step* step = profile.steps.of(event);
+    if (step == nullptr || !step->steady || ++steady_events < kEnoughEvents) continue;
+    if (step->index < profile.steps.warmup_count() + kEnoughSteps ||
+        step == profile.steps.of(event - 1))
+      continue;
+    Trace opening;
+    opening.events.append(trace.events, event);
+    std::tie(opening.descriptors, opening.labels, opening.buffer_sets, opening.processes,
+             opening.threads, opening.facts, opening.has_clock, opening.has_creations) =
+        std::tie(trace.descriptors, trace.labels, trace.buffer_sets, trace.processes, trace.threads,
+                 trace.facts, trace.has_clock, trace.has_creations);
+    return opening;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Advice advise(const Profile& profile, const MeasuredGains& measured) {
+  profile.trace.require_primitives("advise");
+  advice::Inquiry inquiry(profile);
+  Advice advice{.findings = find_all(inquiry), .warnings = measured.warnings};
+  use_measurements(advice, measured, profile.steps.steady_count());
+  return advice;
+}
+
+Advice quick_advice(const Profile& profile) {
+  if (!profile.trace.has_compute) return {};
+  auto opening = opening_of(profile);
+  if (!opening) return advise(profile);
+  Advice advice = advise(Profile(std::move(*opening)));
+  advice.is_from_opening = true;
+  return advice;
+}
+
+}  // namespace opscope

@@ -1,0 +1,117 @@
+#include "profiler/analysis/common/grouping.hpp"
+
+#include <algorithm>
+
+#include "layouts/layout.hpp"
+#include "traces/support/text.hpp"
+
+namespace opscope {
+namespace {
+
+/// Numbers the combinations of several keys' values.
+class GroupIndex {
+ public:
+  GroupIndex(const Profile& profile, const std::vector<GroupKey>& keys, const EventNames* layers)
+      : pairs_(keys.size()) {
+    for (const GroupKey key : keys)
+      groupers_.emplace_back(profile, key, key == GroupKey::Layer ? layers : nullptr);
+  }
+
+  Group& of(uint32_t event) {
+    uint32_t index = groupers_[0].group(event);
+    for (size_t i = 1; i < groupers_.size(); ++i) {
+      const uint64_t pair = uint64_t{index} << 32U | groupers_[i].group(event);
+      index = pairs_[i].try_emplace(pair, pairs_[i].size()).first->second;
+    }
+    if (index == groups.size()) {
+      groups.emplace_back();
+      for (Grouper& grouper : groupers_)
+        groups.back().names.push_back(grouper.name(grouper.group(event)));
+    }
+    return groups[index];
+  }
+
+  std::vector<Group> groups;
+
+ private:
+  std::vector<Grouper> groupers_;
+  std::vector<std::unordered_map<uint64_t, uint32_t>> pairs_;
+};
+
+std::vector<RowCosts> work_per_descriptor(const Trace& trace) {
+  std::vector<RowCosts> work(trace.descriptors.size());
+  for (size_t i = 0; i < work.size(); ++i) {
+    work[i].flops = trace.descriptors[i].flops();
+    work[i].bytes = moved_bytes(trace.descriptors[i]);
+  }
+  return work;
+}
+
+}  // namespace
+
+std::string Group::label() const { return join(names, " / "); }
+
+bool sums_ops(const Profile& profile, const std::vector<GroupKey>& keys) {
+  return profile.nesting.has_ops() &&
+         std::ranges::none_of(keys, [](GroupKey key) { return info(key).of_primitive; });
+}
+
+std::vector<Group> group_events(const Profile& profile, const std::vector<GroupKey>& keys,
+                                const Selection& selection, const GroupingExtras& extras) {
+  const Trace& trace = profile.trace;
+  const bool of_ops = sums_ops(profile, keys);
+  const bool has_shapes = std::ranges::find(keys, GroupKey::Shape) != keys.end();
+  const auto work = has_shapes ? work_per_descriptor(trace) : std::vector<RowCosts>();
+  GroupIndex index(profile, keys, extras.layers);
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    const EventKind kind = trace.events.kind[event];
+    const uint32_t op = of_ops ? profile.nesting.op(event) : kNone;
+    if ((!is_primitive(kind) && op != event) || !selection.holds(profile, event)) continue;
+    Group& group = index.of(op != kNone ? op : event);
+    RowCosts& costs = group.costs;
+    const double ms = trace.events.duration_ms[event];
+    if (extras.lists_descriptors && kind == EventKind::Execution)
+      group.ms_by_descriptor[trace.events.subject[event]] += ms;
+    if (is_primitive(kind)) costs.primitives.add(trace, event);
+    if (op == event || (op == kNone && kind == EventKind::Execution)) {
+      costs.add_call(ms);
+      if (has_shapes) costs.add(work[trace.events.subject[event]]);
+    } else if (op == kNone && (of_ops || !trace.has_compute)) {
+      costs.total_ms += ms;
+    }
+  }
+  return std::move(index.groups);
+}
+
+std::vector<TreeNode> call_tree(const Profile& profile, const Selection& selection) {
+  const Trace& trace = profile.trace;
+  std::vector<TreeNode> nodes(1);
+  std::map<std::tuple<uint32_t, EventKind, std::string_view>, uint32_t> node_ids;
+  std::vector<uint32_t> node_of_event(trace.events.size(), 0);
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    const EventKind kind = trace.events.kind[event];
+    const uint32_t enclosing = profile.nesting.parent(event);
+    const uint32_t parent = node_of_event[event] =
+        enclosing == kNone ? 0 : node_of_event[enclosing];
+    if (marks_step(kind) || !selection.holds(profile, event)) continue;
+    const std::string& name =
+        is_primitive(kind) ? trace.descriptor(event).kind.text : trace.label(event).name;
+    const auto [entry, added] = node_ids.try_emplace({parent, kind, name}, nodes.size());
+    if (added) {
+      nodes.push_back({kind == EventKind::Creation ? "create " + name : name, kind, parent});
+      nodes[parent].children.push_back(entry->second);
+    }
+    TreeNode& node = nodes[node_of_event[event] = entry->second];
+    node.costs.add_call(trace.events.duration_ms[event]);
+    if (is_primitive(kind)) node.costs.primitives.add(trace, event);
+  }
+  for (size_t i = nodes.size() - 1; i > 0; --i) {
+    TreeNode& node = nodes[i];
+    node.self_ms = std::max(0.0, node.self_ms + node.costs.total_ms.value());
+    nodes[node.parent].self_ms -= node.costs.total_ms.value();
+    nodes[node.parent].costs.primitives.add(node.costs.primitives);
+  }
+  return nodes;
+}
+
+}  // namespace opscope

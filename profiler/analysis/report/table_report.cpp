@@ -1,0 +1,104 @@
+#include "profiler/analysis/report/table_report.hpp"
+
+#include <algorithm>
+
+#include "profiler/analysis/common/name_filter.hpp"
+#include "profiler/analysis/report/report_rows.hpp"
+#include "traces/support/error.hpp"
+
+namespace opscope {
+namespace {
+
+std::string Totals::* field_for(const Trace& trace, const std::vector<GroupKey>& keys) {
+  // Our own CSV does not say what its rows were grouped by.
+  if (keys.empty() || keys == std::vector{GroupKey::Op} || trace.facts.source == Source::OwnCsv)
+    return &Totals::name;
+  const auto field = keys.size() > 1               ? nullptr
+                     : keys[0] == GroupKey::Layer  ? &Totals::layer
+                     : keys[0] == GroupKey::Impl   ? &Totals::impl
+                     : keys[0] == GroupKey::Thread ? &Totals::thread
+                                                   : nullptr;
+  if (field == nullptr || std::ranges::all_of(trace.totals, &std::string::empty, field))
+    trace.require_events("this --by");
+  return field;
+}
+
+Totals sum_of(std::span<const Totals> rows) {
+  Totals sum = rows.front();
+  for (const Totals& row : rows.subspan(1)) sum.add(row);
+  return sum;
+}
+
+}  // namespace
+
+std::vector<Totals> grouped_totals(const Trace& trace, const std::vector<GroupKey>& keys) {
+  const auto field = field_for(trace, keys);
+  std::vector<Totals> groups;
+  std::unordered_map<std::string, size_t> index_of;
+  for (const Totals& row : trace.totals) {
+    const auto [entry, added] = index_of.try_emplace(row.*field, groups.size());
+    if (added) {
+      groups.push_back(row);
+      groups.back().name = row.*field;
+    } else {
+      groups[entry->second].add(row);
+    }
+  }
+  return groups;
+}
+
+Result table_report(const Profile& profile, const ReportOptions& options) {
+  const Trace& trace = profile.trace;
+  if (options.tree || !options.selection.is_whole())
+    trace.require_events(options.tree ? "--tree" : "--steps or --time");
+  std::vector<Totals> groups = grouped_totals(trace, options.keys);
+  const NameFilter filter(options.filter);
+  std::erase_if(groups, [&](const Totals& row) { return !filter.matches(row.name); });
+  const double all_ms = groups.empty() ? 0 : sum_of(groups).total_ms;
+
+  Result result = profile.start_result();
+  if (groups.empty()) result.warnings.push_back(no_match_warning(options.filter));
+  if (!options.keys.empty() && trace.facts.source == Source::OwnCsv)
+    result.warnings.emplace_back(
+        "--by cannot regroup a CSV; its rows are listed as they were saved");
+  result.table.columns = cost_columns(true);
+  std::vector<Row> rows;
+  for (const Totals& group : groups) rows.push_back(cost_row(group, all_ms));
+  std::vector<Totals> others;
+  for (const size_t i : RowOrder(result.table, options.sort).of(rows)) {
+    options.top == 0 || result.table.rows.size() < options.top
+        ? result.table.rows.push_back(rows[i])
+        : others.push_back(groups[i]);
+  }
+  if (!others.empty()) {
+    Totals rest = sum_of(others);
+    rest.name = others_name(others.size());
+    result.table.rows.push_back(cost_row(rest, all_ms));
+  }
+  const Totals all = sum_of(trace.totals);
+  const bool knows_cache = all.cache_hits && all.cache_misses;
+  result.totals = {{"total_ms", all_ms},
+                   {"exec_calls", {}},
+                   {"exec_ms", or_unknown(all.onednn_ms)},
+                   {"reorder_calls", or_unknown(all.reorder_calls)},
+                   {"reorder_ms", or_unknown(all.reorder_ms)},
+                   {"create_calls", known_if(knows_cache, all.cache_hits.value_or(0) +
+                                                              all.cache_misses.value_or(0))},
+                   {"create_ms", or_unknown(all.create_ms)},
+                   {"cache_hits", or_unknown(all.cache_hits)},
+                   {"cache_misses", or_unknown(all.cache_misses)}};
+  for (const char* key : {"steps", "step_ms", "wall_ms", "outside_onednn_ms", "step_busy_ms",
+                          "warmup_steps", "step_source"}) {
+    result.totals.emplace_back(key, Value());
+  }
+  result.summary.emplace_back(
+      "Source",
+      fmt::format("{}: totals, with no steps or events; times in ms", trace.facts.source.text()));
+  result.summary.emplace_back(
+      "Time",
+      format_duration(all.total_ms) +
+          (all.reorder_ms ? ", of which reorders " + format_duration(*all.reorder_ms) : ""));
+  return result;
+}
+
+}  // namespace opscope

@@ -1,0 +1,118 @@
+#include "profiler/present/advice.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "profiler/analysis/report/report_summary.hpp"
+#include "traces/support/text.hpp"
+
+namespace opscope::present {
+namespace {
+
+using Basis = Finding::Basis;
+
+std::string instructions_text(const remedies::Instructions& instructions) {
+  std::string text = instructions.text;
+  for (const std::string& line : instructions.code) text += "\n  " + line;
+  return instructions.remark.empty() ? text : text + "\n" + instructions.remark;
+}
+
+std::string finding_headline(const Profile& profile, const Finding& finding) {
+  return fmt::format("{}: {}", finding.id, saving_text(profile, finding));
+}
+
+void add_finding(const Profile& profile, const Finding& finding, Result& result) {
+  const double steps = profile.steps.steady_count();
+  const std::string fix = fix_text(remedies::fixes_for(finding.changes, profile.trace.facts));
+  const bool has_saving = finding.saving_ms.has_value();
+  const bool is_bound = finding.basis == Basis::UpperBound;
+  result.table.rows.push_back(
+      {std::string(finding.id),
+       known_if(has_saving && steps > 0, finding.saving_ms.value_or(0) / steps),
+       finding.where.text(),
+       evidence_text(finding) + (is_bound ? " The saving is an upper bound." : ""), fix,
+       known_if(has_saving, is_bound), or_unknown(finding.saving_ms),
+       known_if(has_saving, finding.basis == Basis::Measured)});
+  if (!result.footer.empty()) result.footer.emplace_back();
+  result.footer.insert(result.footer.end(), {{fmt::format("Finding {}", result.table.rows.size()),
+                                              finding_headline(profile, finding)},
+                                             {"Where", finding.where.text()},
+                                             {"Evidence", evidence_text(finding)},
+                                             {"Fix", fix}});
+}
+
+}  // namespace
+
+std::string saving_text(const Profile& profile, const Finding& finding) {
+  if (!finding.saving_ms) return "the saving cannot be told from one run";
+  const char* how = finding.basis == Basis::Measured     ? "a measured"
+                    : finding.basis == Basis::UpperBound ? "at most"
+                                                         : "about";
+  if (profile.steps.steady_count() == 0)
+    return fmt::format("saves {} {} in all", how, format_duration(*finding.saving_ms));
+  const double ms = *finding.saving_ms / profile.steps.steady_count();
+  return fmt::format("saves {} {} a step ({})", how, format_duration(ms),
+                     profile.share_of_step(ms));
+}
+
+std::string evidence_text(const Finding& finding) {
+  if (finding.basis == Basis::Measured)
+    return finding.evidence + " The saving is from a replay, and leaves out ops outside oneDNN.";
+  return finding.caveat.empty() ? finding.evidence : finding.evidence + " " + finding.caveat;
+}
+
+std::string fix_text(const std::vector<remedies::Fix>& fixes) {
+  std::vector<std::string> paragraphs;
+  for (const remedies::Fix& fix : fixes) {
+    std::vector<std::string> alternatives;
+    for (const auto& instructions : fix.instructions)
+      alternatives.push_back(instructions_text(instructions));
+    paragraphs.push_back((fix.framework.empty() ? "" : fmt::format("{}: ", fix.framework)) +
+                         join(alternatives, " Or "));
+  }
+  return join(paragraphs, "\n");
+}
+
+Result advice_result(const Profile& profile, const Advice& advice) {
+  const double steps = profile.steps.steady_count();
+  Result result = profile.start_result();
+  result.warnings.insert(result.warnings.end(), advice.warnings.begin(), advice.warnings.end());
+  result.totals = {{"step_ms", or_unknown(profile.steps.steady_wall_ms())},
+                   {"step_busy_ms", or_unknown(profile.steps.steady_busy_ms())}};
+  result.summary.emplace_back("Steps", describe_steps(profile));
+  std::vector<std::string> dropped_ids;
+  for (const Finding& finding : advice.dropped) {
+    dropped_ids.emplace_back(finding.id);
+    result.summary.emplace_back(
+        "Dropped", fmt::format("{}: in a replay its fix loses {}{}", finding.id,
+                               format_duration(std::abs(*finding.saving_ms) / std::max(steps, 1.0)),
+                               steps > 0 ? " a step" : ""));
+  }
+  result.totals.emplace_back("dropped", text_or_unknown(join(dropped_ids, ",")));
+  if (advice.findings.empty())
+    result.summary.emplace_back("Findings", "none: no rule found waste worth removing");
+  // People get paragraphs, so no column has a title.
+  result.table.columns = {{"id"},  {"saving_ms_per_step"}, {"where"},     {"evidence"},
+                          {"fix"}, {"saving_is_bound"},    {"saving_ms"}, {"saving_is_measured"}};
+  for (const Finding& finding : advice.findings) add_finding(profile, finding, result);
+  return result;
+}
+
+void add_top_finding(const Profile& profile, const Advice& advice, Result& report) {
+  const std::vector<Finding>& findings = advice.findings;
+  if (advice.is_from_opening) {
+    report.footer.emplace_back(
+        "Top finding",
+        fmt::format("{}, in the first few steps. `opscope advise` looks at all, and has the fixes.",
+                    findings.empty() ? "none" : findings.front().id));
+  } else if (!findings.empty()) {
+    report.footer.emplace_back(
+        "Top finding",
+        fmt::format("{}. `opscope advise` has the fix{}.",
+                    finding_headline(profile, findings.front()),
+                    findings.size() > 1 ? fmt::format(", and {} more", findings.size() - 1) : ""));
+  }
+}
+
+}  // namespace opscope::present

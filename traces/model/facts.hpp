@@ -1,0 +1,145 @@
+#pragma once
+
+// What is known about a run, apart from its events.
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opscope {
+
+enum class Source : uint8_t { OtherProfiler, Recording, VerboseLog, OwnCsv };
+enum class Framework : uint8_t { Other, PyTorch, TensorFlow, Runner };
+enum class Runtime : uint8_t { Other, Sequential, OpenMp, Tbb, ThreadPool };
+enum class Capture : uint8_t { Log, Interposed, Patched };
+/// The runner's switches, as far as the analyses care.
+enum class RunnerLayout : uint8_t { Fixed, Planned };
+enum class RunnerCache : uint8_t { Kept, Cleared };
+
+struct Version {
+  int64_t major = 0, minor = 0;
+  auto operator<=>(const Version&) const = default;
+};
+
+struct FrameworkRelease {
+  Framework framework = Framework::Other;
+  std::optional<Version> version;
+};
+
+/// What an instruction set offers.
+struct Isa {
+  bool is_x86 = false, has_avx = false, has_bf16 = false, has_f16 = false;
+};
+
+/// For a fact that is only shown.
+struct Text {};
+
+/// Each reads the words in which a trace, a log or the recorder gives a fact. False if it cannot.
+bool parse_fact(std::string_view text, Text& value);
+bool parse_fact(std::string_view text, int64_t& value);
+bool parse_fact(std::string_view text, double& value);
+bool parse_fact(std::string_view text, Source& value);
+bool parse_fact(std::string_view text, FrameworkRelease& value);
+bool parse_fact(std::string_view text, Version& value);
+bool parse_fact(std::string_view text, Isa& value);
+bool parse_fact(std::string_view text, Runtime& value);
+bool parse_fact(std::string_view text, Capture& value);
+bool parse_fact(std::string_view text, RunnerLayout& value);
+bool parse_fact(std::string_view text, RunnerCache& value);
+
+/// One fact, with its words. It can have several values: a job can hold several copies of oneDNN,
+/// each with threads of its own.
+template <typename Value = Text>
+class Fact {
+ public:
+  /// Keeps a value that is new. False if the text is not one.
+  bool add(std::string_view text) {
+    constexpr size_t kMostValues = 256;
+    Value value{};
+    if (!parse_fact(text, value)) return false;
+    if (values_.size() < kMostValues && std::ranges::count(texts_, text) == 0) {
+      values_.push_back(value);
+      texts_.emplace_back(text);
+    }
+    return true;
+  }
+  void add(const Fact& other) {
+    for (const std::string& text : other.texts_) add(text);
+  }
+  void set(std::string_view text) { (*this = {}).add(text); }
+
+  explicit operator bool() const { return !values_.empty(); }
+  const std::vector<Value>& all() const { return values_; }
+  /// Empty if the fact is unknown, or differs within the job.
+  std::optional<Value> only() const {
+    return values_.size() == 1 ? std::optional(values_[0]) : std::nullopt;
+  }
+  /// Whether this is its only value.
+  bool operator==(const Value& value) const { return only() == value; }
+  /// For people: every value, joined by "; ".
+  std::string text() const {
+    std::string joined;
+    for (const std::string& text : texts_) joined += (joined.empty() ? "" : "; ") + text;
+    return joined;
+  }
+
+ private:
+  std::vector<Value> values_;
+  std::vector<std::string> texts_;
+};
+
+/// Names with their texts, in the order first set.
+using NamedTexts = std::vector<std::pair<std::string, std::string>>;
+
+struct Facts {
+  Fact<Source> source;
+  Fact<> file, command, date, cpu;
+  Fact<int64_t> exit_status, cpus, clock_resolution_ns;
+  Fact<double> cpu_quota;  ///< a container's limit, in CPUs
+  Fact<FrameworkRelease> framework;
+  Fact<Version> onednn_version;
+  Fact<Isa> isa;
+  Fact<Runtime> runtime;
+  Fact<int64_t> threads;
+  Fact<Capture> capture;
+  Fact<> linkage, capture_reason;
+  Fact<> paused;  ///< known if the program ever paused the recording
+  Fact<> cut;     ///< why the run did not finish
+  Fact<> pair;    ///< equal for two runs that were made back to back
+
+  // Of opscope's runner.
+  Fact<> model, backend, weights, fuse, reference_ops, fallbacks, optimizer, learning_rate;
+  Fact<RunnerLayout> layout;
+  Fact<RunnerCache> cache;
+  Fact<int64_t> warmup_steps;
+
+  /// The environment variables that affect oneDNN.
+  std::map<std::string, Fact<>, std::less<>> variables;
+  /// What the program said with `opscope.note`. No analysis reads them.
+  std::map<std::string, Fact<>, std::less<>> notes;
+
+  /// That of the first process that has one.
+  std::optional<FrameworkRelease> main_framework() const {
+    return framework ? std::optional(framework.all().front()) : std::nullopt;
+  }
+  bool ran_on(Framework which) const {
+    return framework && framework.all().front().framework == which;
+  }
+  /// oneDNN's setting `ONEDNN_<name>`, or `DNNL_<name>`; empty if neither is set.
+  std::string onednn_setting(std::string_view name) const;
+
+  /// Takes a fact by the key that files and JSON know it under; the text may join several values.
+  /// What is no fact, or no value of it, becomes a note.
+  void add(std::string_view key, std::string_view text);
+  void add(const Facts& other);
+  /// Takes every fact that `other` has in place of our own.
+  void overwrite(const Facts& other);
+  /// Those that are known, by key. Variables and notes are not among them.
+  NamedTexts texts() const;
+};
+
+}  // namespace opscope

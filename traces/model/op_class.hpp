@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+namespace opscope {
+
+/// What an op or a range does, whatever its framework calls it. `traces/frameworks/` knows the
+/// names.
+enum class OpClass : uint8_t {
+  Unknown,  ///< taken to be part of the network's arithmetic
+  Convolution,
+  Product,
+  Attention,
+  Recurrence,
+  Embedding,
+  BatchNormalization,
+  Normalization,
+  Pooling,
+  Activation,
+  Softmax,
+  Resampling,
+  Loss,
+  /// Views, copies, allocations and simple arithmetic, which also set a model up and update it.
+  Utility,
+  /// Takes a tensor out of oneDNN's layout for the op that follows.
+  LayoutExit,
+  /// Reading a number out of a tensor and the like, which comes and goes between steps.
+  Bookkeeping,
+  Optimizer,
+  GradientAccumulation,
+  CacheClearing,
+  ProfilerStep,
+};
+
+struct OpMeaning {
+  OpClass op_class = OpClass::Unknown;
+  /// A convolution or product just before it could do its work as it writes its result.
+  bool is_fusible = false;
+};
+
+}  // namespace opscope

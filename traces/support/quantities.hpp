@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace opscope {
+
+/// For sentences: "12.3 ms", "0.045 ms", "2.31 s".
+std::string format_duration(double ms);
+std::string format_percent(double ratio);
+std::string format_bytes(double bytes);
+
+}  // namespace opscope
