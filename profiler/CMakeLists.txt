@@ -5,6 +5,7 @@ opscope_layer(opscope_analysis profiler/analysis
   USES opscope_traces opscope_layouts opscope_table Threads::Threads PRIVATE Boost::headers)
 opscope_layer(opscope_remedies profiler/remedies USES opscope_model)
 opscope_layer(opscope_present profiler/present USES opscope_analysis opscope_remedies opscope_table)
+opscope_layer(opscope_launch profiler/launch USES opscope_analysis opscope_remedies)
 
 add_subdirectory(cli)
 if(TARGET onednn OR TARGET onednn_other)

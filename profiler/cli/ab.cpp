@@ -1,13 +1,10 @@
-#include <unistd.h>
-
-#include <array>
 #include <filesystem>
 
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/comparing.hpp"
-#include "profiler/cli/installation.hpp"
-#include "profiler/cli/machine.hpp"
-#include "profiler/cli/recording.hpp"
+#include "profiler/launch/experiment.hpp"
+#include "profiler/launch/installation.hpp"
+#include "profiler/launch/machine.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
 
@@ -19,7 +16,7 @@ namespace fs = std::filesystem;
 constexpr int64_t kDefaultRuns = 40;
 
 fs::path make_folder(const Arguments& arguments) {
-  const std::string stem = "ab-" + local_time("%Y%m%d-%H%M%S");
+  const std::string stem = "ab-" + launch::local_time("%Y%m%d-%H%M%S");
   fs::path folder = arguments.text("output", stem);
   for (int attempt = 2; !arguments.has("output") && fs::exists(folder); ++attempt)
     folder = fmt::format("{}-{}", stem, attempt);
@@ -32,6 +29,46 @@ fs::path make_folder(const Arguments& arguments) {
   return folder;
 }
 
+/// Of a turn's trace and of its output.
+std::string file_stem(const fs::path& folder, const launch::Turn& turn) {
+  return folder / fmt::format("{}-{:03}", turn.side == 0 ? 'a' : 'b', turn.round + 1);
+}
+
+launch::ExperimentOutcome record_in_turns(const std::vector<std::string>& commands, int64_t runs,
+                                          const fs::path& folder, bool layers) {
+  Progress progress("run", 2 * runs);
+  const auto options_for = [&](const launch::Turn& turn) -> launch::RecordOptions {
+    const std::string stem = file_stem(folder, turn);
+    return {.program = {.command = {"/bin/sh", "-c", commands[turn.side]},
+                        .output_file = stem + ".txt"},
+            .output = stem + ".opscope",
+            .layers = layers,
+            .shown_command = commands[turn.side]};
+  };
+  const auto on_recorded = [&](const launch::Turn& turn, const launch::Recording& recording) {
+    warn(recording.problems);
+    progress.show(static_cast<int64_t>(turn.number) + 1);
+  };
+  return launch::run_interleaved({2, static_cast<size_t>(runs), options_for, on_recorded});
+}
+
+int explain_stop(const launch::EarlyStop& stop, const std::string& command,
+                 const fs::path& folder) {
+  using Reason = launch::EarlyStop::Reason;
+  const launch::Recording& recording = stop.recording;
+  warn(recording.problems);
+  if (stop.reason == Reason::NothingRecorded)
+    throw Error("`{}`: {}", command, join(recording.trace.warnings, "\n"));
+  if (stop.reason == Reason::ProgramFailed) {
+    throw Error(
+        "`{}` failed with status {}; its output is in {}.txt. Run it alone to tell whether "
+        "recording was the cause",
+        command, recording.ending.exit_code, file_stem(folder, stop.turn));
+  }
+  tell(fmt::format("interrupted; the traces so far are in {}", folder.string()));
+  return launch::pass_on({.signal = recording.ending.interruption});
+}
+
 int do_ab(const Arguments& arguments) {
   const Comparer comparer(arguments);
   const auto& commands = arguments.operands("COMMAND", 2, 2);
@@ -39,40 +76,10 @@ int do_ab(const Arguments& arguments) {
   if (comparer.has_gate() && runs < static_cast<int64_t>(kFewestTestedRuns))
     throw Error("--fail-if-slower needs --runs {} or more", kFewestTestedRuns);
   const fs::path folder = make_folder(arguments);
-  const std::string session = fmt::format("{}-{}", local_time("%s"), getpid());
-  std::array<std::vector<std::string>, 2> traces;
-  {
-    Progress progress("run", 2 * runs);
-    for (int64_t turn = 0; turn < 2 * runs; ++turn) {
-      // A B, B A, A B...: neither side always goes first, and a steady drift cancels out.
-      const auto side = static_cast<size_t>((turn + turn / 2) % 2);
-      const fs::path stem = folder / fmt::format("{}-{:03}", side == 0 ? 'a' : 'b', turn / 2 + 1);
-      Facts facts;
-      facts.pair.set(fmt::format("{}-{}", session, turn / 2));
-      const Recording recording = record({.launch = {.command = {"/bin/sh", "-c", commands[side]},
-                                                     .output_file = stem.string() + ".txt"},
-                                          .output = stem.string() + ".opscope",
-                                          .layers = arguments.has("layers"),
-                                          .shown_command = commands[side],
-                                          .facts = facts});
-      if (recording.ending.interruption != 0) {
-        tell(fmt::format("interrupted; the traces so far are in {}", folder.string()));
-        return pass_on({.signal = recording.ending.interruption});
-      }
-      if (recording.ending.exit_code != 0) {
-        throw Error(
-            "`{}` failed with status {}; its output is in {}.txt. Run it alone to tell whether "
-            "recording was the cause",
-            commands[side], recording.ending.exit_code, stem.string());
-      }
-      if (recording.path.empty() || recording.trace.events.size() == 0)
-        throw Error("`{}`: {}", commands[side], join(recording.trace.warnings, "\n"));
-      traces[side].push_back(recording.path);
-      progress.show(turn + 1);
-    }
-  }
+  const auto [traces, stop] = record_in_turns(commands, runs, folder, arguments.has("layers"));
+  if (stop) return explain_stop(*stop, commands[stop->turn.side], folder);
   tell(fmt::format("to compare these runs again: {0} diff {1}/a-*.opscope --vs {1}/b-*.opscope",
-                   own_command(), shell_path(folder.string())));
+                   launch::own_command(), shell_path(folder.string())));
   return comparer.compare_files(traces[0], traces[1]);
 }
 

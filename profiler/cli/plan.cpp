@@ -16,9 +16,9 @@ Options passed_plan_options() {
 
 int do_plan(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
-  RecordOptions options = runner_launch("plan", arguments, passed_plan_options());
-  options.launch.command.emplace_back("layout=auto");
-  options.launch.variables["ONEDNN_VERBOSE"] = "0";
+  launch::RecordOptions options = runner_launch("plan", arguments, passed_plan_options());
+  options.program.command.emplace_back("layout=auto");
+  options.program.variables["ONEDNN_VERBOSE"] = "0";
   const Answer answer = ask_runner(options);
   if (answer.result) printer.show(*answer.result);
   return answer.exit_status;

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
-#include "profiler/cli/installation.hpp"
-#include "profiler/cli/recording_warnings.hpp"
 #include "profiler/cli/trace_options.hpp"
+#include "profiler/launch/installation.hpp"
+#include "profiler/launch/recording_warnings.hpp"
 #include "traces/model/nesting.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
@@ -22,7 +23,7 @@ std::string name_of(const std::vector<std::string>& command) {
   return script != command.end() ? *script : command.front();
 }
 
-std::string summary(const Recording& recording) {
+std::string summary(const launch::Recording& recording) {
   const Trace& trace = recording.trace;
   const Nesting nesting(trace);
   uint64_t ops = 0;
@@ -41,15 +42,15 @@ std::string summary(const Recording& recording) {
           ? fmt::format("{} ({}) and ", counted(executions, "primitive execution"),
                         counted(reorders, "reorder"))
           : "";
-  return fmt::format("recorded {}{}{}\nnext: {} report {}",
-                     ops > 0 ? counted(ops, "op") + ", " : "", executed,
-                     counted(creations, "creation"), own_command(), shell_path(recording.path));
+  return fmt::format(
+      "recorded {}{}{}\nnext: {} report {}", ops > 0 ? counted(ops, "op") + ", " : "", executed,
+      counted(creations, "creation"), launch::own_command(), shell_path(recording.path));
 }
 
 int do_record(const Arguments& arguments) {
-  RecordOptions options;
-  options.launch.command = arguments.operands("COMMAND", 1);
-  options.name = name_of(options.launch.command);
+  launch::RecordOptions options;
+  options.program.command = arguments.operands("COMMAND", 1);
+  options.name = name_of(options.program.command);
   options.output = arguments.text("output");
   if (arguments.has("output") && options.output.empty())
     throw Error("-o: the file's name is empty");
@@ -59,14 +60,17 @@ int do_record(const Arguments& arguments) {
   options.dispatch = arguments.has("dispatch");
   options.patches = !arguments.has("no-patch");
   options.waits = arguments.has("wait");
-  const Recording recording = record(options);
+  const launch::Recording recording = launch::record(options);
   // Nothing that we print may change the status, not even to a closed pipe.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  if (const int error = recording.ending.start_errno; error != 0)
+    tell(fmt::format("cannot run {}: {}", options.program.command.front(), std::strerror(error)));
+  warn(recording.problems);
   warn(recording.trace.warnings);
-  if (const std::string hint = failure_hint(options, recording); !hint.empty()) tell(hint);
+  if (const std::string hint = launch::failure_hint(options, recording); !hint.empty()) tell(hint);
   if (!recording.path.empty() && !arguments.has("quiet")) tell(summary(recording));
-  return pass_on(recording.ending);
+  return launch::pass_on(recording.ending);
 }
 
 }  // namespace

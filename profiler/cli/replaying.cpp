@@ -15,8 +15,8 @@ namespace {
 /// The runner's oneDNN tells its version and instruction set in the same words as the trace's did.
 Facts describe_runner(const std::string& runner) {
   const MemoryFile log;
-  const Ending ending =
-      run_child({{runner, "command=about"}, {{"ONEDNN_VERBOSE", "1"}}, false, log.path()});
+  const launch::Ending ending =
+      launch::run_child({{runner, "command=about"}, {{"ONEDNN_VERBOSE", "1"}}, false, log.path()});
   if (ending.exit_code != 0 || ending.signal != 0 || !contains(log.read(), "_verbose,"))
     throw Error("{} does not run as a runner: {}", runner, shortened(trim(log.read()), 300));
   return load_trace(log.path()).facts;

@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <cstring>
+
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/report.hpp"
@@ -22,12 +26,16 @@ int do_run(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
   const ReportOptions report_options = read_table_options(arguments);
   report(Profile(Trace()), report_options);  // a bad --sort should not cost a run
-  Recording recording = record(runner_launch("run", arguments, passed_run_options()));
+  const launch::RecordOptions options = runner_launch("run", arguments, passed_run_options());
+  launch::Recording recording = launch::record(options);
+  if (const int error = recording.ending.start_errno; error != 0)
+    tell(fmt::format("cannot run {}: {}", options.program.command.front(), std::strerror(error)));
+  warn(recording.problems);
   if (recording.ending.exit_code != 0 && recording.ending.signal == 0) return kExitUnusable;
   show_report(printer, Profile(std::move(recording.trace)), report_options);
   if (recording.path.empty()) return kExitUnusable;
   tell("wrote " + recording.path);
-  return pass_on(recording.ending);
+  return launch::pass_on(recording.ending);
 }
 
 }  // namespace

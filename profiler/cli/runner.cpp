@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "profiler/cli/console.hpp"
-#include "profiler/cli/installation.hpp"
-#include "profiler/cli/machine.hpp"
+#include "profiler/launch/installation.hpp"
+#include "profiler/launch/machine.hpp"
 #include "profiler/table/result_file.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/input.hpp"
@@ -66,19 +66,19 @@ Options data_options() {
 }
 
 std::string find_runner(const Arguments& arguments) {
-  if (!arguments.has("runner")) return installed_file("bin/opscope-runner");
+  if (!arguments.has("runner")) return launch::installed_file("bin/opscope-runner");
   std::string path = std::filesystem::absolute(arguments.text("runner"));
   if (access(path.c_str(), X_OK) != 0 || std::filesystem::is_directory(path))
     throw Error("--runner: {} is not a program", path);
   return path;
 }
 
-RecordOptions runner_launch(const std::string& command, const Arguments& arguments,
-                            const Options& passed) {
+launch::RecordOptions runner_launch(const std::string& command, const Arguments& arguments,
+                                    const Options& passed) {
   const std::string& model = arguments.operands("MODEL", 1, 1).front();
-  RecordOptions options{
-      .launch = {.command = {find_runner(arguments), "command=" + command, "model=" + model},
-                 .output_to_stderr = true},
+  launch::RecordOptions options{
+      .program = {.command = {find_runner(arguments), "command=" + command, "model=" + model},
+                  .output_to_stderr = true},
       .output = arguments.text("output"),
       .name = model,
       .dispatch = arguments.has("dispatch"),
@@ -91,7 +91,7 @@ RecordOptions runner_launch(const std::string& command, const Arguments& argumen
     for (const std::string& value :
          option.value.empty() ? std::vector<std::string>{""} : arguments.all(option.name)) {
       if (value.empty() && !option.value.empty()) throw Error("--{} needs a value", option.name);
-      options.launch.command.push_back(option.name + "=" + value);
+      options.program.command.push_back(option.name + "=" + value);
       options.shown_command +=
           " --" + option.name + (value.empty() ? "" : " " + shell_quoted(value));
     }
@@ -109,24 +109,26 @@ MemoryFile::~MemoryFile() { close(descriptor_); }
 
 std::string MemoryFile::read() const { return Input(path()).read_all(); }
 
-Answer ask_runner(RecordOptions options) {
+Answer ask_runner(launch::RecordOptions options) {
   const MemoryFile json;
-  options.launch.command.push_back(fmt::format("result={}", json.descriptor()));
-  const Recording recording =
-      options.output.empty() ? Recording{run_child(options.launch)} : record(options);
+  options.program.command.push_back(fmt::format("result={}", json.descriptor()));
+  const launch::Recording recording = options.output.empty()
+                                          ? launch::Recording{launch::run_child(options.program)}
+                                          : launch::record(options);
+  warn(recording.problems);
   if (!recording.path.empty()) tell("wrote " + recording.path);
-  const Ending& ending = recording.ending;
-  const std::string& runner = options.launch.command.front();
+  const launch::Ending& ending = recording.ending;
+  const std::string& runner = options.program.command.front();
   if (ending.start_errno != 0)
     throw Error("cannot run {}: {}", runner, std::strerror(ending.start_errno));
   if (ending.signal != 0 && ending.interruption == 0)
-    throw Error("the runner was ended by {}", signal_name(ending.signal));
-  if (ending.signal != 0) return {{}, pass_on(ending)};
+    throw Error("the runner was ended by {}", launch::signal_name(ending.signal));
+  if (ending.signal != 0) return {{}, launch::pass_on(ending)};
   if (ending.exit_code != 0) return {{}, kExitUnusable};
   Result result = read_result_file(runner, json.read());
   Facts machine;
   machine.command.set(options.shown_command);
-  describe_machine(machine);
+  launch::describe_machine(machine);
   const Environment shown(machine);
   for (const auto& [key, text] : shown.facts) result.environment.set(key, text);
   result.environment.variables = shown.variables;

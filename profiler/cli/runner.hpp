@@ -3,7 +3,7 @@
 // Starting the runner. It checks these options itself, so that their values are listed once.
 
 #include "profiler/cli/arguments.hpp"
-#include "profiler/cli/recording.hpp"
+#include "profiler/launch/recording.hpp"
 #include "profiler/table/result.hpp"
 
 namespace opscope::cli {
@@ -19,8 +19,8 @@ Options data_options();
 std::string find_runner(const Arguments& arguments);
 
 /// How to start and record the runner for `command`, on the MODEL operand and these options.
-RecordOptions runner_launch(const std::string& command, const Arguments& arguments,
-                            const Options& passed);
+launch::RecordOptions runner_launch(const std::string& command, const Arguments& arguments,
+                                    const Options& passed);
 
 /// A file that a child process inherits, and that is gone with its last user.
 class MemoryFile {
@@ -45,6 +45,6 @@ struct Answer {
 };
 
 /// Runs it for its result, and records it if `options` names an output.
-Answer ask_runner(RecordOptions options);
+Answer ask_runner(launch::RecordOptions options);
 
 }  // namespace opscope::cli

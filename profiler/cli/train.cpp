@@ -14,7 +14,7 @@ Options passed_train_options() {
 
 int do_train(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
-  RecordOptions options = runner_launch("train", arguments, passed_train_options());
+  launch::RecordOptions options = runner_launch("train", arguments, passed_train_options());
   if (!arguments.has("data"))
     throw Error("train needs --data DIR; `opscope run --train` uses random data");
   if (arguments.has("trace-steps") && options.output.empty())
@@ -24,8 +24,8 @@ int do_train(const Arguments& arguments) {
   in_context("--trace-steps", [&] { traced.parse_steps(steps); });
   if (traced.steady_only) throw Error("--trace-steps takes A:B or all, not '{}'", steps);
   const auto [first, end] = traced.steps.value_or(Selection::StepRange());
-  options.launch.command.insert(
-      options.launch.command.end(),
+  options.program.command.insert(
+      options.program.command.end(),
       {fmt::format("first-traced={}", first), fmt::format("end-traced={}", end)});
   const Answer answer = ask_runner(options);
   if (answer.result) printer.show(*answer.result);

@@ -3,15 +3,16 @@
 #include <cstring>
 
 #include "profiler/cli/command.hpp"
-#include "profiler/cli/installation.hpp"
+#include "profiler/launch/installation.hpp"
 #include "traces/support/error.hpp"
 
 namespace opscope::cli {
 namespace {
 
 int do_view(const Arguments& arguments) {
-  std::vector<std::string> words{in_context("the viewer needs Qt 6 to be built",
-                                            [] { return installed_file("bin/opscope-gui"); })};
+  std::vector<std::string> words{in_context("the viewer needs Qt 6 to be built", [] {
+    return launch::installed_file("bin/opscope-gui");
+  })};
   for (const char* name : {"page", "screenshot", "theme", "size"}) {
     if (arguments.has(name)) words.push_back(fmt::format("--{}={}", name, arguments.text(name)));
   }

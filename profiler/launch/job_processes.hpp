@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "profiler/cli/spool_folder.hpp"
+#include "profiler/launch/spool_folder.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 
 struct LeftBehind {
   /// Each as "123 (name)", or as its pid alone if it is gone.
@@ -18,4 +18,4 @@ struct LeftBehind {
 /// Waits until no process of the job is left, `patience` is spent, or a request to stop arrives.
 LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds patience);
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

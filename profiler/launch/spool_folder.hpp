@@ -5,7 +5,7 @@
 
 #include "traces/file/spool_layout.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 
 /// The temporary folder that one recording's processes write to.
 class SpoolFolder {
@@ -44,4 +44,4 @@ class SpoolFolder {
   bool kept_ = false;
 };
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

@@ -1,19 +1,19 @@
 #pragma once
 
-#include "profiler/cli/child_process.hpp"
+#include "profiler/launch/child_process.hpp"
 #include "traces/model/trace.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 
 struct RecordOptions {
-  Launch launch;
+  Program program;
   std::string output;  ///< empty for NAME-TIMESTAMP.opscope
   std::string name;    ///< a program or file that gives NAME
   bool layers = false;
   bool dispatch = false;
   bool patches = true;
   bool waits = false;  ///< for processes that outlive the command
-  /// For the trace's "command"; the launch's own words if empty.
+  /// For the trace's "command"; the program's own words if empty.
   std::string shown_command;
   /// Our own runner explains its failures itself, and they leave no trace.
   bool is_runner = false;
@@ -24,9 +24,12 @@ struct Recording {
   Ending ending;
   Trace trace;
   std::string path;  ///< where the trace is; empty if it could not be saved
+  /// What went wrong in making or saving the trace.
+  std::vector<std::string> problems;
 };
 
 /// Runs the command under the recorder and saves the trace. Throws only before the command starts.
+/// If it cannot be started, `ending.start_errno` says why.
 Recording record(const RecordOptions& options);
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace opscope::cli {
+namespace opscope::launch {
 
 /// A file that ships with opscope, by its path from the prefix; the build tree has the same layout.
 /// Throws if it is missing.
@@ -11,4 +11,4 @@ std::string installed_file(const std::string& relative_path);
 /// What a shell needs to start this program: "opscope" if PATH leads here, else its path.
 std::string own_command();
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

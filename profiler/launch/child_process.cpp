@@ -1,4 +1,4 @@
-#include "profiler/cli/child_process.hpp"
+#include "profiler/launch/child_process.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -13,7 +13,7 @@
 
 #include "traces/support/error.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 namespace {
 
 constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -87,12 +87,12 @@ class GroupWitness {
   int socket_ = -1;
 };
 
-[[noreturn]] void become(const Launch& launch, int error_pipe, pid_t parent) {
-  for (const auto& [name, value] : launch.variables) setenv(name.c_str(), value.c_str(), 1);
-  if (launch.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
-  if (!launch.output_file.empty()) {
+[[noreturn]] void become(const Program& program, int error_pipe, pid_t parent) {
+  for (const auto& [name, value] : program.variables) setenv(name.c_str(), value.c_str(), 1);
+  if (program.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (!program.output_file.empty()) {
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(open(launch.output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+    dup2(open(program.output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
          STDOUT_FILENO);
     dup2(STDOUT_FILENO, STDERR_FILENO);
   }
@@ -100,7 +100,7 @@ class GroupWitness {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   sigprocmask(SIG_SETMASK, &original_mask, nullptr);
-  std::vector<std::string> words = launch.command;
+  std::vector<std::string> words = program.command;
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
@@ -134,7 +134,7 @@ bool StopsDeferred::arrives_within(std::chrono::milliseconds time) {
   return signal > 0 && asks_to_stop(signal);
 }
 
-Ending run_child(const Launch& launch) {
+Ending run_child(const Program& program) {
   const StopsDeferred deferred;
   // An ignored SIGCHLD would discard the child's status. The child still inherits it.
   const auto inherited_handler = std::signal(SIGCHLD, SIG_DFL);
@@ -146,7 +146,7 @@ Ending run_child(const Launch& launch) {
   const pid_t child = checked_fork();
   if (child == 0) {
     std::signal(SIGCHLD, inherited_handler);
-    become(launch, error_pipe[1], parent);
+    become(program, error_pipe[1], parent);
   }
   close(error_pipe[1]);
   Ending ending;
@@ -188,4 +188,4 @@ std::string signal_name(int signal) {
   return fmt::format("signal {} ({})", signal, strsignal(signal));
 }
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

@@ -1,4 +1,4 @@
-#include "profiler/cli/job_processes.hpp"
+#include "profiler/launch/job_processes.hpp"
 
 #include <fmt/core.h>
 
@@ -8,10 +8,10 @@
 #include <set>
 #include <thread>
 
-#include "profiler/cli/child_process.hpp"
+#include "profiler/launch/child_process.hpp"
 #include "traces/support/text.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 namespace {
 
 namespace fs = std::filesystem;
@@ -82,4 +82,4 @@ LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds pat
   return left;
 }
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

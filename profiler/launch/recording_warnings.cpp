@@ -1,4 +1,4 @@
-#include "profiler/cli/recording_warnings.hpp"
+#include "profiler/launch/recording_warnings.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 
 #include "traces/support/text.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 namespace {
 
 std::string why_cut(const Ending& ending, const LeftBehind& left) {
@@ -149,8 +149,8 @@ std::string failure_hint(const RecordOptions& options, const Recording& recordin
       "the program {}. To tell whether recording was the cause, run it alone:\n  {}\nIf it works "
       "then, that is a fault of opscope's{}",
       ending.signal != 0 ? "crashed" : fmt::format("failed with status {}", ending.exit_code),
-      shell_command(options.launch.command),
+      shell_command(options.program.command),
       remedies.empty() ? "" : "; try recording " + join(remedies, ", or "));
 }
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace opscope::cli {
+namespace opscope::launch {
 
 struct Ending {
   int exit_code = 0;
@@ -14,7 +14,7 @@ struct Ending {
   int start_errno = 0;   ///< why it never started, or 0
 };
 
-struct Launch {
+struct Program {
   std::vector<std::string> command;
   std::map<std::string, std::string> variables;  ///< on top of our own
   /// Sends the program's standard output to our standard error, to keep ours for a result.
@@ -25,7 +25,7 @@ struct Launch {
 
 /// Runs a program with our streams, signal mask and process group, and waits for it. A signal sent
 /// to us alone is passed on; one sent to the whole group, as Ctrl-C is, has reached it already.
-Ending run_child(const Launch& launch);
+Ending run_child(const Program& program);
 
 /// Ends this process as the child ended, so that a shell or a parent sees the same status.
 int pass_on(const Ending& ending);
@@ -44,4 +44,4 @@ class StopsDeferred {
   static bool arrives_within(std::chrono::milliseconds time);
 };
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

@@ -2,11 +2,11 @@
 
 #include "traces/model/trace.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 
 /// Notes the CPU, how much of it may be used, the clock, and the variables that affect oneDNN.
 void describe_machine(Facts& facts);
 
 std::string local_time(const char* strftime_format);
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

@@ -1,4 +1,4 @@
-#include "profiler/cli/spool_folder.hpp"
+#include "profiler/launch/spool_folder.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,7 +13,7 @@
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 
 namespace fs = std::filesystem;
 
@@ -106,4 +106,4 @@ void SpoolFolder::remove() const {
   if (std::error_code ignored; !kept_) fs::remove_all(path_, ignored);
 }
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

@@ -1,11 +1,11 @@
-#include "profiler/cli/installation.hpp"
+#include "profiler/launch/installation.hpp"
 
 #include <filesystem>
 
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 
 std::string installed_file(const std::string& relative_path) {
   const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
@@ -31,4 +31,4 @@ std::string own_command() {
   return shell_quoted(self.string());
 }
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

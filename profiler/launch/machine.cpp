@@ -1,4 +1,4 @@
-#include "profiler/cli/machine.hpp"
+#include "profiler/launch/machine.hpp"
 
 #include <fmt/core.h>
 #include <sched.h>
@@ -9,7 +9,7 @@
 #include "traces/file/spool_layout.hpp"
 #include "traces/support/text.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 namespace {
 
 std::string cpu_model() {
@@ -60,4 +60,4 @@ std::string local_time(const char* strftime_format) {
   return text.data();
 }
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch

@@ -1,4 +1,4 @@
-#include "profiler/cli/recording.hpp"
+#include "profiler/launch/recording.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -6,13 +6,11 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 #include <filesystem>
 
-#include "profiler/cli/console.hpp"
-#include "profiler/cli/installation.hpp"
-#include "profiler/cli/machine.hpp"
-#include "profiler/cli/recording_warnings.hpp"
+#include "profiler/launch/installation.hpp"
+#include "profiler/launch/machine.hpp"
+#include "profiler/launch/recording_warnings.hpp"
 #include "traces/file/spool_layout.hpp"
 #include "traces/file/trace_file.hpp"
 #include "traces/importers/spool.hpp"
@@ -20,7 +18,7 @@
 #include "traces/support/output_file.hpp"
 #include "traces/support/text.hpp"
 
-namespace opscope::cli {
+namespace opscope::launch {
 namespace {
 
 namespace fs = std::filesystem;
@@ -41,7 +39,7 @@ void store_path(const std::string& path, std::array<char, Size>& field) {
   path.copy(field.data(), Size);
 }
 
-Launch with_recorder(const RecordOptions& options, SpoolFolder& folder) {
+Program with_recorder(const RecordOptions& options, SpoolFolder& folder) {
   const std::string recorder = folder.listable(installed_file("lib/opscope/libopscope_capture.so"));
   const std::string python = folder.listable(installed_file("share/opscope/python"));
   const std::string startup = options.layers ? python + "/startup" : "";
@@ -49,11 +47,11 @@ Launch with_recorder(const RecordOptions& options, SpoolFolder& folder) {
   store_path(recorder, control.recorder_path);
   store_path(startup, control.python_startup);
   folder.write_control(control);
-  Launch launch = options.launch;
-  launch.variables[spool::kFolderVariable] = folder.records_path();
-  launch.variables["LD_PRELOAD"] = around("LD_PRELOAD", recorder);
-  launch.variables["PYTHONPATH"] = around("PYTHONPATH", startup, python);
-  return launch;
+  Program program = options.program;
+  program.variables[spool::kFolderVariable] = folder.records_path();
+  program.variables["LD_PRELOAD"] = around("LD_PRELOAD", recorder);
+  program.variables["PYTHONPATH"] = around("PYTHONPATH", startup, python);
+  return program;
 }
 
 /// The trace is renamed over its file, which would destroy a program or a script of the command.
@@ -70,7 +68,7 @@ void refuse_to_replace_input(const RecordOptions& options) {
     });
   };
   const bool is_program = access(options.output.c_str(), X_OK) == 0;
-  if (!is_program && std::ranges::none_of(options.launch.command, names_output)) return;
+  if (!is_program && std::ranges::none_of(options.program.command, names_output)) return;
   if (Input file(options.output); is_trace_file(file)) return;
   throw Error("{} is {}, and the trace would replace it; choose another name for -o",
               options.output, is_program ? "a program" : "part of the command");
@@ -80,7 +78,7 @@ void describe_run(const RecordOptions& options, Recording& recording) {
   Trace& trace = recording.trace;
   Facts facts = options.facts;
   facts.source.set("recording");
-  facts.command.set(options.shown_command.empty() ? shell_command(options.launch.command)
+  facts.command.set(options.shown_command.empty() ? shell_command(options.program.command)
                                                   : options.shown_command);
   facts.exit_status.set(std::to_string(recording.ending.exit_code));
   describe_machine(facts);
@@ -108,7 +106,8 @@ std::string claim_default_path(std::string_view program) {
 }
 
 /// Falls back on the temporary folder, since the run may have taken hours.
-std::string save(const std::string& bytes, const std::string& path, const SpoolFolder& folder) {
+std::string save(const std::string& bytes, const std::string& path, const SpoolFolder& folder,
+                 std::vector<std::string>& problems) {
   for (const std::string& candidate : {path, folder.path() + ".opscope"}) {
     try {
       OutputFile file(candidate);
@@ -116,7 +115,7 @@ std::string save(const std::string& bytes, const std::string& path, const SpoolF
       file.commit();
       return candidate;
     } catch (const Error& error) {
-      warn({error.what()});
+      problems.emplace_back(error.what());
     }
   }
   return {};
@@ -134,11 +133,7 @@ Recording record(const RecordOptions& options) {
   const StopsDeferred deferred;
   SpoolFolder folder;
   Recording recording{run_child(with_recorder(options, folder)), {}, {}};
-  if (recording.ending.start_errno != 0) {
-    tell(fmt::format("cannot run {}: {}", options.launch.command.front(),
-                     std::strerror(recording.ending.start_errno)));
-    return recording;
-  }
+  if (recording.ending.start_errno != 0) return recording;
   if (options.is_runner && recording.ending.exit_code != 0 && recording.ending.signal == 0)
     return recording;
   // Helpers such as Python's resource tracker end a moment after their parent.
@@ -154,15 +149,16 @@ Recording record(const RecordOptions& options) {
     folder.remove();  // first, as it may be what filled the disk
     const std::string path =
         options.output.empty() ? claim_default_path(options.name) : options.output;
-    recording.path = save(bytes, path, folder);
+    recording.path = save(bytes, path, folder, recording.problems);
     if (options.output.empty() && recording.path != path) unlink(path.c_str());
   } catch (const std::exception& error) {
     folder.keep();
-    warn({fmt::format("cannot make a trace: {}; `opscope report {}` reads the raw records",
-                      error.what(), folder.path())});
+    recording.problems.push_back(
+        fmt::format("cannot make a trace: {}; `opscope report {}` reads the raw records",
+                    error.what(), folder.path()));
   }
   std::signal(SIGXFSZ, size_handler);
   return recording;
 }
 
-}  // namespace opscope::cli
+}  // namespace opscope::launch
