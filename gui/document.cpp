@@ -5,12 +5,6 @@
 #include <QFileInfo>
 #include <QProcess>
 
-#include "profiler/analysis/advice/advise.hpp"
-#include "profiler/analysis/cache/cache_report.hpp"
-#include "profiler/analysis/layouts/layout_report.hpp"
-#include "profiler/analysis/report/report.hpp"
-#include "profiler/analysis/report/report_summary.hpp"
-#include "profiler/analysis/report/series.hpp"
 #include "profiler/table/result_file.hpp"
 #include "traces/importers/load.hpp"
 #include "traces/support/error.hpp"
@@ -60,7 +54,7 @@ std::shared_ptr<const Profile> load_profile(const std::string& path, JobState& s
 }
 
 template <typename Analysis>
-Outcome attempt(JobState& state, Analysis analysis) {
+Outcome<std::invoke_result_t<Analysis>> attempt(JobState& state, Analysis analysis) {
   state.check();
   try {
     return {analysis(), {}};
@@ -84,8 +78,7 @@ void take_in_enclosing_op(const Profile& profile, Selection::TimeRange& range) {
 
 std::shared_ptr<const Document> analysed(Document document, JobState& state) {
   const Profile& profile = document.profile();
-  document.advice_problem =
-      attempt(state, [&] { return document.advice = advise(profile), Result(); }).problem;
+  document.advice = attempt(state, [&] { return advise(profile); });
   document.timeline = std::make_shared<TimelineIndex>(profile);
   return std::make_shared<Document>(std::move(document));
 }
@@ -142,13 +135,12 @@ std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document, 
   const Conversions conversions(profile.trace, profile.nesting, profile.steps);
   view->layouts =
       attempt(state, [&] { return layout_report(profile, conversions, {.selection = selection}); });
-  view->flow = attempt(state, [&] { return layout_flow(profile, conversions, selection); });
+  if (view->layouts.problem.empty()) view->flow = layout_flow(profile, conversions, selection);
   view->cache = attempt(state, [&] {
     if (!profile.trace.has_creations) profile.trace.require_primitives("The cache page");
     return cache_report(profile, CacheModel(profile),
                         {.lists_misses = true, .selection = selection});
   });
-  if (profile.trace.has_compute) view->time_split = time_split(profile, selection);
   view->cache_history = cache_history(profile, selection, kPlottedPoints);
   return view;
 }

@@ -6,15 +6,22 @@
 
 #include "gui/job.hpp"
 #include "profiler/analysis/advice/advise.hpp"
+#include "profiler/analysis/cache/cache_report.hpp"
 #include "profiler/analysis/common/selection.hpp"
 #include "profiler/analysis/comparison/compare.hpp"
+#include "profiler/analysis/layouts/layout_flow.hpp"
+#include "profiler/analysis/layouts/layout_report.hpp"
+#include "profiler/analysis/report/report.hpp"
+#include "profiler/analysis/report/series.hpp"
 #include "profiler/analysis/report/timeline_index.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope::gui {
 
 /// An analysis's result, or why the source cannot give it.
+template <typename Analysis>
 struct Outcome {
-  Result result;
+  Analysis result;
   std::string problem;
 };
 
@@ -26,8 +33,7 @@ struct Files {
 struct Document {
   Files files;
   std::vector<std::shared_ptr<const Profile>> before, after;
-  Advice advice;
-  std::string advice_problem;  ///< why the source cannot give any
+  Outcome<Advice> advice;
   std::shared_ptr<const TimelineIndex> timeline;
 
   /// The run that every page but the comparison shows.
@@ -40,8 +46,11 @@ struct View {
   Selection selection;
   /// For the summary: without a chosen range, the steady steps, so that start-up does not lead.
   Selection overview;
-  Outcome report, layouts, flow, cache;
-  Table time_split, cache_history;
+  Outcome<Report> report;
+  Outcome<LayoutReport> layouts;
+  LayoutFlow flow;
+  Outcome<CacheReport> cache;
+  CacheHistory cache_history;
 };
 
 /// Whether it is the JSON of a measured result, rather than a trace.

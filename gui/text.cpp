@@ -28,13 +28,9 @@ QLabel* plain_label(const QString& text, bool bold) {
   return label;
 }
 
-QString remarks_text(const std::vector<Result::Remark>& remarks,
-                     const std::vector<std::string>& labels) {
+QString remarks_text(const std::vector<Result::Remark>& remarks) {
   QStringList lines;
-  for (const auto& [label, text] : remarks) {
-    if (labels.empty() || std::ranges::find(labels, label) != labels.end())
-      lines << to_qt(label + ": " + text);
-  }
+  for (const auto& [label, text] : remarks) lines << to_qt(label + ": " + text);
   return lines.join('\n');
 }
 

@@ -13,10 +13,10 @@ QString to_qt(std::string_view text);
 /// For the places that always take HTML.
 QString as_html(const QString& plain);
 QLabel* plain_label(const QString& text = {}, bool bold = false);
-/// "Label: text", a line each; only those with one of `labels`, if any are given.
-QString remarks_text(const std::vector<Result::Remark>& remarks,
-                     const std::vector<std::string>& labels = {});
+/// "Label: text", a line each.
+QString remarks_text(const std::vector<Result::Remark>& remarks);
 
+/// For the saved results of other commands, which come as tables.
 QString cell_text(const Table& table, size_t row, std::string_view key);
 /// 0 where the value is unknown.
 double cell_number(const Table& table, size_t row, std::string_view key);

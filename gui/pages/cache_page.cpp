@@ -5,18 +5,9 @@
 #include "gui/text.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
+#include "profiler/present/cache.hpp"
 
 namespace opscope::gui {
-namespace {
-
-std::vector<double> column_of(const Table& table, std::string_view key) {
-  std::vector<double> values;
-  for (size_t row = 0; row < table.rows.size(); ++row)
-    values.push_back(cell_number(table, row, key));
-  return values;
-}
-
-}  // namespace
 
 CachePage::CachePage()
     : summary_(plain_label()),
@@ -35,23 +26,23 @@ void CachePage::search(const QString& text) { misses_->search(text); }
 std::string CachePage::fill() {
   const auto& [result, problem] = view().cache;
   if (!problem.empty()) return problem;
-  if (result.total("create_calls") == Value(int64_t{0}))
+  if (result.costs.create_calls == 0)
     return "no primitive was created in " + view().selection.describe();
-  summary_->setText(remarks_text(result.summary, {"Cache", "Misses", "Capacity"}));
-  const Table& history = view().cache_history;
+  const Profile& profile = view().document->profile();
+  summary_->setText(remarks_text(present::cache_remarks(profile, result)));
+  const CacheHistory& history = view().cache_history;
   history_->show_lines(
-      column_of(history, "start_ms"),
-      {{"hits", Ink::Compute, column_of(history, "hits")},
-       {"misses", Ink::Creation, column_of(history, "misses")}},
-      {view().document->profile().trace.has_clock ? "time (ms)" : "logged work (ms)",
-       "creations so far"});
-  const Table& predicted = result.sections.front().table;
+      history.start_ms,
+      {{"hits", Ink::Compute, history.hits}, {"misses", Ink::Creation, history.misses}},
+      {profile.trace.has_clock ? "time (ms)" : "logged work (ms)", "creations so far"});
   QStringList capacities;
-  for (const double capacity : column_of(predicted, "capacity"))
-    capacities << QString("capacity %1").arg(capacity, 0, 'f', 0);
-  capacities_->show_bars(capacities, {{"misses", Ink::Creation, column_of(predicted, "misses")}},
-                         "misses", false);
-  misses_->show_levels({{result.table}});
+  Plot::Series misses{"misses", Ink::Creation};
+  for (const auto& [capacity, prediction] : result.at_capacities) {
+    capacities << QString("capacity %1").arg(capacity);
+    misses.values.push_back(static_cast<double>(prediction.misses));
+  }
+  capacities_->show_bars(capacities, {misses}, "misses", false);
+  misses_->show_levels({{present::misses_table(profile, result.misses.value())}});
   return {};
 }
 

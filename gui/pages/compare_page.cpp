@@ -10,6 +10,7 @@
 #include "gui/widgets/table_card.hpp"
 #include "profiler/analysis/comparison/alignment.hpp"
 #include "profiler/analysis/report/series.hpp"
+#include "profiler/present/comparison.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::gui {
@@ -24,7 +25,7 @@ Runs runs_of(const std::vector<std::shared_ptr<const Profile>>& side) {
   return runs;
 }
 
-void draw_waterfall(Plot& plot, const Result& result, const Table& rows, const QString& unit) {
+void draw_waterfall(Plot& plot, const Comparison& comparison, const QString& unit) {
   QStringList names;
   std::vector<Plot::Series> series{{"", Ink::Range, {}, true},
                                    {"", Ink::Before},
@@ -36,18 +37,18 @@ void draw_waterfall(Plot& plot, const Result& result, const Table& rows, const Q
     for (size_t i = 0; i < series.size(); ++i)
       series[i].values.push_back(i == 0 ? from : i == which ? length : 0);
   };
-  double level = as_number(result.total("before_ms")).value_or(0);
+  double level = comparison.total.before_ms;
   add("Total before", 0, 1, level);
   double lowest = level, highest = level;
-  for (size_t row = 0; row < rows.rows.size(); ++row) {
-    const double delta = cell_number(rows, row, "delta_ms");
-    add(cell_text(rows, row, "event"), std::max(std::min(level, level + delta), 0.0),
+  for (const ComparedRow& row : comparison.rows) {
+    const double delta = row.judgement.after_ms - row.judgement.before_ms;
+    add(to_qt(join(row.names, " / ")), std::max(std::min(level, level + delta), 0.0),
         delta < 0 ? 3 : 4, std::abs(delta));
     level += delta;
     lowest = std::min(lowest, level);
     highest = std::max(highest, level);
   }
-  add("Total after", 0, 2, as_number(result.total("after_ms")).value_or(0));
+  add("Total after", 0, 2, comparison.total.after_ms);
   // Small changes to a large total would not show on an axis from 0.
   const double span = highest - lowest;
   const bool is_cut = span > 0 && span < highest / 5;
@@ -57,10 +58,10 @@ void draw_waterfall(Plot& plot, const Result& result, const Table& rows, const Q
 
 }  // namespace
 
-struct ComparePage::Comparison {
+struct ComparePage::Compared {
   std::shared_ptr<const Document> document;
-  Result result;
-  Table largest;
+  Comparison result;
+  Comparison largest;  ///< with only the rows that are charted
   std::map<std::string, std::vector<std::vector<double>>> call_ms;  ///< by row, then side
 };
 
@@ -122,12 +123,12 @@ void ComparePage::recompare() {
         const Runs before = runs_of(document->before);
         const Runs after = runs_of(document->after);
         comparison::Alignment aligned = comparison::align({before, after}, keys);
-        auto made = std::make_shared<Comparison>(Comparison{document});
+        auto made = std::make_shared<Compared>(Compared{document});
         for (comparison::AlignedRow& row : aligned.rows) {
           for (auto& calls : row.call_ms)
             made->call_ms[join(row.names, " / ")].push_back(std::exchange(calls, {}));
         }
-        made->largest = compare(before, after, aligned, {.top = kChartedRows}).table;
+        made->largest = compare(before, after, aligned, {.top = kChartedRows});
         made->result = compare(before, after, std::move(aligned), {});
         return [this, made] {
           comparison_ = made;
@@ -137,30 +138,30 @@ void ComparePage::recompare() {
 }
 
 void ComparePage::draw_comparison() {
-  const Result& result = comparison_->result;
-  const Table& largest = comparison_->largest;
-  headline_->setText(remarks_text(result.summary, {"Total"}));
-  QStringList facts{remarks_text(result.summary, {"Before", "After", "Differs", "Wall time",
-                                                  "Reorders", "Creation", "Table"})
-                        .replace("Table: ", "Times: ")};
+  const Comparison& result = comparison_->result;
+  headline_->setText(to_qt("Total: " + present::describe_judgement(result.total)));
+  present::Remarks remarks = present::sides_remarks(result);
+  present::append(remarks, present::overhead_remarks(result));
+  remarks.emplace_back("Times", present::describe_basis(result));
+  QStringList facts{remarks_text(remarks)};
   QStringList warnings;
-  for (const std::string& warning : result.warnings) warnings << "⚠ " + to_qt(warning);
+  for (const std::string& warning : present::comparison_warnings(result))
+    warnings << "⚠ " + to_qt(warning);
   facts << warnings.mid(0, kShownWarnings);
   if (warnings.size() > kShownWarnings) facts.back() += " (point here for the other warnings)";
   facts_->setText(facts.join('\n'));
   facts_->setToolTip(warnings.size() > kShownWarnings ? as_html(warnings.join('\n')) : "");
-  const QString unit =
-      result.total("basis") == Value(std::string("step")) ? "ms per step" : "total ms";
+  const QString unit = result.is_per_step ? "ms per step" : "total ms";
   QStringList names;
   std::vector<Plot::Series> sides{{"before", Ink::Before}, {"after", Ink::After}};
-  for (size_t row = 0; row < largest.rows.size(); ++row) {
-    names << cell_text(largest, row, "event");
-    sides[0].values.push_back(cell_number(largest, row, "before_ms"));
-    sides[1].values.push_back(cell_number(largest, row, "after_ms"));
+  for (const ComparedRow& row : comparison_->largest.rows) {
+    names << to_qt(join(row.names, " / "));
+    sides[0].values.push_back(row.judgement.before_ms);
+    sides[1].values.push_back(row.judgement.after_ms);
   }
   pairs_->show_bars(names, sides, unit, false);
-  draw_waterfall(*waterfall_, result, largest, unit);
-  table_->show_levels({{result.table, {"event"}}},
+  draw_waterfall(*waterfall_, comparison_->largest, unit);
+  table_->show_levels({{present::comparison_table(result), {"event"}}},
                       {{"before_calls", "Calls before"}, {"after_calls", "Calls after"}});
   table_->select_first();
 }

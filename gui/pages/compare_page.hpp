@@ -18,7 +18,7 @@ class ComparePage : public Page {
   void swap_asked();
 
  private:
-  struct Comparison;
+  struct Compared;
 
   std::string fill() override;
   void recompare();
@@ -31,7 +31,7 @@ class ComparePage : public Page {
   ChartCard* distributions_card_;
   TableCard* table_;
   Job *comparing_job_, *details_job_;
-  std::shared_ptr<const Comparison> comparison_;
+  std::shared_ptr<const Compared> comparison_;
 };
 
 }  // namespace opscope::gui

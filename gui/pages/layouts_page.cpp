@@ -7,7 +7,7 @@
 #include "gui/widgets/flow_view.hpp"
 #include "gui/widgets/heat_map.hpp"
 #include "gui/widgets/table_card.hpp"
-#include "profiler/analysis/layouts/layout_report.hpp"
+#include "profiler/present/layouts.hpp"
 
 namespace opscope::gui {
 
@@ -28,12 +28,13 @@ void LayoutsPage::search(const QString& text) { table_->search(text); }
 std::string LayoutsPage::fill() {
   const auto& [result, problem] = view().layouts;
   if (!problem.empty()) return problem;
-  if (result.table.rows.empty()) return "no reorder ran in " + view().selection.describe();
-  summary_->setText(remarks_text(result.summary, {"Reorders", "Avoidable", "Evidence"}));
+  if (result.rows.empty()) return "no reorder ran in " + view().selection.describe();
+  summary_->setText(remarks_text(present::layouts_remarks(view().document->profile(), result)));
   heat_map_->show_pairs(time_by_layout_pair(result));
-  flow_->show_flow(view().flow.result.table);
-  flow_card_->set_title(remarks_text(view().flow.result.summary, {"Flow"}).section(';', 0, 0));
-  table_->show_levels({{result.table}}, {{"avoidable_ms_per_step", "Avoidable/step"}});
+  flow_->show_flow(view().flow);
+  flow_card_->set_title(to_qt("Flow: " + present::flow_title(view().flow, view().selection)));
+  table_->show_levels({{present::conversions_table(result)}},
+                      {{"avoidable_ms_per_step", "Avoidable/step"}});
   return {};
 }
 

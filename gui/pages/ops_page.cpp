@@ -9,6 +9,9 @@
 #include "gui/widgets/table_card.hpp"
 #include "profiler/analysis/report/report.hpp"
 #include "profiler/analysis/report/series.hpp"
+#include "profiler/present/plain_words.hpp"
+#include "profiler/present/report.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -73,7 +76,7 @@ void OpsPage::regroup() {
           state.check();
           options.keys.push_back(key);
           columns.emplace_back(info(key).name);
-          levels.push_back({report(profile, options).table,
+          levels.push_back({present::report_table(profile, report(profile, options)),
                             levels.empty() ? std::vector<std::string>{"event"} : columns});
         }
         return [this, keys, levels] {
@@ -96,7 +99,14 @@ void OpsPage::show_row(const std::vector<std::string>& names) {
     const Profile& profile = view->document->profile();
     const RowDetails details = row_details(profile, keys, names, view->selection);
     QStringList lines{to_qt(names.back())};
-    for (const std::string& description : details.descriptions) lines << to_qt(description);
+    constexpr size_t kDescribed = 3;
+    for (size_t i = 0; i < std::min(details.primitives.size(), kDescribed); ++i) {
+      const auto [descriptor, ms] = details.primitives[i];
+      lines << to_qt(format_duration(ms) + ": " +
+                     present::in_plain_words(profile.trace.descriptors[descriptor]));
+    }
+    if (details.primitives.size() > kDescribed)
+      lines << to_qt("and " + counted(details.primitives.size() - kDescribed, "other primitive"));
     if (lines.size() == 1)
       lines << (profile.trace.has_compute ? "No oneDNN primitive ran in it."
                                           : "This source does not show oneDNN's primitives.");

@@ -10,32 +10,36 @@
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
 #include "profiler/present/advice.hpp"
+#include "profiler/present/report.hpp"
 
 namespace opscope::gui {
 namespace {
 
-QString headline_of(const Result& report) {
-  const auto duration = [&](const char* key) {
-    return to_qt(format_duration(as_number(report.total(key)).value_or(0)));
-  };
-  if (as_number(report.total("step_ms"))) return duration("step_ms") + " a step";
-  if (as_number(report.total("step_busy_ms")))
-    return duration("step_busy_ms") + " of logged work a step";
-  return duration("total_ms") + " in all";
+QString headline_of(const Steps& steps, const Report& report) {
+  if (const auto ms = steps.steady_wall_ms()) return to_qt(format_duration(*ms) + " a step");
+  if (const auto ms = steps.steady_busy_ms())
+    return to_qt(format_duration(*ms) + " of logged work a step");
+  return to_qt(format_duration(report.total_ms) + " in all");
 }
 
-QString environment_text(const Result& report) {
+QString environment_text(const Trace& trace, const Report& report) {
   QStringList lines;
-  for (const std::string& warning : report.warnings) lines << "⚠ " + to_qt(warning);
-  for (const auto& [key, value] : report.environment.flattened())
+  for (const auto* warnings : {&trace.warnings, &report.warnings}) {
+    for (const std::string& warning : *warnings) lines << "⚠ " + to_qt(warning);
+  }
+  for (const auto& [key, value] : Environment(trace.facts).flattened())
     lines << to_qt(key + ": " + value);
   return lines.join('\n');
 }
 
-Ink ink_of_part(const QString& part) {
-  if (part == "compute") return Ink::Compute;
-  if (part == "reorders") return Ink::Reorder;
-  return part == "creation" ? Ink::Creation : part == "outside oneDNN" ? Ink::Outside : Ink::Range;
+Ink ink_of_part(TimeSplit::Part part) {
+  switch (part) {
+    case TimeSplit::Part::Compute: return Ink::Compute;
+    case TimeSplit::Part::Reorders: return Ink::Reorder;
+    case TimeSplit::Part::Creation: return Ink::Creation;
+    case TimeSplit::Part::OutsideOnednn: return Ink::Outside;
+    default: return Ink::Range;
+  }
 }
 
 }  // namespace
@@ -67,49 +71,51 @@ SummaryPage::SummaryPage()
 }
 
 std::string SummaryPage::fill() {
-  const Result& report = view().report.result;
-  if (!view().report.problem.empty()) return view().report.problem;
-  headline_->setText(headline_of(report));
-  facts_->setText(remarks_text(report.summary, {"Ran on", "Steps", "Source", "Fallbacks"}));
-  environment_->setText(environment_text(report));
+  const auto& [report, problem] = view().report;
+  if (!problem.empty()) return problem;
+  const Profile& profile = view().document->profile();
+  headline_->setText(headline_of(profile.steps, report));
+  present::Remarks facts = present::platform_remarks(profile.trace.facts);
+  facts.push_back(present::extent_remark(profile));
+  facts_->setText(remarks_text(facts));
+  environment_->setText(environment_text(profile.trace, report));
   ops_->set_title("Costliest, summed over " + to_qt(view().overview.describe()));
-  ops_->show_levels({{report.table}}, {{"min_ms", ""},
-                                       {"max_ms", ""},
-                                       {"ave_ms", ""},
-                                       {"create_ms", ""},
-                                       {"cache_hits", ""},
-                                       {"cache_misses", ""}});
+  ops_->show_levels({{present::report_table(profile, report)}}, {{"min_ms", ""},
+                                                                 {"max_ms", ""},
+                                                                 {"ave_ms", ""},
+                                                                 {"create_ms", ""},
+                                                                 {"cache_hits", ""},
+                                                                 {"cache_misses", ""}});
   fill_split();
   fill_findings();
   return {};
 }
 
 void SummaryPage::fill_split() {
-  const Table& parts = view().time_split;
-  split_card_->setVisible(!parts.rows.empty());
+  const TimeSplit& split = view().report.result.split;
+  const bool is_known = view().document->profile().trace.has_compute;
+  split_card_->setVisible(is_known);
+  if (!is_known) return;
   std::vector<Plot::Series> series;
-  for (size_t row = 0; row < parts.rows.size(); ++row) {
-    const QString part = cell_text(parts, row, "part");
-    const double ms = cell_number(parts, row, "ms");
+  for (const auto& [part, ms] : split.ms) {
     series.push_back({QString("%1 %2 (%3)")
-                          .arg(part, to_qt(format_duration(ms)),
-                               to_qt(format_percent(cell_number(parts, row, "ratio")))),
+                          .arg(to_qt(present::part_name(part)), to_qt(format_duration(ms)),
+                               to_qt(format_percent(ratio(ms, split.all_ms).value_or(0)))),
                       ink_of_part(part),
                       {ms}});
   }
-  if (series.empty()) return;
-  split_card_->set_title("Where the time goes: " + to_qt(parts.columns[1].title));
+  split_card_->set_title(split.is_per_step ? "Where the time goes: ms per steady step (mean)"
+                                           : "Where the time goes: total ms");
   split_->show_bars({"time"}, series, {}, true);
 }
 
 void SummaryPage::fill_findings() {
-  const Document& document = *view().document;
+  const auto& [advice, problem] = view().document->advice;
   auto* list = new QWidget;
   auto* layout = new QVBoxLayout(list);
   layout->setContentsMargins(0, 0, 6, 0);
-  for (const Finding& finding : document.advice.findings) layout->addWidget(finding_card(finding));
-  if (document.advice.findings.empty()) {
-    const std::string& problem = document.advice_problem;
+  for (const Finding& finding : advice.findings) layout->addWidget(finding_card(finding));
+  if (advice.findings.empty()) {
     layout->addWidget(plain_label(problem.empty() ? "No rule found waste worth removing."
                                                   : "None: " + to_qt(problem) + "."));
   }

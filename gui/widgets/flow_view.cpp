@@ -16,11 +16,14 @@ constexpr size_t kMostLinks = 3000;
 constexpr int kGap = 12;
 constexpr int kWidestLink = 170;
 
-Ink ink_of(const QString& family) {
-  return family == "blocked"         ? Ink::Blocked
-         : family == "channels-last" ? Ink::ChannelsLast
-         : family == "plain"         ? Ink::Plain
-                                     : Ink::Range;
+Ink ink_of(LayoutFamily family) {
+  switch (family) {
+    case LayoutFamily::Blocked: return Ink::Blocked;
+    case LayoutFamily::ChannelsLast: return Ink::ChannelsLast;
+    case LayoutFamily::Plain: return Ink::Plain;
+    case LayoutFamily::Unknown: break;
+  }
+  return Ink::Range;
 }
 
 }  // namespace
@@ -31,29 +34,30 @@ FlowView::FlowView() {
   setSizePolicy(policy);
 }
 
-void FlowView::show_flow(const Table& flow) {
+void FlowView::show_flow(const LayoutFlow& flow) {
   links_.clear();
-  for (size_t row = 0; row < std::min(flow.rows.size(), kMostLinks); ++row) {
-    const auto text = [&](const char* key) { return cell_text(flow, row, key); };
-    Link link{to_qt(short_op_name(text("event").toStdString())),
-              text("to").isEmpty() ? "off oneDNN" : text("to")};
-    link.is_reorder = !text("cause").isEmpty();
-    link.is_waste = flow.at(row, "avoidable") == Value(true);
-    link.fill = colour(link.is_reorder ? Ink::Reorder : ink_of(text("family")));
-    if (link.is_reorder) {
-      link.title = text("cause");
-      link.detail = text("from") + "→" + text("to");
+  for (size_t i = 0; i < std::min(flow.links.size(), kMostLinks); ++i) {
+    const FlowLink& from = flow.links[i];
+    const auto& conversion = from.conversion;
+    Link link{to_qt(short_op_name(from.name)), from.to.empty() ? "off oneDNN" : to_qt(from.to)};
+    link.fill = colour(conversion ? Ink::Reorder : ink_of(from.family));
+    if (conversion) {
+      link.is_reorder = true;
+      link.is_waste = conversion->is_avoidable;
+      link.title = to_qt(to_string(conversion->cause));
+      link.detail = to_qt(from.from + "→" + from.to);
     }
-    QStringList tip{text("event"), text("layer"), text("shape"), text("role"),
-                    to_qt(format_duration(cell_number(flow, row, "total_ms")))};
+    QStringList tip{to_qt(from.name), to_qt(from.layer), to_qt(from.shape),
+                    conversion ? to_qt(to_string(conversion->role)) : "",
+                    to_qt(format_duration(from.ms))};
     tip.removeAll("");
     link.tip = tip.join('\n');
     link.width = std::min(kWidestLink, 14 + std::max(fontMetrics().horizontalAdvance(link.title),
                                                      fontMetrics().horizontalAdvance(link.detail)));
     links_.push_back(link);
   }
-  if (flow.rows.size() > kMostLinks)
-    links_.push_back({QString("%1 more").arg(flow.rows.size() - kMostLinks), "see --flow", "",
+  if (flow.links.size() > kMostLinks)
+    links_.push_back({QString("%1 more").arg(flow.links.size() - kMostLinks), "see --flow", "",
                       colour(Ink::Range), false, false, 110});
   updateGeometry();
   update();

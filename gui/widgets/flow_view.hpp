@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "profiler/table/result.hpp"
+#include "profiler/analysis/layouts/layout_flow.hpp"
 
 namespace opscope::gui {
 
@@ -13,8 +13,7 @@ class FlowView : public QWidget {
 
  public:
   FlowView();
-  /// The rows of layout_flow().
-  void show_flow(const Table& flow);
+  void show_flow(const LayoutFlow& flow);
 
   bool hasHeightForWidth() const override { return true; }
   int heightForWidth(int width) const override;

@@ -7,15 +7,15 @@
 
 namespace opscope::gui {
 
-void HeatMap::show_pairs(const Table& pairs) {
+void HeatMap::show_pairs(const std::vector<LayoutPairTime>& pairs) {
   constexpr qsizetype kMostLayouts = 6;
   from_.clear();
   to_.clear();
   cells_.clear();
   left_out_ = 0;
-  for (size_t row = 0; row < pairs.rows.size(); ++row) {
-    const QString from = cell_text(pairs, row, "from_name");
-    const QString to = cell_text(pairs, row, "to_name");
+  for (const LayoutPairTime& pair : pairs) {
+    const QString from = to_qt(pair.from_name);
+    const QString to = to_qt(pair.to_name);
     if ((!from_.contains(from) && from_.size() == kMostLayouts) ||
         (!to_.contains(to) && to_.size() == kMostLayouts)) {
       ++left_out_;
@@ -23,7 +23,7 @@ void HeatMap::show_pairs(const Table& pairs) {
     }
     if (!from_.contains(from)) from_ << from;
     if (!to_.contains(to)) to_ << to;
-    cells_[{from_.indexOf(from), to_.indexOf(to)}] = cell_number(pairs, row, "total_ms");
+    cells_[{from_.indexOf(from), to_.indexOf(to)}] = pair.ms;
   }
   update();
 }

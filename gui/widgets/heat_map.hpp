@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "profiler/table/result.hpp"
+#include "profiler/analysis/layouts/layout_report.hpp"
 
 namespace opscope::gui {
 
@@ -11,8 +11,8 @@ class HeatMap : public QWidget {
   Q_OBJECT
 
  public:
-  /// `pairs` has from_name, to_name and total_ms, the costliest first.
-  void show_pairs(const Table& pairs);
+  /// The costliest pair comes first.
+  void show_pairs(const std::vector<LayoutPairTime>& pairs);
 
  private:
   void paintEvent(QPaintEvent* event) override;

@@ -173,13 +173,13 @@ void Plot::show_lines(const std::vector<double>& x, const std::vector<Series>& s
   present(chart, series.size() > 1);
 }
 
-void Plot::show_histogram(const Table& histogram, std::vector<Series> series) {
+void Plot::show_histogram(const Histogram& histogram, std::vector<Series> series) {
   std::vector<double> edges;
-  for (const Row& bin : histogram.rows) {
-    for (size_t edge = 0; edge < 2; ++edge) {
-      edges.push_back(std::get<double>(bin[edge]));
+  for (size_t bin = 0; bin + 1 < histogram.edges_ms.size(); ++bin) {
+    for (const size_t edge : {bin, bin + 1}) {
+      edges.push_back(histogram.edges_ms[edge]);
       for (size_t i = 0; i < series.size(); ++i)
-        series[i].values.push_back(100 * std::get<double>(bin[2 + i]));
+        series[i].values.push_back(100 * histogram.shares[i][bin]);
     }
   }
   if (edges.empty()) return show_message("There are no single calls to show for this row.");

@@ -3,7 +3,7 @@
 #include <QWidget>
 
 #include "gui/theme.hpp"
-#include "profiler/table/result.hpp"
+#include "profiler/analysis/report/series.hpp"
 
 class QChart;
 class QChartView;
@@ -39,7 +39,7 @@ class Plot : public QWidget {
   void show_lines(const std::vector<double>& x, const std::vector<Series>& series, const Axes& axes,
                   bool filled = false);
   /// Of the table that histogram() gives; the series' values are left empty.
-  void show_histogram(const Table& histogram, std::vector<Series> series);
+  void show_histogram(const Histogram& histogram, std::vector<Series> series);
 
  private:
   void present(QChart* chart, bool with_legend);

@@ -6,7 +6,7 @@
 #include <QToolTip>
 
 #include "gui/text.hpp"
-#include "profiler/analysis/report/plain_words.hpp"
+#include "profiler/present/plain_words.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -79,7 +79,7 @@ QString TimelineView::describe(uint32_t event) const {
     text += ", in " + profile.trace.labels[layer].layer;
   if (const Step* step = profile.steps.of(event)) text += ", step " + std::to_string(step->index);
   return to_qt(is_primitive(details.kind)
-                   ? text + "\n" + in_plain_words(profile.trace.descriptor(event))
+                   ? text + "\n" + present::in_plain_words(profile.trace.descriptor(event))
                    : text);
 }
 

@@ -1,4 +1,4 @@
-#include "profiler/analysis/cache/cache_report.hpp"
+#include "profiler/present/cache.hpp"
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/trace_options.hpp"
@@ -17,8 +17,9 @@ int do_cache(const Arguments& arguments) {
   }
   const Profile profile = load_profile(arguments);
   if (!profile.trace.has_creations) profile.trace.require_primitives("cache");
-  printer.show(in_context(join(arguments.operands(), ", "),
-                          [&] { return cache_report(profile, CacheModel(profile), options); }));
+  printer.show(in_context(join(arguments.operands(), ", "), [&] {
+    return present::cache_result(profile, cache_report(profile, CacheModel(profile), options));
+  }));
   return kExitDone;
 }
 

@@ -6,6 +6,7 @@
 
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/trace_options.hpp"
+#include "profiler/present/comparison.hpp"
 #include "traces/importers/load.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
@@ -58,34 +59,33 @@ int Comparer::compare_files(const std::vector<std::string>& before,
     return runs;
   };
   const Runs first = load(before);
-  const Result result = compare(first, load(after), options_);
-  printer_.show(result);
-  return gate(result);
+  const Comparison comparison = compare(first, load(after), options_);
+  printer_.show(present::comparison_result(comparison));
+  return gate(comparison);
 }
 
-int Comparer::gate(const Result& result) const {
+int Comparer::gate(const Comparison& comparison) const {
   if (!most_slowdown_) return kExitDone;
-  if (result.table.rows.empty()) throw Error("--fail-if-slower cannot tell: there are no rows");
-  if (result.total("verdict") == Value(std::string("untested"))) {
+  if (comparison.rows.empty()) throw Error("--fail-if-slower cannot tell: there are no rows");
+  const Judgement& total = comparison.total;
+  if (!total.test) {
     throw Error(
         "--fail-if-slower cannot tell: it needs at least {} different runs a side, each with some "
         "time",
         kFewestTestedRuns);
   }
-  const double slowdown = 1 / as_number(result.total("speedup")).value_or(1) - 1;
-  if (result.total("verdict") == Value(std::string("slower")) && slowdown > *most_slowdown_) {
+  const double slowdown = 1 / total.speedup().value_or(1) - 1;
+  if (total.verdict == Verdict::Slower && slowdown > *most_slowdown_) {
     tell(fmt::format("the total is {} slower, and {} is allowed", format_percent(slowdown),
                      format_percent(*most_slowdown_)));
     return kExitGateFailed;
   }
-  const double step_slowdown = as_number(result.total("after_step_ms")).value_or(1) /
-                                   as_number(result.total("before_step_ms")).value_or(1) -
-                               1;
-  if (result.total("step_verdict") == Value(std::string("slower")) &&
-      step_slowdown > *most_slowdown_)
+  const Judgement wall = comparison.wall.value_or(Judgement());
+  const double step_slowdown = 1 / wall.speedup().value_or(1) - 1;
+  if (wall.verdict == Verdict::Slower && step_slowdown > *most_slowdown_)
     warn({fmt::format("the gate passed on the rows' total, but a step's wall time is {} slower",
                       format_percent(step_slowdown))});
-  const double worst = 1 / as_number(result.total("speedup_low")).value_or(1) - 1;
+  const double worst = 1 / total.test->low - 1;
   if (worst > *most_slowdown_)
     warn({fmt::format(
         "the gate passed, but these runs cannot rule out a slowdown of up to {}; more runs would",

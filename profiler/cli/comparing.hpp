@@ -20,7 +20,7 @@ class Comparer {
                     const std::vector<std::string>& after) const;
 
  private:
-  int gate(const Result& result) const;
+  int gate(const Comparison& comparison) const;
 
   ResultPrinter printer_;
   CompareOptions options_;

@@ -1,4 +1,4 @@
-#include "profiler/analysis/layouts/layout_report.hpp"
+#include "profiler/present/layouts.hpp"
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/trace_options.hpp"
@@ -14,8 +14,11 @@ int do_layouts(const Arguments& arguments) {
                               read_selection(arguments)};
   const Profile profile = load_profile(arguments);
   const Conversions conversions(profile.trace, profile.nesting, profile.steps);
-  printer.show(arguments.has("flow") ? layout_flow(profile, conversions, options.selection)
-                                     : layout_report(profile, conversions, options));
+  const LayoutReport report = layout_report(profile, conversions, options);
+  printer.show(arguments.has("flow")
+                   ? present::flow_result(profile, report,
+                                          layout_flow(profile, conversions, options.selection))
+                   : present::layouts_result(profile, report));
   return kExitDone;
 }
 

@@ -3,6 +3,7 @@
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/trace_options.hpp"
 #include "profiler/present/advice.hpp"
+#include "profiler/present/report.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -19,7 +20,7 @@ int do_report(const Arguments& arguments) {
 
 void show_report(const ResultPrinter& printer, const Profile& profile,
                  const ReportOptions& options) {
-  Result result = report(profile, options);
+  Result result = present::report_result(profile, report(profile, options));
   if (printer.is_for_people()) present::add_top_finding(profile, quick_advice(profile), result);
   printer.show(result);
 }

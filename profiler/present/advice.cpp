@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "profiler/analysis/report/report_summary.hpp"
+#include "profiler/present/run_summary.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::present {
@@ -53,7 +53,7 @@ std::string saving_text(const Profile& profile, const Finding& finding) {
     return fmt::format("saves {} {} in all", how, format_duration(*finding.saving_ms));
   const double ms = *finding.saving_ms / profile.steps.steady_count();
   return fmt::format("saves {} {} a step ({})", how, format_duration(ms),
-                     profile.share_of_step(ms));
+                     share_of_step(profile, ms));
 }
 
 std::string evidence_text(const Finding& finding) {
@@ -76,7 +76,7 @@ std::string fix_text(const std::vector<remedies::Fix>& fixes) {
 
 Result advice_result(const Profile& profile, const Advice& advice) {
   const double steps = profile.steps.steady_count();
-  Result result = profile.start_result();
+  Result result = start_result(profile);
   result.warnings.insert(result.warnings.end(), advice.warnings.begin(), advice.warnings.end());
   result.totals = {{"step_ms", or_unknown(profile.steps.steady_wall_ms())},
                    {"step_busy_ms", or_unknown(profile.steps.steady_busy_ms())}};

@@ -6,16 +6,16 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "profiler/analysis/cache/cache_report.hpp"
-#include "profiler/analysis/comparison/compare.hpp"
-#include "profiler/analysis/layouts/layout_report.hpp"
 #include "profiler/analysis/prediction/benchdnn.hpp"
 #include "profiler/analysis/prediction/whatif.hpp"
-#include "profiler/analysis/report/plain_words.hpp"
-#include "profiler/analysis/report/report.hpp"
 #include "profiler/analysis/report/timeline_index.hpp"
 #include "profiler/present/advice.hpp"
+#include "profiler/present/cache.hpp"
+#include "profiler/present/comparison.hpp"
 #include "profiler/present/export.hpp"
+#include "profiler/present/layouts.hpp"
+#include "profiler/present/plain_words.hpp"
+#include "profiler/present/report.hpp"
 #include "profiler/runner/measuring/recorded_spec.hpp"
 #include "profiler/runner/model/onnx_file.hpp"
 #include "profiler/runner/model/tensor_file.hpp"
@@ -56,23 +56,27 @@ void read_trace(const std::string& bytes) {
   };
   const auto ignore = [](std::string_view) {};
   const std::vector<std::function<void()>> analyses{
-      [&] { write(report(p, {.keys = {key(1), key(7)}})); },
-      [&] { write(report(p, {.tree = true})); },
-      [&] { write(report(p, {.selection = {.steady_only = true}})); },
-      [&] { write(compare({&p, &p, &p}, {&p, &p, &p}, {{key(1)}})); },
+      [&] { write(present::report_result(p, report(p, {.keys = {key(1), key(7)}}))); },
+      [&] { write(present::report_result(p, report(p, {.tree = true}))); },
+      [&] { write(present::report_result(p, report(p, {.selection = {.steady_only = true}}))); },
+      [&] { write(present::comparison_result(compare({&p, &p, &p}, {&p, &p, &p}, {{key(1)}}))); },
       [&] { write(present::advice_result(p, advise(p))); },
-      [&] { write(layout_report(p, conversions())), write(layout_flow(p, conversions())); },
+      [&] {
+        const LayoutReport layouts = layout_report(p, conversions());
+        write(present::layouts_result(p, layouts));
+        write(present::flow_result(p, layouts, layout_flow(p, conversions())));
+      },
       [&] {
         p.trace.require_primitives("cache"),
-            write(cache_report(p, CacheModel(p), {.lists_misses = true}));
+            write(present::cache_result(p, cache_report(p, CacheModel(p), {.lists_misses = true})));
       },
       [&] { export_chrome_trace(p, ignore), export_events_csv(p, {}, ignore), TimelineIndex{p}; },
       [&] { write(benchdnn_commands(p, 9)), WhatIf(p, {}).script().text(); },
       [&] {
         for (const Descriptor& d : p.trace.descriptors)
-          attempt([&] { in_plain_words(d), recorded_spec(d); });
+          attempt([&] { present::in_plain_words(d), recorded_spec(d); });
       }};
-  write(report(p));
+  write(present::report_result(p, report(p)));
   analyses[bytes.size() % analyses.size()]();
 }
 

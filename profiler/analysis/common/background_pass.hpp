@@ -7,15 +7,25 @@
 
 namespace opscope {
 
-/// Starts a pass over the events on another thread, if there are enough of them to pay for one, and
-/// a core is left beside the `running` passes.
-template <typename Pass>
-auto beside(const Profile& profile, unsigned running, Pass pass) {
-  constexpr uint32_t kWorthAThread = 100'000;
-  const bool pays =
-      profile.trace.events.size() > kWorthAThread && running < std::thread::hardware_concurrency();
-  return std::async(pays ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                    std::move(pass));
-}
+/// Runs passes over the events on other threads, while there are cores for them and enough events
+/// to pay for a thread. Any other pass runs when its result is asked for.
+class BackgroundPasses {
+ public:
+  explicit BackgroundPasses(const Profile& profile)
+      : idle_cores_(profile.trace.events.size() > kWorthAThread
+                        ? static_cast<int>(std::thread::hardware_concurrency()) - 1
+                        : 0) {}
+
+  template <typename Pass>
+  auto start(Pass pass) {
+    return std::async(
+        idle_cores_-- > 0 ? std::launch::async | std::launch::deferred : std::launch::deferred,
+        std::move(pass));
+  }
+
+ private:
+  static constexpr uint32_t kWorthAThread = 100'000;
+  int idle_cores_;
+};
 
 }  // namespace opscope

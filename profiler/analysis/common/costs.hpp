@@ -5,6 +5,9 @@
 
 namespace opscope {
 
+constexpr std::string_view kNoCreateLines =
+    "unknown: the log has no create lines (set ONEDNN_VERBOSE=2)";
+
 /// What oneDNN did for some set of events.
 struct PrimitiveCosts {
   int64_t exec_calls = 0, reorder_calls = 0, create_calls = 0, hits = 0, misses = 0;

@@ -4,10 +4,7 @@
 
 namespace opscope::comparison {
 
-/// What changed in a row, apart from its time; empty if the traces show nothing.
-std::string cause_of(const AlignedRow& row, const AlignedRow& everything);
-
-/// Lines on the reorders and the creations of the two sides.
-std::vector<Result::Remark> describe_overheads(const AlignedRow& everything);
+/// Empty if the traces show nothing.
+std::vector<RowCause> causes_of(const AlignedRow& row, const AlignedRow& everything);
 
 }  // namespace opscope::comparison

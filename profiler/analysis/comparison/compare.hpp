@@ -3,6 +3,8 @@
 // Before and after. docs/comparing.md gives the method.
 
 #include "profiler/analysis/common/group_keys.hpp"
+#include "profiler/analysis/comparison/ratio_test.hpp"
+#include "profiler/analysis/comparison/row_cause.hpp"
 
 namespace opscope {
 
@@ -14,16 +16,55 @@ struct CompareOptions {
   std::string filter;
 };
 
+enum class Verdict : uint8_t { Untested, Same, Faster, Slower, New, Removed };
+
+/// Means over the runs, and whether they differ by more than chance.
+struct Judgement {
+  double before_ms = 0, after_ms = 0;
+  std::optional<comparison::RatioTest> test;
+  Verdict verdict = Verdict::Untested;
+
+  std::optional<double> speedup() const {
+    return before_ms > 0 && after_ms > 0 ? std::optional(before_ms / after_ms) : std::nullopt;
+  }
+};
+
+struct ComparedRow {
+  std::vector<std::string> names;  ///< one for each key, or just one for a sum of rows
+  std::optional<double> before_calls, after_calls;
+  Judgement judgement;
+  std::vector<RowCause> causes;
+};
+
+struct Comparison {
+  struct Side {
+    Facts facts;  ///< of all its runs
+    size_t runs = 0;
+    std::vector<std::string> warnings;
+    std::optional<double> reorder_ms, create_ms;
+    std::map<Role, double> reorder_ms_by_role;  ///< empty if the source cannot tell
+  };
+
+  Side before, after;
+  std::vector<GroupKey> keys;
+  bool is_per_step = false;  ///< else times are totals
+  bool is_tested = false;
+  std::vector<ComparedRow> rows;  ///< the largest change first
+  Judgement total;                ///< of the rows that pass the filter
+  std::optional<Judgement> wall;  ///< of the median step
+  std::vector<std::string> warnings;
+};
+
 /// The runs of one side.
 using Runs = std::vector<const Profile*>;
 
-Result compare(const Runs& before, const Runs& after, const CompareOptions& options = {});
+Comparison compare(const Runs& before, const Runs& after, const CompareOptions& options = {});
 
 namespace comparison {
 struct Alignment;
 }
 /// For several tables of one alignment, which stands in for the options' keys.
-Result compare(const Runs& before, const Runs& after, comparison::Alignment aligned,
-               const CompareOptions& options);
+Comparison compare(const Runs& before, const Runs& after, comparison::Alignment aligned,
+                   const CompareOptions& options);
 
 }  // namespace opscope

@@ -1,14 +1,10 @@
 #include "profiler/analysis/layouts/layout_report.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
 #include "layouts/names.hpp"
-#include "profiler/analysis/report/report_rows.hpp"
 #include "traces/support/statistics.hpp"
-#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
@@ -67,172 +63,96 @@ std::vector<Site> collect_sites(const Profile& profile, const Conversions& conve
   return sites;
 }
 
-class LayoutReporter {
- public:
-  LayoutReporter(const Profile& profile, const Selection& selection) : profile_(&profile) {
-    for (const Step& step : profile.steps.all())
-      steady_steps_ += step.steady && selection.holds(step) ? 1 : 0;
+ConversionCost summed(const Cost& cost, double steady_steps) {
+  ConversionCost result{cost.calls, cost.total_ms.value()};
+  if (steady_steps > 0) {
+    result.avoidable_ms_per_step = cost.avoidable_ms.value() / steady_steps;
+    result.unexplained_ms_per_step = cost.unexplained_ms.value() / steady_steps;
   }
+  return result;
+}
 
-  Value per_step(const Sum& ms) const {
-    return known_if(steady_steps_ > 0, ms.value() / steady_steps_);
+LayoutPairRow pair_of(const Trace& trace, const Conversion& conversion) {
+  const auto [from, to] = shown_names(trace, conversion);
+  return {from, to, conversion.role, conversion.cause};
+}
+
+ConversionRow conversion_row(const Profile& profile, const Site& site, double steady_steps) {
+  const Conversion& conversion = *site.example;
+  const Descriptor& reorder = profile.trace.descriptor(conversion.event);
+  const auto tag = [](const TensorDesc* tensor) {
+    return tensor != nullptr ? tensor->layout() : "";
+  };
+  ConversionRow row{pair_of(profile.trace, conversion),
+                    tag(reorder.source()),
+                    tag(reorder.destination()),
+                    reorder.shape,
+                    culprit_name(profile.trace, profile.nesting, conversion),
+                    moved_bytes(reorder)};
+  row.cost = summed(site.cost, steady_steps);
+  if (row.bytes && row.cost.total_ms > 0)
+    row.gb_per_s = *row.bytes * static_cast<double>(row.cost.calls) / (row.cost.total_ms * 1e6);
+  for (const TensorDesc& tensor : reorder.tensors)
+    row.padding = std::max(row.padding, padding_share(tensor));
+  row.is_exact = conversion.is_exact;
+  return row;
+}
+
+std::vector<LayoutPairRow> by_layout(const Trace& trace, const std::vector<Site>& sites,
+                                     double steady_steps) {
+  std::map<std::array<std::string, 4>, Site> pairs;
+  for (const Site& site : sites) {
+    const LayoutPairRow row = pair_of(trace, *site.example);
+    Site& pair = pairs[{row.from_name, row.to_name, std::string(to_string(row.role)),
+                        std::string(to_string(row.cause))}];
+    pair.example = site.example;
+    pair.cost.add(site.cost);
   }
-
-  Table conversions_table(const std::vector<Site>& sites, size_t top) const {
-    Table table{{{"role", "Role", Unit::Text, 4},
-                 {"cause", "Cause"},
-                 {"from", ""},
-                 {"to", ""},
-                 {"shape", "Shape"},
-                 {"op", "Op", Unit::Text, 1},
-                 {"calls", "Calls", Unit::Count},
-                 {"total_ms", "Total", Unit::Milliseconds},
-                 {"bytes", "Bytes", Unit::Bytes, 3},
-                 {"gb_per_s", "GB/s", Unit::Number, 2},
-                 {"padding", "Pad", Unit::Ratio, 3},
-                 {"evidence", ""},
-                 {"from_name", "From", Unit::Text, 0, "Shape"},
-                 {"to_name", "To", Unit::Text, 0, "Shape"},
-                 {"avoidable_ms_per_step", "", Unit::Milliseconds}}};
-    Cost others;
-    for (const Site& site : sites) {
-      top == 0 || table.rows.size() < top ? table.rows.push_back(row_of(site))
-                                          : others.add(site.cost);
-    }
-    if (others.calls > 0) {
-      const std::string name = others_name(sites.size() - top);
-      table.rows.push_back({{},
-                            {},
-                            {},
-                            {},
-                            name,
-                            {},
-                            others.calls,
-                            others.total_ms.value(),
-                            {},
-                            {},
-                            {},
-                            {},
-                            {},
-                            {},
-                            per_step(others.avoidable_ms)});
-    }
-    return table;
-  }
-
-  Table from_to_table(const std::vector<Site>& sites) const {
-    std::map<std::array<std::string, 4>, Cost> pairs;
-    for (const Site& site : sites) {
-      const auto [from, to] = shown_names(profile_->trace, *site.example);
-      pairs[{from, to, std::string(to_string(site.example->role)),
-             std::string(to_string(site.example->cause))}]
-          .add(site.cost);
-    }
-    Table table{{{"from_name", "From"},
-                 {"to_name", "To"},
-                 {"role", "Role"},
-                 {"cause", "Cause"},
-                 {"calls", "Calls", Unit::Count},
-                 {"total_ms", "Total", Unit::Milliseconds},
-                 {"avoidable_ms_per_step", "Avoidable/step", Unit::Milliseconds}}};
-    for (const auto& [names, cost] : pairs) {
-      table.rows.push_back({names[0], names[1], names[2], names[3], cost.calls,
-                            cost.total_ms.value(), per_step(cost.avoidable_ms)});
-    }
-    std::ranges::stable_sort(table.rows, std::greater(), [](const Row& row) { return row[5]; });
-    return table;
-  }
-
- private:
-  Row row_of(const Site& site) const {
-    const Trace& trace = profile_->trace;
-    const Conversion& c = *site.example;
-    const Descriptor& reorder = trace.descriptor(c.event);
-    const auto tag = [](const TensorDesc* tensor) {
-      return tensor != nullptr ? text_or_unknown(tensor->layout()) : Value();
-    };
-    const auto bytes = moved_bytes(reorder);
-    const double ms = site.cost.total_ms.value();
-    std::optional<double> padding;
-    for (const TensorDesc& tensor : reorder.tensors)
-      padding = std::max(padding, padding_share(tensor));
-    const auto [from, to] = shown_names(trace, c);
-    return {std::string(to_string(c.role)),
-            std::string(to_string(c.cause)),
-            tag(reorder.source()),
-            tag(reorder.destination()),
-            reorder.shape,
-            text_or_unknown(culprit_name(trace, profile_->nesting, c)),
-            site.cost.calls,
-            ms,
-            or_unknown(bytes),
-            known_if(bytes && ms > 0,
-                     bytes.value_or(0) * static_cast<double>(site.cost.calls) / (ms * 1e6)),
-            or_unknown(padding),
-            std::string(c.is_exact ? "exact" : "inferred"),
-            text_or_unknown(from),
-            text_or_unknown(to),
-            per_step(site.cost.avoidable_ms)};
-  }
-
-  const Profile* profile_;
-  double steady_steps_ = 0;
-};
+  std::vector<LayoutPairRow> rows;
+  for (const auto& [names, pair] : pairs)
+    rows.emplace_back(pair_of(trace, *pair.example)).cost = summed(pair.cost, steady_steps);
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const LayoutPairRow& row) { return row.cost.total_ms; });
+  return rows;
+}
 
 }  // namespace
 
-Table time_by_layout_pair(const Result& report) {
-  const Table& by_cause = report.sections.front().table;
-  std::map<std::pair<Value, Value>, Sum> pairs;
-  for (size_t row = 0; row < by_cause.rows.size(); ++row) {
-    pairs[{by_cause.at(row, "from_name"), by_cause.at(row, "to_name")}] +=
-        as_number(by_cause.at(row, "total_ms")).value_or(0);
-  }
-  Table table{
-      {{"from_name", "From"}, {"to_name", "To"}, {"total_ms", "Total", Unit::Milliseconds}}};
-  for (const auto& [names, ms] : pairs)
-    table.rows.push_back({names.first, names.second, ms.value()});
-  std::ranges::stable_sort(table.rows, std::greater(), [](const Row& row) { return row[2]; });
-  return table;
+std::vector<LayoutPairTime> time_by_layout_pair(const LayoutReport& report) {
+  std::map<std::pair<std::string, std::string>, Sum> sums;
+  for (const LayoutPairRow& row : report.by_layout)
+    sums[{row.from_name, row.to_name}] += row.cost.total_ms;
+  std::vector<LayoutPairTime> pairs;
+  for (const auto& [names, ms] : sums) pairs.push_back({names.first, names.second, ms.value()});
+  std::ranges::stable_sort(pairs, std::greater(), &LayoutPairTime::ms);
+  return pairs;
 }
 
-Result layout_report(const Profile& profile, const Conversions& conversions,
-                     const LayoutOptions& options) {
+LayoutReport layout_report(const Profile& profile, const Conversions& conversions,
+                           const LayoutOptions& options) {
   profile.trace.require_primitives("layouts");
   options.selection.check(profile);
+  double steady_steps = 0;
+  for (const Step& step : profile.steps.all())
+    steady_steps += step.steady && options.selection.holds(step) ? 1 : 0;
   const std::vector<Site> sites = collect_sites(profile, conversions, options.selection);
-  const LayoutReporter reporter(profile, options.selection);
-  Cost all;
-  for (const Site& site : sites) all.add(site.cost);
-  Result result = profile.start_result();
-  result.totals = {{"reorder_calls", all.calls},
-                   {"reorder_ms", all.total_ms.value()},
-                   {"avoidable_ms_per_step", reporter.per_step(all.avoidable_ms)}};
-  result.table = reporter.conversions_table(sites, options.top);
-  result.sections.push_back({"from_to", "By layout", reporter.from_to_table(sites)});
-  result.summary.emplace_back(
-      "Reorders", fmt::format("{} in {}, taking {}", with_thousands(all.calls),
-                              options.selection.describe(), format_duration(all.total_ms.value())));
-  if (sites.empty()) return result;
-
-  std::string avoidable = "unknown per step, as there is no steady step";
-  if (const auto ms = as_number(reporter.per_step(all.avoidable_ms))) {
-    avoidable = fmt::format("at most {} a steady step ({})", format_duration(*ms),
-                            profile.share_of_step(*ms));
-    if (const auto unexplained = as_number(reporter.per_step(all.unexplained_ms)); unexplained > 0)
-      avoidable +=
-          fmt::format(", besides {} whose cause is unknown", format_duration(*unexplained));
+  LayoutReport report{.by_layout = by_layout(profile.trace, sites, steady_steps),
+                      .is_training = conversions.is_training,
+                      .selection = options.selection};
+  Cost all, unlisted;
+  for (const Site& site : sites) {
+    all.add(site.cost);
+    report.is_exact &= site.example->is_exact;
+    if (options.top == 0 || report.rows.size() < options.top) {
+      report.rows.push_back(conversion_row(profile, site, steady_steps));
+    } else {
+      unlisted.add(site.cost);
+    }
   }
-  if (conversions.is_training)
-    avoidable += "; training changes the weights, so their reorders are needed";
-  result.summary.emplace_back("Avoidable", avoidable);
-  const bool is_exact =
-      std::ranges::all_of(sites, [](const Site& site) { return site.example->is_exact; });
-  result.summary.emplace_back("Evidence", is_exact ? "exact, from buffer addresses"
-                                                   : "inferred from order, shape and layout");
-  result.summary.emplace_back(
-      "Table", "the costliest conversions; times in ms, bytes read and written per call");
-  return result;
+  report.unlisted_rows = sites.size() - report.rows.size();
+  report.unlisted = summed(unlisted, steady_steps);
+  report.all = summed(all, steady_steps);
+  return report;
 }
 
 }  // namespace opscope

@@ -10,16 +10,49 @@ struct LayoutOptions {
   Selection selection;
 };
 
+struct ConversionCost {
+  int64_t calls = 0;
+  double total_ms = 0;
+  /// In the steady steps that are wholly selected; empty if there is none.
+  std::optional<double> avoidable_ms_per_step, unexplained_ms_per_step;
+};
+
+/// Conversions between the same two layouts, for the same reason.
+struct LayoutPairRow {
+  std::string from_name, to_name;  ///< as people know them, such as "nchw"
+  Role role = Role::Unknown;
+  Cause cause = Cause::Unknown;
+  ConversionCost cost;
+};
+
+/// Conversions that are alike in every way.
+struct ConversionRow : LayoutPairRow {
+  std::string from_tag, to_tag, shape;
+  std::string op;  ///< that made it necessary; empty if unknown
+  std::optional<double> bytes, gb_per_s, padding;
+  bool is_exact = false;
+};
+
+/// Both lists have the costliest first.
+struct LayoutReport {
+  std::vector<ConversionRow> rows;
+  size_t unlisted_rows = 0;
+  ConversionCost unlisted, all;
+  std::vector<LayoutPairRow> by_layout;
+  bool is_training = false;
+  bool is_exact = true;  ///< every link, listed or not
+  Selection selection;
+};
+
 /// Every conversion, its cause and its cost.
-Result layout_report(const Profile& profile, const Conversions& conversions,
-                     const LayoutOptions& options = {});
+LayoutReport layout_report(const Profile& profile, const Conversions& conversions,
+                           const LayoutOptions& options = {});
 
-/// A layout report's time by from and to alone, costliest first.
-Table time_by_layout_pair(const Result& report);
-
-/// One step as a chain of ops, with the layout on each link: the first selected step, or else the
-/// first steady one.
-Result layout_flow(const Profile& profile, const Conversions& conversions,
-                   const Selection& selection = {});
+struct LayoutPairTime {
+  std::string from_name, to_name;
+  double ms = 0;
+};
+/// By from and to alone, costliest first.
+std::vector<LayoutPairTime> time_by_layout_pair(const LayoutReport& report);
 
 }  // namespace opscope

@@ -1,21 +1,54 @@
 #pragma once
 
-#include "profiler/analysis/common/group_keys.hpp"
-#include "profiler/analysis/common/selection.hpp"
+#include "profiler/analysis/common/costs.hpp"
+#include "profiler/analysis/report/report_rows.hpp"
 
 namespace opscope {
 
 struct ReportOptions {
   std::vector<GroupKey> keys;  ///< empty for op, or primitive where the trace has no ops
   bool tree = false;
-  /// A column, with ":asc" or ":desc" if wanted; empty for the total.
+  /// A field, with ":asc" or ":desc" if wanted; empty for the total.
   std::string sort;
   size_t top = 0;  ///< 0 for every row
   std::string filter;
   Selection selection;
 };
 
+/// Of the whole selection, whatever the filter. What the source cannot tell is empty.
+struct RunTotals {
+  std::optional<int64_t> exec_calls, reorder_calls, create_calls, cache_hits, cache_misses, steps,
+      ukernel_calls;
+  std::optional<double> exec_ms, reorder_ms, create_ms, wall_ms, outside_onednn_ms, ukernel_ms;
+  double summary_table_ms = 0;  ///< all the rows of another profiler's table
+};
+
+/// Where the time goes: in the mean steady step, or else in all that is selected.
+struct TimeSplit {
+  enum class Part : uint8_t { Compute, Reorders, Creation, OutsideOnednn, Paused };
+  std::vector<std::pair<Part, double>> ms;  ///< the parts that are known
+  double all_ms = 0;
+  double busy_ms = 0;  ///< in ops and in primitives outside ops
+  bool is_per_step = false;
+
+  double of(Part part) const;
+};
+
+struct Report {
+  std::vector<ReportField> fields;
+  std::vector<ReportRow> rows;
+  bool is_tree = false;
+  bool rows_are_primitives = false;
+  bool leads_with_work_outside_ops = false;
+  double total_ms = 0;  ///< of the rows that pass the filter
+  Selection selection;
+  RunTotals totals;
+  PrimitiveCosts primitives;
+  TimeSplit split;
+  std::vector<std::string> warnings;
+};
+
 /// Calls, totals and ratios.
-Result report(const Profile& profile, const ReportOptions& options = {});
+Report report(const Profile& profile, const ReportOptions& options = {});
 
 }  // namespace opscope

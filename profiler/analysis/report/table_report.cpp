@@ -47,57 +47,44 @@ std::vector<Totals> grouped_totals(const Trace& trace, const std::vector<GroupKe
   return groups;
 }
 
-Result table_report(const Profile& profile, const ReportOptions& options) {
+Report table_report(const Profile& profile, const ReportOptions& options) {
   const Trace& trace = profile.trace;
   if (options.tree || !options.selection.is_whole())
     trace.require_events(options.tree ? "--tree" : "--steps or --time");
   std::vector<Totals> groups = grouped_totals(trace, options.keys);
   const NameFilter filter(options.filter);
   std::erase_if(groups, [&](const Totals& row) { return !filter.matches(row.name); });
-  const double all_ms = groups.empty() ? 0 : sum_of(groups).total_ms;
-
-  Result result = profile.start_result();
+  Report result{.fields = flat_fields({}),
+                .total_ms = groups.empty() ? 0 : sum_of(groups).total_ms};
   if (groups.empty()) result.warnings.push_back(no_match_warning(options.filter));
   if (!options.keys.empty() && trace.facts.source == Source::OwnCsv)
     result.warnings.emplace_back(
         "--by cannot regroup a CSV; its rows are listed as they were saved");
-  result.table.columns = cost_columns(true);
-  std::vector<Row> rows;
-  for (const Totals& group : groups) rows.push_back(cost_row(group, all_ms));
+  const auto row_of = [&](const Totals& totals) {
+    return ReportRow{totals, ratio(totals.total_ms, result.total_ms)};
+  };
+  std::vector<ReportRow> rows;
+  for (const Totals& group : groups) rows.push_back(row_of(group));
   std::vector<Totals> others;
-  for (const size_t i : RowOrder(result.table, options.sort).of(rows)) {
-    options.top == 0 || result.table.rows.size() < options.top
-        ? result.table.rows.push_back(rows[i])
-        : others.push_back(groups[i]);
+  for (const size_t i : RowOrder(result.fields, options.sort).of(rows)) {
+    options.top == 0 || result.rows.size() < options.top ? result.rows.push_back(rows[i])
+                                                         : others.push_back(groups[i]);
   }
   if (!others.empty()) {
     Totals rest = sum_of(others);
     rest.name = others_name(others.size());
-    result.table.rows.push_back(cost_row(rest, all_ms));
+    result.rows.push_back(row_of(rest));
   }
   const Totals all = sum_of(trace.totals);
-  const bool knows_cache = all.cache_hits && all.cache_misses;
-  result.totals = {{"total_ms", all_ms},
-                   {"exec_calls", {}},
-                   {"exec_ms", or_unknown(all.onednn_ms)},
-                   {"reorder_calls", or_unknown(all.reorder_calls)},
-                   {"reorder_ms", or_unknown(all.reorder_ms)},
-                   {"create_calls", known_if(knows_cache, all.cache_hits.value_or(0) +
-                                                              all.cache_misses.value_or(0))},
-                   {"create_ms", or_unknown(all.create_ms)},
-                   {"cache_hits", or_unknown(all.cache_hits)},
-                   {"cache_misses", or_unknown(all.cache_misses)}};
-  for (const char* key : {"steps", "step_ms", "wall_ms", "outside_onednn_ms", "step_busy_ms",
-                          "warmup_steps", "step_source"}) {
-    result.totals.emplace_back(key, Value());
-  }
-  result.summary.emplace_back(
-      "Source",
-      fmt::format("{}: totals, with no steps or events; times in ms", trace.facts.source.text()));
-  result.summary.emplace_back(
-      "Time",
-      format_duration(all.total_ms) +
-          (all.reorder_ms ? ", of which reorders " + format_duration(*all.reorder_ms) : ""));
+  result.totals = {.reorder_calls = all.reorder_calls,
+                   .create_calls = all.cache_hits,
+                   .cache_hits = all.cache_hits,
+                   .cache_misses = all.cache_misses,
+                   .exec_ms = all.onednn_ms,
+                   .reorder_ms = all.reorder_ms,
+                   .create_ms = all.create_ms,
+                   .summary_table_ms = all.total_ms};
+  add_known(result.totals.create_calls, all.cache_misses);
   return result;
 }
 

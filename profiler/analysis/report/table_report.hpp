@@ -8,6 +8,6 @@ namespace opscope {
 std::vector<Totals> grouped_totals(const Trace& trace, const std::vector<GroupKey>& keys);
 
 /// `report` for a trace that has totals and no events.
-Result table_report(const Profile& profile, const ReportOptions& options);
+Report table_report(const Profile& profile, const ReportOptions& options);
 
 }  // namespace opscope

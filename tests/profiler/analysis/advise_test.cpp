@@ -10,6 +10,7 @@
 #include "profiler/analysis/cache/cache_model.hpp"
 #include "profiler/analysis/layouts/layout_report.hpp"
 #include "profiler/present/advice.hpp"
+#include "profiler/present/run_summary.hpp"
 #include "tests/support/traces.hpp"
 
 namespace opscope::test {
@@ -75,7 +76,7 @@ const std::string kRelu =
 TEST(Advise, AShareIsOfTheMeanStep) {
   // Of the four steady steps one takes 10 + 40 ms and three take 10, so the mean is 20.
   const Profile profile(steps_of([](Script& s, int step) { s.op("a", step == 3 ? 50 : 10); }));
-  EXPECT_EQ(profile.share_of_step(10), "50.0% of it");
+  EXPECT_EQ(present::share_of_step(profile, 10), "50.0% of it");
 }
 
 TEST(Advise, PyTorch1IsNotToldToDoWhatItDoes) {
@@ -100,7 +101,7 @@ TEST(Layouts, APartOfAStepAddsNothingToTheAvoidableTime) {
   for (const char* range : {"10:20", "10:25", "15:45"}) {
     LayoutOptions options;
     options.selection.parse_time(range);
-    EXPECT_EQ(layout_report(profile, conversions, options).total("avoidable_ms_per_step"),
+    EXPECT_EQ(or_unknown(layout_report(profile, conversions, options).all.avoidable_ms_per_step),
               Value(2.0));
   }
 }

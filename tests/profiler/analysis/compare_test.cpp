@@ -6,6 +6,7 @@
 #include <random>
 
 #include "profiler/analysis/comparison/ratio_test.hpp"
+#include "profiler/present/comparison.hpp"
 #include "profiler/table/writers.hpp"
 #include "tests/support/traces.hpp"
 
@@ -28,7 +29,7 @@ Trace repeated(int steps, const std::function<void(Script&)>& body) {
 Result compared(Trace before, Trace after, const CompareOptions& options = {}) {
   const Profile first(std::move(before));
   const Profile second(std::move(after));
-  return compare({&first}, {&second}, options);
+  return present::comparison_result(compare({&first}, {&second}, options));
 }
 
 std::vector<std::string> rows_of(const Result& result, std::initializer_list<const char*> columns) {

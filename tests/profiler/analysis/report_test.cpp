@@ -2,12 +2,17 @@
 
 #include <gmock/gmock.h>
 
+#include "profiler/present/report.hpp"
 #include "profiler/table/writers.hpp"
 #include "tests/support/traces.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::test {
 namespace {
+
+Result reported(const Profile& profile, const ReportOptions& options = {}) {
+  return present::report_result(profile, report(profile, options));
+}
 
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -37,7 +42,7 @@ std::vector<std::string> csv_lines(const Result& result) {
 }
 
 TEST(Report, OpsCountOnceWithWhatTheyHold) {
-  const Result result = report(Profile(three_steps()));
+  const Result result = reported(Profile(three_steps()));
   EXPECT_THAT(csv_lines(result),
               ElementsAre("conv2d,3,30,10,10,10,0.666666666666667,10,10,24,6,3,2,1,0.8",
                           "relu,3,12,4,4,4,0.266666666666667,4,4,0,0,0,0,0,0",
@@ -54,7 +59,7 @@ TEST(Report, RowsAddUpUnderEveryPairOfKeys) {
   const Profile profile(three_steps());
   for (const GroupKeyInfo& first : group_keys()) {
     for (const GroupKeyInfo& second : group_keys()) {
-      const Result result = report(profile, {.keys = {first.key, second.key}, .top = 2});
+      const Result result = reported(profile, {.keys = {first.key, second.key}, .top = 2});
       const auto sum = [&](const char* column) {
         double total = 0;
         for (size_t row = 0; row < result.table.rows.size(); ++row)
@@ -76,7 +81,7 @@ TEST(Report, Selections) {
     ReportOptions options;
     options.selection.parse_steps(steps);
     if (time != nullptr) options.selection.parse_time(time);
-    return as_number(report(profile, options).total(key));
+    return as_number(reported(profile, options).total(key));
   };
   EXPECT_EQ(total("steady", nullptr, "total_ms"), 30);
   EXPECT_EQ(total("steady", nullptr, "cache_misses"), 0);
@@ -96,20 +101,20 @@ TEST(Report, APauseIsNotTimeOutsideOnednn) {
       .wait(50)
       .end()
       .exec(convolution(8, 16), 1);
-  const Result result = report(Profile(script.finish()));
+  const Result result = reported(Profile(script.finish()));
   EXPECT_EQ(result.total("outside_onednn_ms"), Value(2.0));
   EXPECT_THAT(to_text(result, {200}), HasSubstr("recording paused 50.0 ms"));
 }
 
 TEST(Report, RatesAreWorkOverTime) {
-  const Result result = report(Profile(three_steps()), {.keys = {GroupKey::Shape}});
+  const Result result = reported(Profile(three_steps()), {.keys = {GroupKey::Shape}});
   EXPECT_DOUBLE_EQ(std::get<double>(result.table.at(0, "gflop_per_s")), 2 * 16 * 8 * 64 * 9 / 6e6);
   EXPECT_DOUBLE_EQ(std::get<double>(result.table.at(1, "gb_per_s")), 2 * 512 * 4 / 2e6);
   EXPECT_EQ(result.table.at(1, "gflop_per_s"), Value());
 }
 
 TEST(Report, TreeSelfTimesAddUp) {
-  const Result result = report(Profile(three_steps()), {.tree = true});
+  const Result result = reported(Profile(three_steps()), {.tree = true});
   std::vector<std::string> rows;
   for (size_t i = 0; i < result.table.rows.size(); ++i) {
     rows.push_back(fmt::format("{} {} {}", json_value(result.table.at(i, "depth")),
@@ -123,15 +128,15 @@ TEST(Report, TreeSelfTimesAddUp) {
 
 TEST(Report, SortFilterAndTop) {
   const Profile profile(three_steps());
-  EXPECT_EQ(report(profile, {.sort = "ave:asc"}).table.at(1, "event"), Value("relu"));
-  EXPECT_EQ(report(profile, {.filter = "CONV|relu"}).total("total_ms"), Value(42.0));
-  EXPECT_EQ(report(profile, {.filter = "(outside"}).total("total_ms"), Value(3.0));
-  EXPECT_THAT(csv_lines(report(profile, {.top = 1})).back(),
+  EXPECT_EQ(reported(profile, {.sort = "ave:asc"}).table.at(1, "event"), Value("relu"));
+  EXPECT_EQ(reported(profile, {.filter = "CONV|relu"}).total("total_ms"), Value(42.0));
+  EXPECT_EQ(reported(profile, {.filter = "(outside"}).total("total_ms"), Value(3.0));
+  EXPECT_THAT(csv_lines(reported(profile, {.top = 1})).back(),
               testing::StartsWith("(2 others),6,15,1,4,2.5,"));
 }
 
 TEST(Report, WhatALogCannotTellIsUnknown) {
-  const Result result = report(Profile(load_text(exec(convolution(8, 8)))));
+  const Result result = reported(Profile(load_text(exec(convolution(8, 8)))));
   for (const char* key :
        {"create_calls", "create_ms", "cache_hits", "steps", "step_ms", "wall_ms"}) {
     EXPECT_EQ(result.total(key), Value()) << key;
@@ -140,7 +145,7 @@ TEST(Report, WhatALogCannotTellIsUnknown) {
 
 TEST(Report, TextFitsTheTerminal) {
   for (const size_t width : {60U, 80U, 100U}) {
-    const std::string text = to_text(report(Profile(three_steps())), {width});
+    const std::string text = to_text(reported(Profile(three_steps())), {width});
     for (const std::string_view line : split(text, '\n'))
       EXPECT_LE(display_width(line), width) << line;
   }

@@ -1,4 +1,4 @@
-#include "profiler/analysis/report/plain_words.hpp"
+#include "profiler/present/plain_words.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "traces/model/problem_shape.hpp"
 #include "traces/support/text.hpp"
 
-namespace opscope {
+namespace opscope::present {
 
 std::string in_plain_words(const Descriptor& d) {
   const TensorDesc* source = d.source();
@@ -37,4 +37,4 @@ std::string in_plain_words(const Descriptor& d) {
   return d.impl.text.empty() ? text : text + "; kernel " + d.impl.text;
 }
 
-}  // namespace opscope
+}  // namespace opscope::present

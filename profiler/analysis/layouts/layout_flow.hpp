@@ -1,0 +1,28 @@
+#pragma once
+
+#include "layouts/conversions.hpp"
+#include "profiler/analysis/common/selection.hpp"
+
+namespace opscope {
+
+enum class LayoutFamily : uint8_t { Unknown, Plain, ChannelsLast, Blocked };
+
+/// An op or a conversion. The texts are empty for what an op outside oneDNN does not show.
+struct FlowLink {
+  std::string name, from, to, shape, layer;
+  double ms = 0;
+  LayoutFamily family = LayoutFamily::Unknown;  ///< of its result
+  std::optional<Conversion> conversion;
+};
+
+struct LayoutFlow {
+  std::optional<uint32_t> step;  ///< empty where the whole selection is shown
+  std::vector<FlowLink> links;
+};
+
+/// One step as a chain of ops, with the layout on each link: the first selected step, or else the
+/// first steady one.
+LayoutFlow layout_flow(const Profile& profile, const Conversions& conversions,
+                       const Selection& selection = {});
+
+}  // namespace opscope

@@ -1,0 +1,195 @@
+#include "profiler/present/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "traces/support/text.hpp"
+
+namespace opscope::present {
+namespace {
+
+std::string verdict_name(Verdict verdict) {
+  constexpr std::array kNames{"untested", "same", "faster", "slower", "new", "removed"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+std::string causes_text(const std::vector<RowCause>& causes) {
+  constexpr std::array kKinds{"moved off oneDNN", "moved onto oneDNN", "implementation",
+                              "layout",           "data type",         "fusion",
+                              "call count",       "reorders",          "cache misses"};
+  constexpr std::array kMovements{" new", " gone", " grew", " shrank"};
+  std::vector<std::string> phrases;
+  for (const auto& [kind, movement, role] : causes) {
+    std::string& phrase = phrases.emplace_back();
+    if (role != Role::Unknown)
+      phrase = fmt::format("{} ", role == Role::Weights ? "weight" : to_string(role));
+    phrase += kKinds.at(static_cast<size_t>(kind));
+    if (kind == RowCause::Kind::Reorders) phrase += kMovements.at(static_cast<size_t>(movement));
+  }
+  return join(phrases, ", ");
+}
+
+Value tested(const Judgement& judgement, double comparison::RatioTest::* figure) {
+  return judgement.test ? Value(*judgement.test.*figure) : Value();
+}
+
+std::vector<Column> columns_for(const std::vector<GroupKey>& keys, bool is_tested) {
+  std::vector<Column> columns{{"event", "Event"},
+                              {"before_calls", "", Unit::Number},
+                              {"after_calls", "", Unit::Number},
+                              {"before_ms", "Before", Unit::Milliseconds},
+                              {"after_ms", "After", Unit::Milliseconds},
+                              {"delta_ms", "Delta", Unit::Change},
+                              {"speedup", "Speed-up", Unit::Factor},
+                              {"speedup_low", is_tested ? "Low" : "", Unit::Factor, 1},
+                              {"speedup_high", is_tested ? "High" : "", Unit::Factor, 1},
+                              {"p_value", "", Unit::Number},
+                              {"verdict", "Verdict"},
+                              {"cause", "Cause"}};
+  for (size_t i = 0; keys.size() > 1 && i < keys.size(); ++i)
+    columns.push_back({std::string(info(keys[i]).name), ""});
+  return columns;
+}
+
+std::string differences_text(Facts before, Facts after) {
+  std::vector<std::string> differences;
+  const auto note = [&](std::string_view name, const std::string& a, const std::string& b,
+                        bool absence_counts) {
+    if (a == b || (!absence_counts && (a.empty() || b.empty()))) return;
+    differences.push_back(printable(
+        fmt::format("{} {} to {}", name, a.empty() ? "unset" : a, b.empty() ? "unset" : b)));
+  };
+  note("oneDNN", before.onednn_version.text(), after.onednn_version.text(), false);
+  note("ISA", before.isa.text(), after.isa.text(), false);
+  note("threads", before.threads.text(), after.threads.text(), false);
+  note("CPU", before.cpu.text(), after.cpu.text(), false);
+  note("framework", before.framework.text(), after.framework.text(), false);
+  const bool both_recorded = before.source.text() == after.source.text();
+  for (const auto& [name, value] : after.variables) before.variables[name];
+  for (const auto& [name, value] : before.variables)
+    note(name, value.text(), after.variables[name].text(), both_recorded);
+  return join(differences, "; ");
+}
+
+}  // namespace
+
+std::string describe_judgement(const Judgement& judgement) {
+  std::string text = fmt::format("{} to {}", format_duration(judgement.before_ms),
+                                 format_duration(judgement.after_ms));
+  if (const auto factor = judgement.speedup())
+    text += fmt::format(", a speed-up of {:.2f}x", *factor);
+  if (const auto& test = judgement.test)
+    text += fmt::format(" (99% interval {:.2f} to {:.2f})", test->low, test->high);
+  return text + ": " + verdict_name(judgement.verdict);
+}
+
+Remarks sides_remarks(const Comparison& comparison) {
+  const auto describe = [](const Comparison::Side& side) {
+    const Facts& facts = side.facts;
+    return fmt::format(
+        "{} ({})", shortened(printable((facts.command ? facts.command : facts.file).text()), 160),
+        counted(side.runs, "run"));
+  };
+  Remarks remarks{{"Before", describe(comparison.before)}, {"After", describe(comparison.after)}};
+  const std::string differences = differences_text(comparison.before.facts, comparison.after.facts);
+  if (!differences.empty()) remarks.emplace_back("Differs", differences);
+  return remarks;
+}
+
+Remarks overhead_remarks(const Comparison& comparison) {
+  const Comparison::Side &before = comparison.before, &after = comparison.after;
+  const auto change = [](double from, double to) {
+    return fmt::format("{} to {}", format_duration(from), format_duration(to));
+  };
+  Remarks remarks;
+  if (comparison.wall)
+    remarks.emplace_back("Wall time", "the median step, " + describe_judgement(*comparison.wall));
+  if (before.reorder_ms && after.reorder_ms && *before.reorder_ms + *after.reorder_ms > 0) {
+    std::string text = change(*before.reorder_ms, *after.reorder_ms);
+    for (const auto& [role, from] : before.reorder_ms_by_role) {
+      const auto to = after.reorder_ms_by_role.find(role);
+      if (to != after.reorder_ms_by_role.end() && from + to->second > 0)
+        text += fmt::format("; {} {}", to_string(role), change(from, to->second));
+    }
+    remarks.emplace_back("Reorders", text);
+  }
+  if (before.create_ms && after.create_ms && *before.create_ms + *after.create_ms > 0)
+    remarks.emplace_back("Creation", change(*before.create_ms, *after.create_ms));
+  return remarks;
+}
+
+std::string describe_basis(const Comparison& comparison) {
+  const bool is_by_step = std::ranges::count(comparison.keys, GroupKey::Step) > 0;
+  return std::string(comparison.is_per_step ? "ms per steady step"
+                     : is_by_step           ? "total ms"
+                                            : "total ms, since not every input has steady steps") +
+         (comparison.is_tested
+              ? "; tested at the 1% level"
+              : fmt::format("; a verdict needs {} runs a side, as from `opscope ab`",
+                            kFewestTestedRuns));
+}
+
+std::vector<std::string> comparison_warnings(const Comparison& comparison) {
+  std::vector<std::string> warnings;
+  for (const std::string& warning : comparison.before.warnings)
+    warnings.push_back("before: " + warning);
+  for (const std::string& warning : comparison.after.warnings)
+    warnings.push_back("after: " + warning);
+  warnings.insert(warnings.end(), comparison.warnings.begin(), comparison.warnings.end());
+  return warnings;
+}
+
+Table comparison_table(const Comparison& comparison) {
+  using comparison::RatioTest;
+  const size_t key_count = comparison.keys.size();
+  Table table{columns_for(comparison.keys, comparison.is_tested)};
+  for (const auto& [names, before_calls, after_calls, judgement, causes] : comparison.rows) {
+    Row& cells = table.rows.emplace_back(
+        Row{join(names, " / "), or_unknown(before_calls), or_unknown(after_calls),
+            judgement.before_ms, judgement.after_ms, judgement.after_ms - judgement.before_ms,
+            or_unknown(judgement.speedup()), tested(judgement, &RatioTest::low),
+            tested(judgement, &RatioTest::high), tested(judgement, &RatioTest::p_value),
+            verdict_name(judgement.verdict), text_or_unknown(causes_text(causes))});
+    for (size_t i = 0; key_count > 1 && i < key_count; ++i)
+      cells.push_back(names.size() == key_count ? Value(names[i]) : Value());
+  }
+  return table;
+}
+
+Result comparison_result(const Comparison& comparison) {
+  using comparison::RatioTest;
+  Result result{.table = comparison_table(comparison),
+                .warnings = comparison_warnings(comparison),
+                .summary = sides_remarks(comparison)};
+  for (const auto& [key, text] : Environment(comparison.before.facts).flattened())
+    result.environment.facts.emplace_back("before." + key, text);
+  for (const auto& [key, text] : Environment(comparison.after.facts).flattened())
+    result.environment.facts.emplace_back("after." + key, text);
+  result.environment.set("differences",
+                         differences_text(comparison.before.facts, comparison.after.facts));
+  const Judgement& total = comparison.total;
+  const auto& wall = comparison.wall;
+  std::vector<std::string> key_names;
+  for (const GroupKey key : comparison.keys) key_names.emplace_back(info(key).name);
+  result.totals = {{"before_ms", total.before_ms},
+                   {"after_ms", total.after_ms},
+                   {"speedup", or_unknown(total.speedup())},
+                   {"verdict", verdict_name(total.verdict)},
+                   {"speedup_low", tested(total, &RatioTest::low)},
+                   {"speedup_high", tested(total, &RatioTest::high)},
+                   {"p_value", tested(total, &RatioTest::p_value)},
+                   {"basis", comparison.is_per_step ? "step" : "total"},
+                   {"before_runs", static_cast<int64_t>(comparison.before.runs)},
+                   {"after_runs", static_cast<int64_t>(comparison.after.runs)},
+                   {"before_step_ms", wall ? Value(wall->before_ms) : Value()},
+                   {"after_step_ms", wall ? Value(wall->after_ms) : Value()},
+                   {"step_verdict", wall ? Value(verdict_name(wall->verdict)) : Value()},
+                   {"by", join(key_names, ",")}};
+  result.summary.emplace_back("Total", describe_judgement(total));
+  append(result.summary, overhead_remarks(comparison));
+  result.summary.emplace_back("Table", describe_basis(comparison));
+  return result;
+}
+
+}  // namespace opscope::present

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "profiler/analysis/comparison/compare.hpp"
+#include "profiler/present/run_summary.hpp"
+
+namespace opscope::present {
+
+Result comparison_result(const Comparison& comparison);
+Table comparison_table(const Comparison& comparison);
+
+/// "12 ms to 9 ms, a speed-up of 1.33x: faster"
+std::string describe_judgement(const Judgement& judgement);
+/// What ran on each side, and how the surroundings differ.
+Remarks sides_remarks(const Comparison& comparison);
+/// The wall time, the reorders and the creations.
+Remarks overhead_remarks(const Comparison& comparison);
+/// What the times are, and whether they were tested.
+std::string describe_basis(const Comparison& comparison);
+std::vector<std::string> comparison_warnings(const Comparison& comparison);
+
+}  // namespace opscope::present

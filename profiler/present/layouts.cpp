@@ -1,0 +1,144 @@
+#include "profiler/present/layouts.hpp"
+
+#include <fmt/core.h>
+
+#include "profiler/analysis/report/report_rows.hpp"
+#include "traces/support/text.hpp"
+
+namespace opscope::present {
+namespace {
+
+Value named(auto value) { return std::string(to_string(value)); }
+
+Value family_name(LayoutFamily family) {
+  switch (family) {
+    case LayoutFamily::Plain: return "plain";
+    case LayoutFamily::ChannelsLast: return "channels-last";
+    case LayoutFamily::Blocked: return "blocked";
+    case LayoutFamily::Unknown: break;
+  }
+  return {};
+}
+
+Table by_layout_table(const LayoutReport& report) {
+  Table table{{{"from_name", "From"},
+               {"to_name", "To"},
+               {"role", "Role"},
+               {"cause", "Cause"},
+               {"calls", "Calls", Unit::Count},
+               {"total_ms", "Total", Unit::Milliseconds},
+               {"avoidable_ms_per_step", "Avoidable/step", Unit::Milliseconds}}};
+  for (const auto& [from, to, role, cause, cost] : report.by_layout)
+    table.rows.push_back({from, to, named(role), named(cause), cost.calls, cost.total_ms,
+                          or_unknown(cost.avoidable_ms_per_step)});
+  return table;
+}
+
+Result start_layouts_result(const Profile& profile, const LayoutReport& report) {
+  Result result = start_result(profile);
+  result.totals = {{"reorder_calls", report.all.calls},
+                   {"reorder_ms", report.all.total_ms},
+                   {"avoidable_ms_per_step", or_unknown(report.all.avoidable_ms_per_step)}};
+  append(result.summary, layouts_remarks(profile, report));
+  return result;
+}
+
+}  // namespace
+
+Table conversions_table(const LayoutReport& report) {
+  Table table{{{"role", "Role", Unit::Text, 4},
+               {"cause", "Cause"},
+               {"from", ""},
+               {"to", ""},
+               {"shape", "Shape"},
+               {"op", "Op", Unit::Text, 1},
+               {"calls", "Calls", Unit::Count},
+               {"total_ms", "Total", Unit::Milliseconds},
+               {"bytes", "Bytes", Unit::Bytes, 3},
+               {"gb_per_s", "GB/s", Unit::Number, 2},
+               {"padding", "Pad", Unit::Ratio, 3},
+               {"evidence", ""},
+               {"from_name", "From", Unit::Text, 0, "Shape"},
+               {"to_name", "To", Unit::Text, 0, "Shape"},
+               {"avoidable_ms_per_step", "", Unit::Milliseconds}}};
+  for (const ConversionRow& row : report.rows) {
+    table.rows.push_back({named(row.role), named(row.cause), text_or_unknown(row.from_tag),
+                          text_or_unknown(row.to_tag), row.shape, text_or_unknown(row.op),
+                          row.cost.calls, row.cost.total_ms, or_unknown(row.bytes),
+                          or_unknown(row.gb_per_s), or_unknown(row.padding),
+                          row.is_exact ? "exact" : "inferred", text_or_unknown(row.from_name),
+                          text_or_unknown(row.to_name),
+                          or_unknown(row.cost.avoidable_ms_per_step)});
+  }
+  if (report.unlisted_rows > 0) {
+    const Value none;
+    table.rows.push_back({none, none, none, none, others_name(report.unlisted_rows), none,
+                          report.unlisted.calls, report.unlisted.total_ms, none, none, none, none,
+                          none, none, or_unknown(report.unlisted.avoidable_ms_per_step)});
+  }
+  return table;
+}
+
+Remarks layouts_remarks(const Profile& profile, const LayoutReport& report) {
+  const ConversionCost& all = report.all;
+  const Result::Remark count{
+      "Reorders", fmt::format("{} in {}, taking {}", with_thousands(all.calls),
+                              report.selection.describe(), format_duration(all.total_ms))};
+  if (report.rows.empty()) return {count};
+  std::string avoidable = "unknown per step, as there is no steady step";
+  if (const auto ms = all.avoidable_ms_per_step) {
+    avoidable = fmt::format("at most {} a steady step ({})", format_duration(*ms),
+                            share_of_step(profile, *ms));
+    if (all.unexplained_ms_per_step > 0)
+      avoidable += fmt::format(", besides {} whose cause is unknown",
+                               format_duration(*all.unexplained_ms_per_step));
+  }
+  if (report.is_training)
+    avoidable += "; training changes the weights, so their reorders are needed";
+  return {count,
+          {"Avoidable", avoidable},
+          {"Evidence", report.is_exact ? "exact, from buffer addresses"
+                                       : "inferred from order, shape and layout"}};
+}
+
+Result layouts_result(const Profile& profile, const LayoutReport& report) {
+  Result result = start_layouts_result(profile, report);
+  result.table = conversions_table(report);
+  result.sections.push_back({"from_to", "By layout", by_layout_table(report)});
+  if (!report.rows.empty())
+    result.summary.emplace_back(
+        "Table", "the costliest conversions; times in ms, bytes read and written per call");
+  return result;
+}
+
+std::string flow_title(const LayoutFlow& flow, const Selection& selection) {
+  return (flow.step ? fmt::format("step {}", *flow.step) : selection.describe()) + ", in order";
+}
+
+Result flow_result(const Profile& profile, const LayoutReport& report, const LayoutFlow& flow) {
+  Result result = start_layouts_result(profile, report);
+  result.summary.emplace_back("Flow", flow_title(flow, report.selection) + "; times in ms");
+  result.table = {{{"event", "Op"},
+                   {"from", "In"},
+                   {"to", "Out"},
+                   {"shape", "Shape", Unit::Text, 2},
+                   {"total_ms", "Time", Unit::Milliseconds},
+                   {"role", "Role", Unit::Text, 1},
+                   {"cause", "Cause"},
+                   {"layer", "Layer", Unit::Text, 3},
+                   {"depth", "", Unit::Count},
+                   {"family", ""},
+                   {"avoidable", ""}}};
+  for (const FlowLink& link : flow.links) {
+    const auto& conversion = link.conversion;
+    result.table.rows.push_back(
+        {link.name, text_or_unknown(link.from), text_or_unknown(link.to),
+         text_or_unknown(link.shape), link.ms, conversion ? named(conversion->role) : Value(),
+         conversion ? named(conversion->cause) : Value(), text_or_unknown(link.layer),
+         int64_t{conversion ? 1 : 0}, family_name(link.family),
+         conversion ? Value(conversion->is_avoidable) : Value()});
+  }
+  return result;
+}
+
+}  // namespace opscope::present

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "profiler/analysis/layouts/layout_flow.hpp"
+#include "profiler/analysis/layouts/layout_report.hpp"
+#include "profiler/present/run_summary.hpp"
+
+namespace opscope::present {
+
+Result layouts_result(const Profile& profile, const LayoutReport& report);
+/// The report gives the totals and the summary.
+Result flow_result(const Profile& profile, const LayoutReport& report, const LayoutFlow& flow);
+
+Table conversions_table(const LayoutReport& report);
+Remarks layouts_remarks(const Profile& profile, const LayoutReport& report);
+/// "step 3, in order"
+std::string flow_title(const LayoutFlow& flow, const Selection& selection);
+
+}  // namespace opscope::present

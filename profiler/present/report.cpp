@@ -1,0 +1,164 @@
+#include "profiler/present/report.hpp"
+
+#include <fmt/core.h>
+
+#include "traces/support/text.hpp"
+
+namespace opscope::present {
+namespace {
+
+using Id = ReportField::Id;
+
+/// A column with no title stays out of the tables that people read.
+Column column_for(const Profile& profile, const Report& report, const ReportField& field) {
+  const auto titled = [&](const char* title, bool is_shown, Unit unit, int expendability = 0,
+                          const char* before = "") {
+    return Column{field.key, is_shown ? title : "", unit, expendability, before};
+  };
+  const bool of_ops = !report.rows_are_primitives;
+  const bool has_ops = profile.nesting.has_ops() || report.is_tree || profile.trace.is_summary();
+  switch (field.id) {
+    case Id::Name: return {field.key, "Event"};
+    case Id::Calls: return {field.key, "Calls", Unit::Count};
+    case Id::Total: return {field.key, "Total", Unit::Milliseconds};
+    case Id::Min: return titled("Min", !report.is_tree, Unit::Milliseconds, 5);
+    case Id::Max: return titled("Max", !report.is_tree, Unit::Milliseconds, 4);
+    case Id::Average: return {field.key, "Ave", Unit::Milliseconds};
+    case Id::Ratio: return {field.key, "Ratio", Unit::Ratio};
+    case Id::Median: return {field.key, "", Unit::Milliseconds, 0, "Ratio"};
+    case Id::P99:
+    case Id::Onednn: return {field.key, "", Unit::Milliseconds};
+    case Id::Reorder: return titled("Reorder", of_ops, Unit::Milliseconds, 1);
+    case Id::Create: return {field.key, "Create", Unit::Milliseconds, 2};
+    case Id::Hits: return {field.key, "Hits", Unit::Count, 3};
+    case Id::Misses: return {field.key, "Misses", Unit::Count, 2};
+    case Id::OnednnRatio: return titled("oneDNN", of_ops && has_ops, Unit::Ratio, 1, "Reorder");
+    case Id::Flops: return {field.key, "GFLOP/s", Unit::Number};
+    case Id::Bandwidth: return {field.key, "GB/s", Unit::Number};
+    case Id::Self: return {field.key, "Self", Unit::Milliseconds, 1, "Ave"};
+    case Id::Depth: return {field.key, "", Unit::Count};
+    case Id::KeyName:
+    case Id::Kind: break;
+  }
+  return {field.key};
+}
+
+std::string describe_split(const Trace& trace, const TimeSplit& split) {
+  using enum TimeSplit::Part;
+  if (!trace.has_compute && trace.has_creations)
+    return fmt::format("creation {}, the rest unknown", format_duration(split.of(Creation)));
+  if (!trace.has_compute) {
+    return "ops " + format_duration(split.busy_ms) +
+           (trace.has_reorders ? ", of which reorders " + format_duration(split.of(Reorders)) : "");
+  }
+  std::vector<std::string> phrases;
+  for (const auto& [part, ms] : split.ms) {
+    phrases.push_back(fmt::format("{} {}", part_name(part), format_duration(ms)));
+    if (split.all_ms > 0) phrases.back() += fmt::format(" ({})", format_percent(ms / split.all_ms));
+  }
+  if (!trace.has_clock) phrases.emplace_back("outside oneDNN unknown (no timestamps)");
+  return join(phrases, ", ");
+}
+
+void add_report_totals(const Profile& profile, const Report& report, Result& result) {
+  const Steps& steps = profile.steps;
+  const RunTotals& totals = report.totals;
+  const bool has_steps = steps.count() > 0;
+  result.totals = {
+      {"total_ms", report.total_ms},
+      {"exec_calls", or_unknown(totals.exec_calls)},
+      {"exec_ms", or_unknown(totals.exec_ms)},
+      {"reorder_calls", or_unknown(totals.reorder_calls)},
+      {"reorder_ms", or_unknown(totals.reorder_ms)},
+      {"create_calls", or_unknown(totals.create_calls)},
+      {"create_ms", or_unknown(totals.create_ms)},
+      {"cache_hits", or_unknown(totals.cache_hits)},
+      {"cache_misses", or_unknown(totals.cache_misses)},
+      {"steps", or_unknown(totals.steps)},
+      {"step_ms", or_unknown(steps.steady_wall_ms())},
+      {"wall_ms", or_unknown(totals.wall_ms)},
+      {"outside_onednn_ms", or_unknown(totals.outside_onednn_ms)},
+      {"step_busy_ms", or_unknown(steps.steady_busy_ms())},
+      {"warmup_steps", known_if(has_steps, int64_t{steps.warmup_count()})},
+      {"step_source",
+       known_if(has_steps,
+                std::string(steps.source() == Steps::Source::Marked ? "marked" : "inferred"))}};
+  if (profile.trace.is_summary()) return;
+  result.totals.emplace_back("ukernel_calls", or_unknown(totals.ukernel_calls));
+  result.totals.emplace_back("ukernel_ms", or_unknown(totals.ukernel_ms));
+}
+
+Remarks report_remarks(const Profile& profile, const Report& report) {
+  const Trace& trace = profile.trace;
+  const RunTotals& totals = report.totals;
+  if (trace.is_summary()) {
+    return {extent_remark(profile),
+            {"Time",
+             format_duration(totals.summary_table_ms) +
+                 (totals.reorder_ms ? ", of which reorders " + format_duration(*totals.reorder_ms)
+                                    : "")}};
+  }
+  if (trace.events.size() == 0) return {};
+  Remarks remarks{
+      extent_remark(profile),
+      {report.split.is_per_step ? "Mean step" : "Time", describe_split(trace, report.split)}};
+  if (trace.has_compute || trace.has_creations)
+    remarks.emplace_back("Cache", describe_cache(trace, report.primitives));
+  if (trace.ukernels && trace.ukernels->calls > 0) {
+    remarks.emplace_back("Ukernels",
+                         fmt::format("{} in the whole run, {} over all threads; they are no "
+                                     "primitives, so that time counts as outside oneDNN",
+                                     counted(static_cast<uint64_t>(trace.ukernels->calls), "call"),
+                                     format_duration(trace.ukernels->total_ms)));
+  }
+  std::string scope = report.selection.describe();
+  if (totals.wall_ms) scope += fmt::format(" ({})", format_duration(*totals.wall_ms));
+  if (report.selection.is_whole() && profile.steps.steady_count() > 0)
+    scope += ", with warm-up unless --steps steady";
+  remarks.emplace_back("Table", scope + "; times in ms");
+  return remarks;
+}
+
+}  // namespace
+
+std::string_view part_name(TimeSplit::Part part) {
+  switch (part) {
+    case TimeSplit::Part::Compute: return "compute";
+    case TimeSplit::Part::Reorders: return "reorders";
+    case TimeSplit::Part::Creation: return "creation";
+    case TimeSplit::Part::OutsideOnednn: return "outside oneDNN";
+    case TimeSplit::Part::Paused: break;
+  }
+  return "recording paused";
+}
+
+Result::Remark extent_remark(const Profile& profile) {
+  if (!profile.trace.is_summary()) return {"Steps", describe_steps(profile)};
+  return {"Source",
+          profile.trace.facts.source.text() + ": totals, with no steps or events; times in ms"};
+}
+
+Table report_table(const Profile& profile, const Report& report) {
+  Table table;
+  for (const ReportField& field : report.fields)
+    table.columns.push_back(column_for(profile, report, field));
+  for (const ReportRow& row : report.rows) {
+    Row& cells = table.rows.emplace_back();
+    for (const ReportField& field : report.fields)
+      cells.push_back(std::visit([](const auto& value) { return Value(value); }, field.of(row)));
+  }
+  return table;
+}
+
+Result report_result(const Profile& profile, const Report& report) {
+  Result result = start_result(profile);
+  result.warnings.insert(result.warnings.end(), report.warnings.begin(), report.warnings.end());
+  result.table = report_table(profile, report);
+  add_report_totals(profile, report, result);
+  append(result.summary, report_remarks(profile, report));
+  if (report.leads_with_work_outside_ops)
+    result.footer.emplace_back("Hint", "--by op,primitive shows what ran outside any op");
+  return result;
+}
+
+}  // namespace opscope::present

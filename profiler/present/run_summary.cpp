@@ -1,0 +1,77 @@
+#include "profiler/present/run_summary.hpp"
+
+#include <fmt/core.h>
+
+#include "traces/support/text.hpp"
+
+namespace opscope::present {
+
+Result start_result(const Profile& profile) {
+  const Facts& facts = profile.trace.facts;
+  Result result{.environment = Environment(facts), .warnings = profile.trace.warnings};
+  if (facts.command)
+    result.summary.emplace_back("Command", shortened(printable(facts.command.text()), 160));
+  append(result.summary, platform_remarks(facts));
+  return result;
+}
+
+Remarks platform_remarks(const Facts& facts) {
+  Remarks remarks;
+  std::vector<std::string> parts;
+  const auto add = [&](const auto& fact, std::string_view before, std::string_view after) {
+    if (fact) parts.push_back(fmt::format("{}{}{}", before, printable(fact.text()), after));
+  };
+  add(facts.framework, "", "");
+  add(facts.onednn_version, "oneDNN ", "");
+  add(facts.isa, "", "");
+  add(facts.threads, "", facts.threads == 1 ? " thread" : " threads");
+  if (!parts.empty()) remarks.emplace_back("Ran on", join(parts, ", "));
+  if (facts.capture) {
+    const std::string method = printable(facts.capture.text());
+    remarks.emplace_back(
+        "Capture",
+        !facts.capture_reason
+            ? method
+            : fmt::format("{}, because {}; a log has no buffer addresses or ukernel calls", method,
+                          printable(facts.capture_reason.text())));
+  }
+  if (facts.fallbacks)
+    remarks.emplace_back("Fallbacks", "on reference kernels: " + printable(facts.fallbacks.text()));
+  return remarks;
+}
+
+std::string describe_cache(const Trace& trace, const PrimitiveCosts& costs) {
+  if (!trace.has_creations) return std::string(kNoCreateLines);
+  std::string creations = counted(static_cast<uint64_t>(costs.create_calls), "creation");
+  if (costs.create_calls == 0) return creations;
+  if (!costs.knows_cache(trace)) return creations + "; this oneDNN does not report hits";
+  return fmt::format(
+      "{}: {}, {} (hit rate {})", creations, counted(static_cast<uint64_t>(costs.hits), "hit"),
+      counted(static_cast<uint64_t>(costs.misses), "miss", "misses"),
+      format_percent(static_cast<double>(costs.hits) / static_cast<double>(costs.create_calls)));
+}
+
+std::string describe_steps(const Profile& profile) {
+  const Steps& steps = profile.steps;
+  if (steps.count() == 0) return "none marked, and nothing repeats";
+  std::string text = fmt::format("{} {}", with_thousands(steps.count()),
+                                 steps.source() == Steps::Source::Marked ? "marked" : "inferred");
+  if (steps.lanes() > 1)
+    text += fmt::format(" in each of up to {} processes or threads", steps.lanes());
+  if (steps.steady_count() == 0) return text + ", all warm-up";
+  text += fmt::format(", {} of them warm-up", steps.warmup_count());
+  if (const auto wall_ms = steps.steady_wall_ms()) {
+    return text + fmt::format("; a steady step takes {} (median)", format_duration(*wall_ms));
+  }
+  return text + fmt::format("; a steady step has {} of logged work (median)",
+                            format_duration(steps.steady_busy_ms().value_or(0)));
+}
+
+std::string share_of_step(const Profile& profile, double ms) {
+  const double step_ms = profile.steps.mean_steady_ms();
+  if (step_ms <= 0) return "an unknown share";
+  return format_percent(ms / step_ms) +
+         (profile.trace.has_clock ? " of it" : " of its logged work");
+}
+
+}  // namespace opscope::present
