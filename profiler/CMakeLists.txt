@@ -6,6 +6,8 @@ opscope_layer(opscope_analysis profiler/analysis
 opscope_layer(opscope_remedies profiler/remedies USES opscope_model)
 opscope_layer(opscope_present profiler/present USES opscope_analysis opscope_remedies opscope_table)
 opscope_layer(opscope_launch profiler/launch USES opscope_analysis opscope_remedies)
+# The predictions still make their own tables.
+target_link_libraries(opscope_analysis PRIVATE opscope_present)
 
 add_subdirectory(cli)
 if(TARGET onednn OR TARGET onednn_other)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profiler/present/run_summary.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -146,7 +147,7 @@ Result benchdnn_commands(const Profile& profile, size_t most) {
     ranked[trace.events.subject[event]].second = event;
   }
   std::ranges::sort(ranked, std::greater());
-  Result result = profile.start_result();
+  Result result = present::start_result(profile);
   result.totals = {{"step_ms", or_unknown(profile.steps.steady_wall_ms())}};
   result.table.columns = {{"primitive", "Primitive"},
                           {"impl", "Implementation"},

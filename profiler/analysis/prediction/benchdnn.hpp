@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profiler/analysis/common/profile.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope {
 

@@ -8,7 +8,7 @@
 
 #include "layouts/conversions.hpp"
 #include "profiler/analysis/advice/inquiry.hpp"
-#include "profiler/analysis/report/report_summary.hpp"
+#include "profiler/present/run_summary.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/statistics.hpp"
 #include "traces/support/text.hpp"
@@ -225,11 +225,11 @@ std::vector<std::string> WhatIf::warnings(const Table& answer) const {
 
 Result WhatIf::scenarios(const Table& answer) const {
   const bool has_steps = profile_->steps.steady_count() > 0;
-  Result result = profile_->start_result();
+  Result result = present::start_result(*profile_);
   result.measured_by = "whatif";
   result.environment.set("replay.onednn_version", here_.onednn_version.text());
   result.environment.set("replay.isa", here_.isa.text());
-  result.summary.emplace_back("Steps", describe_steps(*profile_));
+  result.summary.emplace_back("Steps", present::describe_steps(*profile_));
   result.summary.emplace_back("Replay", fmt::format("{} on oneDNN {}; time that is not covered, "
                                                     "such as that outside oneDNN, is held constant",
                                                     counted(script_.items.size(), "execution"),

@@ -5,6 +5,7 @@
 
 #include "layouts/replay_script.hpp"
 #include "profiler/analysis/advice/advise.hpp"
+#include "profiler/table/result.hpp"
 
 namespace opscope {
 

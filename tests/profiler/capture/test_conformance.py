@@ -59,6 +59,7 @@ def test_pytorch(name, kind, tmp_path_factory):
         pytest.skip("Debian's PyTorch lacks this")
     python = python_with("torch", name)
     launcher = ["-m", "torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1",
+                "--redirects=2", "--tee=2",  # Debian's launcher fails without these
                 f"--master_port={20000 + os.getpid() % 10000}"] if kind == "distributed" else []
     log = check_conformance([python, *launcher, TORCH, kind], {
         "TORCHINDUCTOR_CACHE_DIR": str(tmp_path_factory.getbasetemp() / name),
