@@ -3,9 +3,12 @@ find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 find_package(simdjson REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(Iconv REQUIRED)
 find_path(FCCP_INCLUDE_DIR libfccp/csv.h REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # Makes the target `name` from the oneDNN under `prefix`, or from the system's if that is empty.
 # oneDNN's own CMake package is not used: it can be loaded only once, and Debian's needs OpenCL.

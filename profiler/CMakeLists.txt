@@ -1,6 +1,7 @@
 add_subdirectory(capture)
 
-opscope_layer(opscope_table profiler/table USES opscope_model PRIVATE simdjson::simdjson)
+opscope_layer(opscope_table profiler/table USES opscope_model
+  PRIVATE simdjson::simdjson nlohmann_json::nlohmann_json)
 opscope_layer(opscope_analysis profiler/analysis
   USES opscope_traces opscope_layouts opscope_table Threads::Threads PRIVATE Boost::headers)
 opscope_layer(opscope_remedies profiler/remedies USES opscope_model)

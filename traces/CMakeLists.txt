@@ -1,4 +1,5 @@
-opscope_layer(opscope_support traces/support USES fmt::fmt PRIVATE ZLIB::ZLIB PkgConfig::zstd)
+opscope_layer(opscope_support traces/support USES fmt::fmt
+  PRIVATE ZLIB::ZLIB PkgConfig::zstd PkgConfig::utf8proc Iconv::Iconv)
 opscope_layer(opscope_model traces/model USES opscope_support)
 opscope_layer(opscope_frameworks traces/frameworks USES opscope_model)
 opscope_layer(opscope_steps traces/steps USES opscope_model)

@@ -1,9 +1,7 @@
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "profiler/table/writers.hpp"
 #include "traces/support/text.hpp"
@@ -11,117 +9,126 @@
 namespace opscope {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 /// Fifteen digits keep all that a double knows, and drop the noise of its binary sums.
 std::string number_text(double number) {
   constexpr int kDigits = 15;
+  if (!std::isfinite(number)) return "null";
   std::array<char, 32> text{};
   return {text.data(),
           std::to_chars(text.begin(), text.end(), number, std::chars_format::general, kDigits).ptr};
 }
 
-std::string json_text(std::string_view raw) {
-  std::string quoted = "\"";
-  for (const char c : valid_utf8(raw)) {
-    if (c == '"' || c == '\\') {
-      quoted += {'\\', c};
-    } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
-      quoted += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      quoted += c;
-    }
+std::string quoted_json(std::string_view text) { return Json(valid_utf8(text)).dump(); }
+
+/// Json::dump can neither limit the digits nor keep a row on one line. This gives a line to each
+/// member of the document, and to each item of a list that is such a member.
+void append_json(std::string& out, const Json& json, size_t depth) {
+  if (!json.is_structured() || json.empty()) {
+    out += json.is_number_float() ? number_text(json.get<double>())
+           : json.is_string()     ? quoted_json(json.get_ref<const std::string&>())
+                                  : json.dump();
+    return;
   }
-  return quoted + '"';
+  const bool has_lines = depth == 0 || (depth == 1 && json.is_array());
+  const std::string line_break = has_lines ? '\n' + std::string(2 * depth, ' ') : "";
+  out += json.is_object() ? '{' : '[';
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    if (item != json.begin()) out += has_lines ? "," : ", ";
+    if (has_lines) out += line_break + "  ";
+    if (json.is_object()) out += quoted_json(item.key()) + ": ";
+    append_json(out, *item, depth + 1);
+  }
+  out += line_break + (json.is_object() ? '}' : ']');
 }
 
-std::string json_member(std::string_view key, std::string_view json) {
-  return fmt::format("{}: {}", json_text(key), json);
+Json json_of(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag;
+  if (const auto* count = std::get_if<int64_t>(&value)) return *count;
+  if (const auto* number = std::get_if<double>(&value)) return *number;
+  return nullptr;
 }
 
-std::string json_list(const std::vector<std::string>& items) {
-  return items.empty() ? "[]" : "[\n    " + join(items, ",\n    ") + "\n  ]";
+Json json_of(const NamedTexts& texts) {
+  Json object = Json::object();
+  for (const auto& [key, text] : texts) object[key] = text;
+  return object;
 }
 
-std::string json_rows(const Table& table) {
-  std::vector<std::string> rows;
+Json json_of(const Environment& environment) {
+  Json object = json_of(environment.facts);
+  object["variables"] = json_of(environment.variables);
+  if (!environment.notes.empty()) object["notes"] = json_of(environment.notes);
+  return object;
+}
+
+Json json_rows(const Table& table) {
+  Json rows = Json::array();
   for (const Row& row : table.rows) {
-    std::vector<std::string> members;
-    members.reserve(row.size());
-    for (size_t i = 0; i < row.size(); ++i) {
-      members.push_back(json_member(table.columns[i].key, json_value(row[i])));
-    }
-    rows.push_back("{" + join(members, ", ") + "}");
+    Json& object = rows.emplace_back(Json::object());
+    for (size_t i = 0; i < row.size(); ++i) object[table.columns[i].key] = json_of(row[i]);
   }
-  return json_list(rows);
+  return rows;
 }
 
-std::string json_presentation(const Result& result) {
-  const auto columns = [](const Table& table) {
-    std::vector<std::string> all;
-    for (const Column& c : table.columns) {
-      all.push_back(fmt::format("[{}, {}, {}, {}]", json_text(c.key), json_text(c.title),
-                                static_cast<int>(c.unit), json_text(c.shown_before)));
-    }
-    return "[" + join(all, ", ") + "]";
-  };
-  const auto remarks = [](const std::vector<Result::Remark>& list) {
-    std::vector<std::string> all;
-    for (const auto& [label, text] : list)
-      all.push_back(fmt::format("[{}, {}]", json_text(label), json_text(text)));
-    return "[" + join(all, ", ") + "]";
-  };
-  std::vector<std::string> tables{fmt::format(R"(["rows", "", {}])", columns(result.table))};
-  for (const Section& s : result.sections)
-    tables.push_back(
-        fmt::format("[{}, {}, {}]", json_text(s.key), json_text(s.title), columns(s.table)));
-  return fmt::format(R"({{"summary": {}, "footer": {}, "tables": [{}]}})", remarks(result.summary),
-                     remarks(result.footer), join(tables, ", "));
+Json json_remarks(const std::vector<Result::Remark>& remarks) {
+  Json list = Json::array();
+  for (const auto& [label, text] : remarks) list.push_back(Json::array({label, text}));
+  return list;
+}
+
+Json json_heading(const std::string& key, const std::string& title, const Table& table) {
+  Json columns = Json::array();
+  for (const Column& c : table.columns)
+    columns.push_back(Json::array({c.key, c.title, static_cast<int>(c.unit), c.shown_before}));
+  return Json::array({key, title, columns});
+}
+
+/// What the viewer needs to show a saved result as the command did.
+Json json_presentation(const Result& result) {
+  Json tables = Json::array();
+  tables.push_back(json_heading("rows", "", result.table));
+  for (const Section& section : result.sections)
+    tables.push_back(json_heading(section.key, section.title, section.table));
+  return {{"summary", json_remarks(result.summary)},
+          {"footer", json_remarks(result.footer)},
+          {"tables", tables}};
 }
 
 }  // namespace
 
 std::string json_value(const Value& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return json_text(*text);
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
-  if (const auto* count = std::get_if<int64_t>(&value)) return std::to_string(*count);
-  const auto* number = std::get_if<double>(&value);
-  return number != nullptr && std::isfinite(*number) ? number_text(*number) : "null";
+  // An export calls this for the times of every event.
+  if (const auto* number = std::get_if<double>(&value)) return number_text(*number);
+  if (const auto* text = std::get_if<std::string>(&value)) return quoted_json(*text);
+  return json_of(value).dump();
 }
 
 std::string json_environment(const Environment& environment) {
-  const auto members_of = [](const NamedTexts& texts) {
-    std::vector<std::string> members;
-    for (const auto& [key, text] : texts) members.push_back(json_member(key, json_text(text)));
-    return members;
-  };
-  std::vector<std::string> members = members_of(environment.facts);
-  members.push_back(
-      json_member("variables", "{" + join(members_of(environment.variables), ", ") + "}"));
-  if (!environment.notes.empty())
-    members.push_back(json_member("notes", "{" + join(members_of(environment.notes), ", ") + "}"));
-  return "{" + join(members, ", ") + "}";
+  std::string line;
+  append_json(line, json_of(environment), 1);
+  return line;
 }
 
 std::string to_json(const Result& result) {
-  std::vector<std::string> totals;
-  totals.reserve(result.totals.size());
-  for (const auto& [key, value] : result.totals) {
-    totals.push_back(json_member(key, json_value(value)));
-  }
-  std::vector<std::string> warnings(result.warnings.size());
-  std::ranges::transform(result.warnings, warnings.begin(), json_text);
-  std::vector<std::string> members{json_member("schema", "1"),
-                                   json_member("environment", json_environment(result.environment)),
-                                   json_member("totals", "{" + join(totals, ", ") + "}"),
-                                   json_member("rows", json_rows(result.table))};
-  if (!result.measured_by.empty())
-    members.insert(members.begin() + 1, json_member("measured_by", json_text(result.measured_by)));
-  for (const Section& section : result.sections) {
-    members.push_back(json_member(section.key, json_rows(section.table)));
-  }
-  members.push_back(json_member("warnings", json_list(warnings)));
-  if (!result.measured_by.empty())
-    members.push_back(json_member("presentation", json_presentation(result)));
-  return "{\n  " + join(members, ",\n  ") + "\n}\n";
+  // An ordered object copies its members as it grows, which would copy every row.
+  constexpr size_t kFixedMembers = 7;
+  Json document = Json::object();
+  document.get_ref<Json::object_t&>().reserve(kFixedMembers + result.sections.size());
+  document["schema"] = 1;
+  if (!result.measured_by.empty()) document["measured_by"] = result.measured_by;
+  document["environment"] = json_of(result.environment);
+  Json& totals = document["totals"] = Json::object();
+  for (const auto& [key, value] : result.totals) totals[key] = json_of(value);
+  document["rows"] = json_rows(result.table);
+  for (const Section& section : result.sections) document[section.key] = json_rows(section.table);
+  document["warnings"] = result.warnings;
+  if (!result.measured_by.empty()) document["presentation"] = json_presentation(result);
+  std::string text;
+  append_json(text, document, 0);
+  return text += '\n';
 }
 
 }  // namespace opscope

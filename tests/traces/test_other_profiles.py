@@ -158,6 +158,19 @@ def test_our_csv_after_a_spreadsheet(text, encoding):
     assert calls_and_totals(text, encoding) == CSV_ROWS
 
 
+def test_quoted_cells_short_rows_and_spare_separators():
+    text = ('event,"notes, mine",total_ms,calls\n"a ""b""\n\nc, d",x,1.5,2,,\n'
+            'short,,2.5\ne,"1\n2",4,1\n')
+    assert calls_and_totals(text) == {'a "b"\n\nc, d': (2, 1.5), "short": (None, 2.5), "e": (1, 4)}
+
+
+def test_a_last_row_that_is_cut_short_is_skipped():
+    Path("t.csv").write_text("event,total_ms,calls\na,1.5,2\nb,2")
+    found = report(trace="t.csv")
+    assert found["totals"]["total_ms"] == 1.5
+    assert "line 3: the file ends inside it" in found["warnings"][0]
+
+
 @pytest.mark.parametrize("last, total, warning", [
     ("Total,21,17.3", 17.2, "left out"), ("Gesamt,21,17.2", 17.2, "left out"),
     ("Gesamt,5,17.2", 34.4, "is counted"), ("Total,21,30", 47.2, "is counted")])

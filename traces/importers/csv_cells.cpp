@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>  // the library's header forgets it
+#include <span>
 
 #define CSV_IO_NO_THREAD
 #include <libfccp/csv.h>
@@ -13,8 +14,6 @@
 namespace opscope {
 namespace {
 
-/// The library rejects a quoted line break, so one travels through it as this.
-constexpr char kFoldedBreak = '\x1F';
 constexpr std::string_view kSeparators = ",;\t|: ";
 
 std::string as_key(std::string_view cell) {
@@ -27,76 +26,62 @@ std::string as_key(std::string_view cell) {
   return key;
 }
 
-struct Folded {
-  std::string text;
-  std::vector<size_t> lines;  ///< where each record starts
-};
-
-/// One line per record, each with the header's number of cells; empty rows are left out.
-Folded folded(const Lines& lines, size_t header, const std::vector<std::string>& keys,
-              char separator, TableBuilder& table) {
-  Folded result{join(keys, std::string(1, separator)) + '\n'};
-  for (size_t i = header + 1; i < lines.size(); ++i) {
-    const size_t first = i;
-    std::string record;
-    size_t cells = 1;
-    bool quoted = false;
-    bool overflows = false;
-    for (;; ++i) {
-      for (const char c : lines[i]) {
-        quoted = quoted != (c == '"');
-        cells += c == separator && !quoted ? 1 : 0;
-        if (cells <= keys.size() && c != '\0') record += c;
-        overflows |= cells > keys.size() && c != separator && c != ' ' && c != '"';
-      }
-      if (!quoted) break;
-      if (i + 1 == lines.size()) table.fail(first, "a quote is never closed");
-      record += kFoldedBreak;
-    }
-    if (record.find_first_not_of(std::string(" \t\"") + separator) == std::string::npos) continue;
-    if (overflows)
-      table.fail(first,
-                 "it has more cells than the header; a name or a decimal comma may need quotes");
-    if (cells < keys.size() && first + 1 == lines.size()) {
-      table.skip(first, "the file ends inside it");
-      continue;
-    }
-    result.text += record.append(keys.size() - std::min(cells, keys.size()), separator) + '\n';
-    result.lines.push_back(first);
+/// The library's CSVReader wants every record on one line and as long as the header, which a
+/// spreadsheet's are not. Its policies, which find and unquote the cells, ask for neither.
+template <char Separator>
+std::vector<std::string> cells_split_at(std::string record) {
+  using Quoting = io::double_quote_escape<Separator, '"'>;
+  std::erase(record, '\0');
+  std::vector<std::string> cells;
+  for (size_t first = 0; first <= record.size();) {
+    char* begin = record.data() + first;
+    char* end = begin + (Quoting::find_next_column_end(begin) - begin);
+    first += static_cast<size_t>(end - begin) + 1;
+    io::trim_chars<' '>::trim(begin, end);
+    Quoting::unescape(begin, end);
+    cells.emplace_back(begin, end);
   }
-  return result;
+  return cells;
 }
 
-template <char Separator>
-std::vector<CsvRecord> parsed(const Folded& input, TableBuilder& table) {
-  using Trim = std::conditional_t<Separator == ' ', io::trim_chars<>, io::trim_chars<' '>>;
-  io::CSVReader<kCsvColumns.size(), Trim, io::double_quote_escape<Separator, '"'>> reader(
-      "", input.text.data(), input.text.data() + input.text.size());
-  std::vector<CsvRecord> records;
-  try {
-    std::apply(
-        [&](auto... names) {
-          reader.read_header(io::ignore_extra_column | io::ignore_missing_column, names...);
-        },
-        kCsvColumns);
-    for (const size_t line : input.lines) {
-      CsvRecord record{line};
-      std::apply([&](auto&... cells) { reader.read_row(cells...); }, record.cells);
-      std::ranges::replace(record.cells[0], kFoldedBreak, '\n');
-      records.push_back(std::move(record));
-    }
-  } catch (const io::error::base& error) {
-    table.fail(records.size() < input.lines.size() ? input.lines[records.size()] : 0, error.what());
+/// The record's quotes must be closed.
+std::vector<std::string> cells_of(std::string record, char separator) {
+  // The library takes its separator as a template parameter.
+  switch (separator) {
+    case ',': return cells_split_at<','>(std::move(record));
+    case ';': return cells_split_at<';'>(std::move(record));
+    case '\t': return cells_split_at<'\t'>(std::move(record));
+    case '|': return cells_split_at<'|'>(std::move(record));
+    case ':': return cells_split_at<':'>(std::move(record));
+    default: return cells_split_at<' '>(std::move(record));
   }
-  return records;
+}
+
+bool has_odd_quotes(std::string_view line) { return std::ranges::count(line, '"') % 2 == 1; }
+
+/// The record that starts at `line`, which is left at the record's last line.
+std::string take_record(const Lines& lines, size_t& line, const TableBuilder& table) {
+  const size_t first = line;
+  std::string record(lines[line]);
+  if (!has_odd_quotes(record)) return record;
+  do {
+    if (++line == lines.size()) table.fail(first, "a quote is never closed");
+    (record += '\n') += lines[line];
+  } while (!has_odd_quotes(lines[line]));
+  return record;
+}
+
+bool are_blank(std::span<const std::string> cells) {
+  return std::ranges::all_of(cells, [](const std::string& cell) { return trim(cell).empty(); });
 }
 
 }  // namespace
 
 std::pair<std::vector<std::string>, char> csv_header_keys(std::string_view line) {
+  if (has_odd_quotes(line)) return {};
   for (const char separator : kSeparators) {
-    std::vector<std::string> keys;
-    for (const std::string_view cell : split(line, separator)) keys.push_back(as_key(cell));
+    std::vector<std::string> keys = cells_of(std::string(line), separator);
+    std::ranges::transform(keys, keys.begin(), as_key);
     if (keys.size() > 1 && std::ranges::count(keys, "event") > 0) return {keys, separator};
   }
   return {};
@@ -104,20 +89,31 @@ std::pair<std::vector<std::string>, char> csv_header_keys(std::string_view line)
 
 std::vector<CsvRecord> read_csv_records(const Lines& lines, size_t header, TableBuilder& table) {
   const auto [keys, separator] = csv_header_keys(lines[header]);
+  std::vector<size_t> places;  // of kCsvColumns in the file; past its keys for one that it lacks
   for (const char* column : kCsvColumns) {
     if (std::ranges::count(keys, column) > 1)
       table.fail(header, fmt::format("the column {} appears twice", column));
+    places.push_back(static_cast<size_t>(std::ranges::find(keys, column) - keys.begin()));
   }
-  const Folded input = folded(lines, header, keys, separator, table);
-  // The library takes its separator as a template parameter.
-  switch (separator) {
-    case ',': return parsed<','>(input, table);
-    case ';': return parsed<';'>(input, table);
-    case '\t': return parsed<'\t'>(input, table);
-    case '|': return parsed<'|'>(input, table);
-    case ':': return parsed<':'>(input, table);
-    default: return parsed<' '>(input, table);
+  std::vector<CsvRecord> records;
+  for (size_t line = header + 1; line < lines.size(); ++line) {
+    const size_t first = line;
+    std::vector<std::string> cells = cells_of(take_record(lines, line, table), separator);
+    const size_t named = std::min(cells.size(), keys.size());
+    if (are_blank(std::span(cells).first(named))) continue;
+    if (!are_blank(std::span(cells).subspan(named)))
+      table.fail(first,
+                 "it has more cells than the header; a name or a decimal comma may need quotes");
+    if (named < keys.size() && first + 1 == lines.size()) {
+      table.skip(first, "the file ends inside it");
+      continue;
+    }
+    CsvRecord& record = records.emplace_back(CsvRecord{first});
+    for (size_t i = 0; i < places.size(); ++i) {
+      if (places[i] < named) record.cells[i] = std::move(cells[places[i]]);
+    }
   }
+  return records;
 }
 
 }  // namespace opscope

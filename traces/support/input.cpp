@@ -1,6 +1,7 @@
 #include "traces/support/input.hpp"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -22,6 +23,8 @@ using Source = std::unique_ptr<ByteSource>;
 
 constexpr size_t kChunkBytes = size_t{1} << 16U;
 constexpr int kMostCompressionLayers = 3;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 
 std::string display_name(const std::string& path) { return path == "-" ? "standard input" : path; }
 
@@ -148,8 +151,12 @@ class ZstdSource final : public Decompressor {
 
 class Utf16Source final : public ByteSource {
  public:
-  Utf16Source(Source source, bool big_endian)
-      : source_(std::move(source)), big_endian_(big_endian) {}
+  Utf16Source(Source source, const char* encoding)
+      : source_(std::move(source)), converter_(iconv_open("UTF-8", encoding)) {
+    if (reinterpret_cast<intptr_t>(converter_) == -1)
+      throw Error("this system cannot decode {}; save the file as UTF-8", encoding);
+  }
+  ~Utf16Source() override { iconv_close(converter_); }
 
   size_t read(char* out, size_t capacity) override {
     while (used_ == decoded_.size()) {
@@ -165,36 +172,33 @@ class Utf16Source final : public ByteSource {
   bool refill() {
     const size_t count = source_->read(raw_.data() + carried_, raw_.size() - carried_);
     if (count == 0) return false;
-    decoded_.clear();
-    used_ = 0;
-    const size_t total = carried_ + count;
-    for (size_t i = 0; i + 1 < total; i += 2) {
-      const auto low = static_cast<unsigned char>(raw_[i + (big_endian_ ? 1 : 0)]);
-      const auto high = static_cast<unsigned char>(raw_[i + (big_endian_ ? 0 : 1)]);
-      decode_unit(char32_t{high} << 8U | low);
+    char* in = raw_.data();
+    size_t in_left = carried_ + count;
+    decoded_.resize(2 * in_left);  // two bytes become at most three
+    char* out = decoded_.data();
+    size_t out_left = decoded_.size();
+    while (iconv(converter_, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) &&
+           errno == EILSEQ) {
+      // Half of a surrogate pair.
+      out = std::ranges::copy(kReplacementCharacter, out).out;
+      out_left -= kReplacementCharacter.size();
+      in += sizeof(char16_t);
+      in_left -= sizeof(char16_t);
     }
-    carried_ = total % 2;
-    raw_[0] = raw_[total - 1];
+    decoded_.resize(decoded_.size() - out_left);
+    used_ = 0;
+    std::memmove(raw_.data(), in, in_left);
+    carried_ = in_left;
+    // Files that were joined have a mark each.
+    for (size_t at = 0; (at = decoded_.find(kByteOrderMark, at)) != std::string::npos;)
+      decoded_.erase(at, kByteOrderMark.size());
     return true;
   }
 
-  void decode_unit(char32_t unit) {
-    const char32_t lead = std::exchange(lead_surrogate_, 0);
-    if (unit >= 0xD800 && unit < 0xDC00) {
-      lead_surrogate_ = unit;
-    } else if (unit >= 0xDC00 && unit < 0xE000) {
-      append_utf8(decoded_,
-                  lead == 0 ? 0xFFFD : 0x10000 + ((lead - 0xD800) << 10U) + unit - 0xDC00);
-    } else if (unit != 0xFEFF) {
-      append_utf8(decoded_, unit);
-    }
-  }
-
   Source source_;
-  bool big_endian_;
+  iconv_t converter_;
   std::vector<char> raw_ = std::vector<char>(kChunkBytes);
-  size_t carried_ = 0;
-  char32_t lead_surrogate_ = 0;
+  size_t carried_ = 0;  ///< bytes of a character that the last read cut in two
   std::string decoded_;
   size_t used_ = 0;
 };
@@ -252,11 +256,11 @@ Input::Input(std::string name, Source source, Encoding encoding)
     throw Error("{}: the text is UTF-32; save it as UTF-8", name_);
   }
   if (head.starts_with("\xFF\xFE") || has_zero_in_every_pair(head, 1)) {
-    push_layer<Utf16Source>(false);
+    push_layer<Utf16Source>("UTF-16LE");
   } else if (head.starts_with("\xFE\xFF") || has_zero_in_every_pair(head, 0)) {
-    push_layer<Utf16Source>(true);
-  } else if (head.starts_with("\xEF\xBB\xBF")) {
-    peeked_.erase(0, 3);
+    push_layer<Utf16Source>("UTF-16BE");
+  } else if (head.starts_with(kByteOrderMark)) {
+    peeked_.erase(0, kByteOrderMark.size());
   }
 }
 

@@ -1,8 +1,10 @@
 #include "traces/support/text.hpp"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -15,32 +17,21 @@ constexpr char32_t kReplacement = 0xFFFD;
 
 /// Takes one character off the front of `text`; a bad byte counts as one U+FFFD.
 char32_t take_code_point(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  if (lead < 0xC2 || lead > 0xF4) return kReplacement;
-  const size_t trailing = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-  if (text.size() < trailing) return kReplacement;
-  char32_t value = lead & (0x3FU >> trailing);
-  for (size_t i = 0; i < trailing; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0U) != 0x80) return kReplacement;
-    value = value << 6U | (byte & 0x3FU);
-  }
-  const char32_t smallest = trailing == 1 ? 0x80 : trailing == 2 ? 0x800 : 0x10000;
-  const bool surrogate = value >= 0xD800 && value < 0xE000;
-  if (value < smallest || value > 0x10FFFF || surrogate) return kReplacement;
-  text.remove_prefix(trailing);
-  return value;
+  utf8proc_int32_t code_point = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                       std::ssize(text), &code_point);
+  text.remove_prefix(length > 0 ? static_cast<size_t>(length) : 1);
+  return length > 0 ? static_cast<char32_t>(code_point) : kReplacement;
 }
 
-size_t cell_count(char32_t c) {
-  if (c >= 0x300 && c <= 0x36F) return 0;
-  const bool wide = (c >= 0x1100 && c <= 0x115F) || (c >= 0x2E80 && c <= 0xA4CF) ||
-                    (c >= 0xAC00 && c <= 0xD7A3) || (c >= 0xF900 && c <= 0xFAFF) ||
-                    (c >= 0xFF00 && c <= 0xFF60) || (c >= 0x1F300 && c <= 0x1FAFF) ||
-                    (c >= 0x20000 && c <= 0x3FFFD);
-  return wide ? 2 : 1;
+void append_utf8(std::string& out, char32_t code_point) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes.data());
+  out.append(reinterpret_cast<const char*>(bytes.data()), static_cast<size_t>(length));
+}
+
+size_t cell_count(char32_t code_point) {
+  return static_cast<size_t>(utf8proc_charwidth(static_cast<utf8proc_int32_t>(code_point)));
 }
 
 template <typename Number>
@@ -127,16 +118,6 @@ std::string counted(uint64_t count, std::string_view singular, std::string_view 
   if (count == 1) return fmt::format("{} {}", number, singular);
   if (plural.empty()) return fmt::format("{} {}s", number, singular);
   return fmt::format("{} {}", number, plural);
-}
-
-void append_utf8(std::string& out, char32_t code_point) {
-  if (code_point < 0x80) {
-    out += static_cast<char>(code_point);
-    return;
-  }
-  unsigned trailing = code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-  out += static_cast<char>((0xFF80U >> trailing) | code_point >> (6 * trailing));
-  while (trailing-- > 0) out += static_cast<char>(0x80U | (code_point >> (6 * trailing) & 0x3FU));
 }
 
 std::string valid_utf8(std::string_view text) {

@@ -36,7 +36,6 @@ std::string with_thousands(int64_t value);
 
 /// Replaces bytes that are not UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);
-void append_utf8(std::string& out, char32_t code_point);
 /// Spells out control characters, so that the text cannot drive a terminal.
 std::string printable(std::string_view text);
 /// Takes out a terminal's colour codes.
