@@ -1,4 +1,4 @@
-#include "traces/importers/chrome_trace.hpp"
+// PyTorch's export_chrome_trace, or ONNX Runtime's profile. A cut file opens up to the cut.
 
 #include <simdjson.h>
 
@@ -6,6 +6,7 @@
 
 #include "traces/frameworks/compiled_code.hpp"
 #include "traces/frameworks/pytorch.hpp"
+#include "traces/importers/importers.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
 
@@ -177,16 +178,18 @@ class ChromeTraceReader {
   std::map<std::pair<Id, Id>, uint32_t> threads_;
 };
 
-}  // namespace
-
-bool is_chrome_trace(std::string_view head) {
-  head = trim(head);
+bool is_chrome_trace(Input& input) {
+  const std::string_view head = trim(input.peek(kUsualHead));
   return (head.starts_with('{') || head.starts_with('[')) &&
          (contains(head, kEventsKey) || contains(head, "\"ph\""));
 }
 
-Trace read_chrome_trace(const std::string& file, std::string_view text) {
-  return ChromeTraceReader(file).read(text);
+Trace read_chrome_trace(Input& input) {
+  return with_origin(ChromeTraceReader(input.name()).read(input.read_all()), input);
 }
+
+}  // namespace
+
+const Importer kChromeTrace = EventFormat{is_chrome_trace, read_chrome_trace};
 
 }  // namespace opscope

@@ -1,52 +1,50 @@
 #include "traces/importers/load.hpp"
 
-#include "traces/file/trace_file.hpp"
-#include "traces/importers/chrome_trace.hpp"
+#include <array>
+
+#include "traces/importers/importers.hpp"
 #include "traces/importers/spool.hpp"
-#include "traces/importers/tables.hpp"
 #include "traces/importers/verbose_log.hpp"
-#include "traces/support/error.hpp"
-#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
 
-constexpr size_t kUsualHead = size_t{1} << 16U;
 /// A table can follow a great deal of the program's own output.
 constexpr size_t kLongestHead = size_t{1} << 24U;
+constexpr size_t kLargestTable = size_t{256} << 20U;
 
-/// A log that also holds a table is read as the log, which tells more.
-bool has_verbose_records(std::string_view head) {
-  return contains(head, "_verbose,") && (contains(head, ",exec,") || contains(head, ",create"));
+#define OPSCOPE_IMPORTER_ADDRESS(name) &(name),
+constexpr std::array kImporters{OPSCOPE_IMPORTERS(OPSCOPE_IMPORTER_ADDRESS)};
+#undef OPSCOPE_IMPORTER_ADDRESS
+
+template <typename Format>
+std::vector<const Format*> listed_formats() {
+  std::vector<const Format*> formats;
+  for (const Importer* importer : kImporters) {
+    if (const auto* format = std::get_if<Format>(importer)) formats.push_back(format);
+  }
+  return formats;
 }
 
-Trace read_other_profile(Input& input, const TableFormat* format) {
-  constexpr size_t kLargestTable = size_t{256} << 20U;
-  const std::string text = format != nullptr ? input.read_all(kLargestTable) : input.read_all();
-  Trace trace = format != nullptr ? read_table(*format, input.name(), text)
-                                  : read_chrome_trace(input.name(), text);
+}  // namespace
+
+Trace with_origin(Trace trace, const Input& input) {
   trace.facts.file.set(input.name());
   if (!input.damage().empty()) trace.warnings.push_back(input.name() + ": the " + input.damage());
   return trace;
 }
 
-}  // namespace
-
-bool is_result_file(std::string_view head) {
-  return trim(head).starts_with('{') && contains(head, "\"measured_by\"") &&
-         !contains(head, "\"traceEvents\"");
-}
-
 Trace load_trace(Input& input) {
-  if (is_trace_file(input)) return read_trace_file(input);
-  if (has_verbose_records(input.peek(kUsualHead))) return read_verbose_log(input);
-  if (is_result_file(input.peek(kUsualHead)))
-    throw Error("{} is a command's result, not a trace; `opscope view` opens it alone",
-                input.name());
-  if (is_chrome_trace(input.peek(kUsualHead))) return read_other_profile(input, nullptr);
+  for (const EventFormat* format : listed_formats<EventFormat>()) {
+    if (format->recognises(input)) return format->read(input);
+  }
   const std::string_view head = input.peek(kLongestHead);
-  const TableFormat* format = has_verbose_records(head) ? nullptr : find_table_format(head);
-  return format != nullptr ? read_other_profile(input, format) : read_verbose_log(input);
+  // A log that also holds a table is read as the log, which tells more.
+  const TableFormat* table =
+      has_verbose_records(head) ? nullptr : find_table_format(head, listed_formats<TableFormat>());
+  // A log's first record can lie any distance in, so its reader takes whatever is left.
+  if (table == nullptr) return read_verbose_log(input);
+  return with_origin(read_table(*table, input.name(), input.read_all(kLargestTable)), input);
 }
 
 Trace load_trace(const std::string& path) {

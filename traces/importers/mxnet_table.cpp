@@ -1,4 +1,4 @@
-#include "traces/importers/tables.hpp"
+#include "traces/importers/importers.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -53,6 +53,6 @@ void read_mxnet(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kMxnetTable{"MXNet table", is_mxnet_header, read_mxnet};
+const Importer kMxnetTable = TableFormat{"MXNet table", is_mxnet_header, read_mxnet};
 
 }  // namespace opscope

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "traces/importers/tables.hpp"
+#include "traces/importers/importers.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -66,6 +66,6 @@ void read_openvino(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kOpenvinoCounters{"OpenVINO table", is_row, read_openvino};
+const Importer kOpenvinoCounters = TableFormat{"OpenVINO table", is_row, read_openvino};
 
 }  // namespace opscope

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "traces/importers/csv_cells.hpp"
+#include "traces/importers/importers.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -193,6 +194,6 @@ void read_own_csv(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kOwnCsv{"opscope CSV", is_own_csv_header, read_own_csv};
+const Importer kOwnCsv = TableFormat{"opscope CSV", is_own_csv_header, read_own_csv};
 
 }  // namespace opscope

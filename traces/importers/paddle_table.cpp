@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "traces/importers/tables.hpp"
+#include "traces/importers/importers.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -124,6 +124,6 @@ void read_paddle(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kPaddleTable{"Paddle table", is_paddle_header, read_paddle};
+const Importer kPaddleTable = TableFormat{"Paddle table", is_paddle_header, read_paddle};
 
 }  // namespace opscope

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "traces/importers/tables.hpp"
+#include "traces/importers/importers.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -83,6 +83,7 @@ void read_pytorch(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const TableFormat kPytorchTable{"PyTorch table of self times", is_pytorch_header, read_pytorch};
+const Importer kPytorchTable =
+    TableFormat{"PyTorch table of self times", is_pytorch_header, read_pytorch};
 
 }  // namespace opscope

@@ -58,11 +58,11 @@ Trace TableBuilder::finish() {
   return std::move(trace_);
 }
 
-const TableFormat* find_table_format(std::string_view text) {
+const TableFormat* find_table_format(std::string_view text,
+                                     const std::vector<const TableFormat*>& formats) {
   const std::string plain = as_typed(text);
   for (const std::string_view line : lines_of(plain)) {
-    for (const TableFormat* format :
-         {&kOwnCsv, &kPaddleTable, &kMxnetTable, &kPytorchTable, &kOpenvinoCounters}) {
+    for (const TableFormat* format : formats) {
       if (format->is_header(line)) return format;
     }
   }

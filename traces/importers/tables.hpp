@@ -28,16 +28,16 @@ class TableBuilder {
   Trace trace_;
 };
 
+/// A format that is told by its header line, which can follow any other output.
 struct TableFormat {
   std::string_view source;
   bool (*is_header)(std::string_view line);
   void (*read)(const Lines& lines, TableBuilder& table);
 };
 
-extern const TableFormat kPaddleTable, kMxnetTable, kPytorchTable, kOpenvinoCounters, kOwnCsv;
-
-/// Null if no line is a known table's header.
-const TableFormat* find_table_format(std::string_view text);
+/// The format whose header comes first in the text; null if there is none.
+const TableFormat* find_table_format(std::string_view text,
+                                     const std::vector<const TableFormat*>& formats);
 Trace read_table(const TableFormat& format, const std::string& file, std::string_view text);
 
 /// The words between runs of at least `gap` blanks, or tabs.

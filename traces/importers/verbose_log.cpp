@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "traces/importers/importers.hpp"
 #include "traces/importers/lines.hpp"
 #include "traces/importers/verbose_record.hpp"
 #include "traces/support/error.hpp"
@@ -306,6 +307,13 @@ class LogReader {
 
 }  // namespace
 
+bool has_verbose_records(std::string_view text) {
+  return contains(text, "_verbose,") && (contains(text, ",exec,") || contains(text, ",create"));
+}
+
 Trace read_verbose_log(Input& input) { return LogReader(input).read(); }
+
+const Importer kVerboseLog = EventFormat{
+    [](Input& input) { return has_verbose_records(input.peek(kUsualHead)); }, read_verbose_log};
 
 }  // namespace opscope

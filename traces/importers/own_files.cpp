@@ -1,0 +1,25 @@
+// The trace file, and a command's saved result, which is known only to be refused.
+
+#include "traces/file/trace_file.hpp"
+#include "traces/importers/importers.hpp"
+#include "traces/importers/load.hpp"
+#include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
+
+namespace opscope {
+
+const Importer kTraceFile = EventFormat{is_trace_file, read_trace_file};
+
+bool is_result_file(std::string_view head) {
+  return trim(head).starts_with('{') && contains(head, "\"measured_by\"") &&
+         !contains(head, "\"traceEvents\"");
+}
+
+const Importer kSavedResult = EventFormat{
+    [](Input& input) { return is_result_file(input.peek(kUsualHead)); },
+    [](Input& input) -> Trace {
+      throw Error("{} is a command's result, not a trace; `opscope view` opens it alone",
+                  input.name());
+    }};
+
+}  // namespace opscope
