@@ -178,6 +178,76 @@ TEST(Steps, LayersOffOnednnAreToldByTheirPathsOrTheirTimes) {
   }
 }
 
+TEST(InferredSteps, RunToTheNextOneAndTheLastToItsOwnEnd) {
+  Script script;
+  for (int step = 0; step < 4; ++step) {
+    script.op("aten::randn", 1).op("aten::linear", 2).op("aten::relu", 4).op("aten::mean", 8);
+    script.wait(16);
+  }
+  const Trace trace = script.finish();
+  const Steps steps(trace, Nesting(trace));
+  ASSERT_EQ(steps.count(), 4U);
+  for (const Step& step : steps.all()) {
+    EXPECT_NEAR(to_ms(step.start_ns), 31.0 * step.index, 1e-3);
+    EXPECT_NEAR(step.wall_ms(), step.index < 3 ? 31 : 15, 1e-3);
+    EXPECT_EQ(step.open_ended, step.index == 3);
+  }
+}
+
+TEST(InferredSteps, ADataLoadersProcessHasNone) {
+  Script model;
+  Script loader;
+  for (int i = 0; i < 5; ++i) model.exec(convolution(8, 8), 1).exec(convolution(8, 16), 1);
+  for (int i = 0; i < 9; ++i) loader.op("aten::upsample_bilinear2d", 3).op("aten::relu", 4);
+  std::vector<Trace> processes;
+  processes.push_back(loader.finish());
+  processes.push_back(model.finish());
+  EXPECT_THAT(busy_times(merge(std::move(processes))), ElementsAre(2, 2, 2, 2, 2));
+}
+
+TEST(InferredSteps, AFewRepeatsMustCoverMoreWithoutSizes) {
+  // Three repeats of two cover 6 of 9.
+  Script primitives;
+  Script ops;
+  for (const int layer : {1, 2, 3, 4, 5, 4, 5, 4, 5}) {
+    primitives.exec(convolution(8, 8 * layer), 1);
+    ops.op(fmt::format("custom::op{}", layer), 1);
+  }
+  EXPECT_THAT(busy_times(primitives.finish()), ElementsAre(2, 2, 2));
+  EXPECT_THAT(busy_times(ops.finish()), ElementsAre());
+}
+
+TEST(InferredSteps, LayersThatDifferOnlyInWidthAreOneStep) {
+  std::string log;
+  for (int step = 0; step < 5; ++step) {
+    for (const int width : {32, 16, 8}) log += exec(convolution(8, 8, width));
+  }
+  EXPECT_THAT(busy_times(load_text(log)), ElementsAre(3, 3, 3, 3, 3));
+}
+
+TEST(InferredSteps, AnInputMayBeReorderedToAnotherLayoutEachTime) {
+  std::string log;
+  for (const char* layout : {"aBcd8b", "acdb", "aBcd16b", "acdb"}) {
+    log += exec(reorder("abcd", layout, "1x8x8x8"), 4);
+    log += exec(convolution(8, 8)) + exec(convolution(8, 16));
+  }
+  EXPECT_THAT(busy_times(load_text(log)), ElementsAre(6, 6, 6, 6));
+}
+
+TEST(InferredSteps, OwnTheLayerThatOpensThem) {
+  Script script;
+  for (int step = 0; step < 4; ++step)
+    script.begin(EventKind::Layer, "module", "net")
+        .wait(1)
+        .op("aten::linear", 2)
+        .op("aten::relu", 4)
+        .end();
+  const Trace trace = script.finish();
+  const Steps steps(trace, Nesting(trace));
+  ASSERT_EQ(steps.count(), 4U);
+  for (const Step& step : steps.all()) EXPECT_NEAR(to_ms(step.start_ns), 7.0 * step.index, 1e-3);
+}
+
 TEST(Steps, WarmUpIsTheFirstStepAndLeadingSlowOnes) {
   Script script;
   for (const double ms : {10, 40, 20, 10, 11, 30, 9, 10})

@@ -50,7 +50,9 @@ void drop_empty_profiler_step(const Trace& trace, Lane& lane) {
   const Signatures signatures(trace);
   for (size_t i = last.first; i < last.end; ++i) {
     const uint32_t event = lane.events[i];
-    if (is_work(trace.events.kind[event]) && signatures.weight(event) == Weight::Structural) return;
+    if (is_work(trace.events.kind[event]) &&
+        signatures.significance(event) == Significance::Structural)
+      return;
   }
   lane.cuts.pop_back();
 }

@@ -37,12 +37,12 @@ std::string feature_sizes(const Descriptor& d) {
   return has_channels ? std::to_string(source->dims[1]) : "";
 }
 
-Weight op_weight(OpClass op_class) {
+Significance op_significance(OpClass op_class) {
   switch (op_class) {
-    case OpClass::Bookkeeping: return Weight::None;
+    case OpClass::Bookkeeping: return Significance::Incidental;
     case OpClass::Utility:
-    case OpClass::LayoutExit: return Weight::Light;
-    default: return Weight::Structural;
+    case OpClass::LayoutExit: return Significance::Auxiliary;
+    default: return Significance::Structural;
   }
 }
 
@@ -55,18 +55,19 @@ Signatures::Signatures(const Trace& trace) : trace_(&trace) {
       for (const TensorDesc& tensor : d.tensors)
         layouts += tensor.type.text + tensor.layout() + ' ';
       const uint64_t loose = hashed(layouts);
-      descriptors_.push_back({{hashed(d.text), loose, loose, loose}, Weight::Light});
+      descriptors_.push_back({{hashed(d.text), loose, loose, loose}, Significance::Auxiliary});
       continue;
     }
     const std::string kind = fmt::format("{} {} {} ", d.kind.text,
                                          d.is_backward ? d.propagation.text : "", d.auxiliary.text);
     const uint64_t features = hashed(kind + feature_sizes(d));
     const uint64_t kinds = d.is_convolution() ? features : hashed(d.kind.text);
-    descriptors_.push_back({{hashed(kind + d.shape), features, kinds, kinds}, Weight::Structural});
+    descriptors_.push_back(
+        {{hashed(kind + d.shape), features, kinds, kinds}, Significance::Structural});
   }
   for (const Label& label : trace.labels) {
     const uint64_t name = hashed(label.name + '\n' + label.layer);
-    labels_.push_back({{name, name, name, name}, op_weight(label.op_class())});
+    labels_.push_back({{name, name, name, name}, op_significance(label.op_class())});
   }
 }
 

@@ -15,9 +15,9 @@ enum class Likeness : uint8_t {
 };
 
 /// What a piece of work says about the loop that it is in.
-enum class Weight : uint8_t {
-  None,        ///< creations and bookkeeping such as reading a loss, which come and go
-  Light,       ///< reorders, and ops that also set a model up or update it
+enum class Significance : uint8_t {
+  Incidental,  ///< creations and bookkeeping such as reading a loss, which come and go
+  Auxiliary,   ///< reorders, and ops that also set a model up or update it
   Structural,  ///< a network's own arithmetic
 };
 
@@ -29,14 +29,15 @@ class Signatures {
   uint64_t of(uint32_t event, Likeness likeness) const {
     return entry(event).hashes[static_cast<size_t>(likeness)];
   }
-  Weight weight(uint32_t event) const {
-    return trace_->events.kind[event] == EventKind::Creation ? Weight::None : entry(event).weight;
+  Significance significance(uint32_t event) const {
+    return trace_->events.kind[event] == EventKind::Creation ? Significance::Incidental
+                                                             : entry(event).significance;
   }
 
  private:
   struct Entry {
     std::array<uint64_t, 4> hashes;
-    Weight weight;
+    Significance significance;
   };
   const Entry& entry(uint32_t event) const {
     return (is_primitive(trace_->events.kind[event]) ? descriptors_

@@ -1,0 +1,137 @@
+#include "traces/steps/loop.hpp"
+
+#include <algorithm>
+
+namespace opscope {
+namespace {
+
+/// A pattern with fewer distinct keys may be one block of the model rather than all of it.
+constexpr size_t kRichPattern = 12;
+/// A pattern of at most this many keys may be one layer of a perceptron.
+constexpr size_t kLongestLayer = 3;
+
+/// Two or three repeats also occur inside one pass through a network, so they must cover more,
+/// and more still where no primitive's sizes back them up.
+constexpr size_t kManyRepeats = 4;
+constexpr double kCoverageOfManyRepeats = 0.5;
+constexpr double kCoverageOfFewRepeats = 0.6;
+constexpr double kCoverageOfFewRepeatsWithoutSizes = 0.8;
+
+bool covers_a_tenth_more(const Repetition& a, const Repetition& b) {
+  return 10 * a.covered() > 11 * b.covered();
+}
+
+}  // namespace
+
+double Loop::coverage() const {
+  const size_t keys = units_.keys().size();
+  return keys == 0 ? 0 : static_cast<double>(repetition_.covered()) / static_cast<double>(keys);
+}
+
+bool Loop::is_convincing() const {
+  if (repeats() >= kManyRepeats) return coverage() >= kCoverageOfManyRepeats;
+  return coverage() >= (units_.has_compute_primitives() ? kCoverageOfFewRepeats
+                                                        : kCoverageOfFewRepeatsWithoutSizes);
+}
+
+void Loop::find_in_order() {
+  search_ever_more_loosely();
+  if (is_convincing() || !units_.has_primitives_in_ops()) return;
+  // A compiler traces the model with thousands of ops that compute nothing.
+  units_.drop_keys_without_primitives();
+  repetition_ = {};
+  search_ever_more_loosely();
+}
+
+void Loop::search_ever_more_loosely() {
+  const bool may_be_cut = static_cast<bool>(units_.trace().facts.cut);
+  for (const Likeness likeness : {Likeness::Features, Likeness::Kinds}) {
+    const auto tokens = tokens_of(units_.key_hashes(likeness));
+    Repetition found = find_repetition(tokens, may_be_cut);
+    if (covers_a_tenth_more(found, repetition_)) adopt(std::move(found), tokens);
+    if (coverage() >= kGoodCoverage) break;
+  }
+  if (!units_.has_primitives_in_ops()) return;
+  // A small input can keep an op off oneDNN, and it is still the same op.
+  const auto names = units_.key_hashes(Likeness::Names);
+  const auto tokens = tokens_of(names);
+  Repetition found = find_repetition(tokens, may_be_cut);
+  if (found.covered() >= repetition_.covered() && found.period > 0 && sizes_agree(found, names))
+    adopt(std::move(found), tokens);
+}
+
+/// Whether the ops at one place in the pattern have the same sizes, wherever they show any.
+bool Loop::sizes_agree(const Repetition& found, const std::vector<uint64_t>& names) const {
+  const auto sizes = units_.key_hashes(Likeness::Features);
+  for (size_t place = 0; place < found.period; ++place) {
+    std::optional<uint64_t> seen;
+    for (const size_t start : found.starts) {
+      const size_t key = start + place;
+      const bool shows_sizes = sizes[key] != names[key];
+      if (!shows_sizes) continue;
+      if (seen.value_or(sizes[key]) != sizes[key]) return false;
+      seen = sizes[key];
+    }
+  }
+  return true;
+}
+
+void Loop::find_shuffled() {
+  const auto tokens = tokens_of(units_.key_hashes(Likeness::Features));
+  Repetition found = find_shuffled_repetition(tokens);
+  // By chance, the order can repeat every second step.
+  const bool splits_further = found.starts.size() > repeats() && found.period >= kRichPattern;
+  if (found.covered() > repetition_.covered() || splits_further) adopt(std::move(found), tokens);
+}
+
+void Loop::adopt(Repetition found, const std::vector<uint32_t>& tokens) {
+  repetition_ = std::move(found);
+  const auto first = tokens.begin() + static_cast<ptrdiff_t>(repetition_.starts.front());
+  std::vector<uint32_t> pattern(first, first + static_cast<ptrdiff_t>(period()));
+  std::ranges::sort(pattern);
+  distinct_keys_ =
+      static_cast<size_t>(std::unique(pattern.begin(), pattern.end()) - pattern.begin());
+}
+
+void Loop::join_blocks() {
+  std::vector<size_t>& starts = repetition_.starts;
+  const bool is_back_to_back = starts.back() - starts.front() == (repeats() - 1) * period();
+  if (distinct_keys_ >= kRichPattern || !is_back_to_back) return;
+  size_t blocks = blocks_by_context();
+  const bool may_be_perceptron = units_.has_structural_units() &&
+                                 !units_.has_compute_primitives() && period() <= kLongestLayer;
+  if (blocks < 2 && may_be_perceptron) blocks = blocks_by_time();
+  if (blocks < 2 || repeats() % blocks != 0) return;
+  const size_t steps = repeats() / blocks;
+  for (size_t step = 0; step < steps; ++step) starts[step] = starts[step * blocks];
+  starts.resize(steps);
+  repetition_.period *= blocks;
+}
+
+/// In a model of identical blocks, only the auxiliary ops around them show where a step ends. A
+/// lone primitive is told from its neighbours by its exact sizes.
+size_t Loop::blocks_by_context() const {
+  std::vector<uint64_t> contexts(repeats() - 1, 0);
+  for (size_t i = 0; i < contexts.size(); ++i) {
+    if (period() == 1) contexts[i] = units_.signature(first_unit(i), Likeness::Exact);
+    for (size_t unit = first_unit(i); unit < first_unit(i + 1); ++unit) {
+      if (units_.significance(unit) == Significance::Auxiliary && !is_primitive(units_.kind(unit)))
+        contexts[i] = combine_hashes(contexts[i], units_.signature(unit, Likeness::Names));
+    }
+  }
+  const Repetition outer = find_repetition(tokens_of(contexts), /*may_be_cut=*/true);
+  const bool covers_half = 2 * outer.covered() >= repeats();
+  return covers_half ? outer.period : 1;
+}
+
+/// Ops off oneDNN show no sizes, so the layers of a perceptron differ in their times alone.
+size_t Loop::blocks_by_time() const {
+  std::vector<double> times_ms(repeats(), 0);
+  for (size_t i = 0; i < repeats(); ++i) {
+    for (size_t unit = first_unit(i); unit < end_unit(i); ++unit)
+      times_ms[i] += units_.trace().events.duration_ms[units_.event(unit)];
+  }
+  return period_of_times(times_ms);
+}
+
+}  // namespace opscope
