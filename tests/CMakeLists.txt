@@ -74,11 +74,12 @@ if(TARGET opscope_patching)
   add_test(NAME patcher COMMAND patcher_test --gtest_brief=1)
 endif()
 
-# Compiled here only so that it cannot rot; scripts/fuzz builds and runs it.
+# The fuzz targets without libFuzzer, for fuzz/test_fuzz_seeds.py. scripts/fuzz does the fuzzing.
 if(TARGET opscope_models)
-  add_library(fuzz_targets OBJECT fuzz/readers.cpp)
+  add_executable(fuzz_targets fuzz/readers.cpp fuzz/replay.cpp)
   target_compile_options(fuzz_targets PRIVATE -O0)
-  target_link_libraries(fuzz_targets PRIVATE opscope_present opscope_models)
+  target_link_libraries(fuzz_targets PRIVATE opscope_present opscope_models PkgConfig::zstd)
+  set_target_properties(fuzz_targets PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
 if(TARGET opscope_viewer)
