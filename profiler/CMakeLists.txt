@@ -3,12 +3,13 @@ add_subdirectory(capture)
 opscope_layer(opscope_table profiler/table USES opscope_model
   PRIVATE simdjson::simdjson nlohmann_json::nlohmann_json)
 opscope_layer(opscope_analysis profiler/analysis
-  USES opscope_traces opscope_layouts opscope_table Threads::Threads PRIVATE Boost::headers)
+  USES opscope_traces opscope_layouts Threads::Threads PRIVATE Boost::headers)
 opscope_layer(opscope_remedies profiler/remedies USES opscope_model)
-opscope_layer(opscope_present profiler/present USES opscope_analysis opscope_remedies opscope_table)
-opscope_layer(opscope_launch profiler/launch USES opscope_analysis opscope_remedies)
-# The predictions still make their own tables.
-target_link_libraries(opscope_analysis PRIVATE opscope_present)
+opscope_layer(opscope_messages profiler/messages
+  USES opscope_layouts PRIVATE nlohmann_json::nlohmann_json)
+opscope_layer(opscope_present profiler/present
+  USES opscope_messages opscope_analysis opscope_remedies opscope_table)
+opscope_layer(opscope_launch profiler/launch USES opscope_analysis opscope_messages opscope_remedies)
 
 add_subdirectory(cli)
 if(TARGET onednn OR TARGET onednn_other)

@@ -13,10 +13,7 @@ int do_advise(const Arguments& arguments) {
   if (arguments.has("runner") && !arguments.has("measure")) throw Error("--runner needs --measure");
   const Profile profile = load_profile(arguments);
   MeasuredGains gains;
-  if (arguments.has("measure")) {
-    const auto [question, answer] = replay(profile, arguments);
-    gains = question.gains(answer);
-  }
+  if (arguments.has("measure")) gains = measured_gains(replay(profile, arguments));
   printer.show(present::advice_result(profile, advise(profile, gains)));
   return kExitDone;
 }

@@ -1,6 +1,7 @@
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/runner.hpp"
+#include "profiler/present/runner_reports.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -16,11 +17,12 @@ Options passed_plan_options() {
 
 int do_plan(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
-  launch::RecordOptions options = runner_launch("plan", arguments, passed_plan_options());
-  options.program.command.emplace_back("layout=auto");
-  options.program.variables["ONEDNN_VERBOSE"] = "0";
-  const Answer answer = ask_runner(options);
-  if (answer.result) printer.show(*answer.result);
+  launch::RunnerJob job =
+      runner_job("plan", messages::Task::Plan, arguments, passed_plan_options());
+  job.options.program.variables["ONEDNN_VERBOSE"] = "0";
+  job.request.options.emplace_back("layout", "auto");
+  const Answer answer = run_job(job);
+  if (answer.reply.plan) printer.show(present::plan_result(*answer.reply.plan, answer.machine));
   return answer.exit_status;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// What `whatif` and `advise --measure` share.
+
 #include "profiler/analysis/prediction/whatif.hpp"
 #include "profiler/cli/arguments.hpp"
 
@@ -7,12 +9,7 @@ namespace opscope::cli {
 
 Options replay_options();
 
-struct Replay {
-  WhatIf question;
-  Table answer;
-};
-
 /// On the runner whose oneDNN is nearest to the trace's, unless --runner names one.
-Replay replay(const Profile& profile, const Arguments& arguments);
+WhatIf replay(const Profile& profile, const Arguments& arguments);
 
 }  // namespace opscope::cli

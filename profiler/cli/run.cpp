@@ -26,10 +26,11 @@ int do_run(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
   const ReportOptions report_options = read_table_options(arguments);
   report(Profile(Trace()), report_options);  // a bad --sort should not cost a run
-  const launch::RecordOptions options = runner_launch("run", arguments, passed_run_options());
-  launch::Recording recording = launch::record(options);
+  launch::RunnerJob job = runner_job("run", messages::Task::Run, arguments, passed_run_options());
+  job.records = true;
+  launch::Recording recording = launch::ask_runner(job).recording;
   if (const int error = recording.ending.start_errno; error != 0)
-    tell(fmt::format("cannot run {}: {}", options.program.command.front(), std::strerror(error)));
+    tell(fmt::format("cannot run {}: {}", job.runner, std::strerror(error)));
   warn(recording.problems);
   if (recording.ending.exit_code != 0 && recording.ending.signal == 0) return kExitUnusable;
   show_report(printer, Profile(std::move(recording.trace)), report_options);

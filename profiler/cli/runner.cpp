@@ -1,17 +1,12 @@
 #include "profiler/cli/runner.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <filesystem>
 
 #include "profiler/cli/console.hpp"
-#include "profiler/launch/installation.hpp"
 #include "profiler/launch/machine.hpp"
-#include "profiler/table/result_file.hpp"
 #include "traces/support/error.hpp"
-#include "traces/support/input.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::cli {
@@ -66,24 +61,23 @@ Options data_options() {
 }
 
 std::string find_runner(const Arguments& arguments) {
-  if (!arguments.has("runner")) return launch::installed_file("bin/opscope-runner");
+  if (!arguments.has("runner")) return launch::default_runner();
   std::string path = std::filesystem::absolute(arguments.text("runner"));
   if (access(path.c_str(), X_OK) != 0 || std::filesystem::is_directory(path))
     throw Error("--runner: {} is not a program", path);
   return path;
 }
 
-launch::RecordOptions runner_launch(const std::string& command, const Arguments& arguments,
-                                    const Options& passed) {
+launch::RunnerJob runner_job(const std::string& command, messages::Task task,
+                             const Arguments& arguments, const Options& passed) {
   const std::string& model = arguments.operands("MODEL", 1, 1).front();
+  messages::Request request{task, model};
+  const std::string runner = find_runner(arguments);
   launch::RecordOptions options{
-      .program = {.command = {find_runner(arguments), "command=" + command, "model=" + model},
-                  .output_to_stderr = true},
       .output = arguments.text("output"),
       .name = model,
       .dispatch = arguments.has("dispatch"),
-      .shown_command = fmt::format("opscope {} {}", command, shell_quoted(model)),
-      .is_runner = true};
+      .shown_command = fmt::format("opscope {} {}", command, shell_quoted(model))};
   if (std::error_code ignored; std::filesystem::equivalent(model, options.output, ignored))
     throw Error("{} is the model, and the trace would replace it", options.output);
   for (const Option& option : passed) {
@@ -91,48 +85,27 @@ launch::RecordOptions runner_launch(const std::string& command, const Arguments&
     for (const std::string& value :
          option.value.empty() ? std::vector<std::string>{""} : arguments.all(option.name)) {
       if (value.empty() && !option.value.empty()) throw Error("--{} needs a value", option.name);
-      options.program.command.push_back(option.name + "=" + value);
+      request.options.emplace_back(option.name, value);
       options.shown_command +=
           " --" + option.name + (value.empty() ? "" : " " + shell_quoted(value));
     }
   }
-  return options;
+  return {runner, request, !options.output.empty(), options};
 }
 
-MemoryFile::MemoryFile(std::string_view contents) : descriptor_(memfd_create("opscope", 0)) {
-  if (descriptor_ < 0 ||
-      write(descriptor_, contents.data(), contents.size()) != std::ssize(contents))
-    throw Error("cannot make a file in memory: {}", std::strerror(errno));
-}
-
-MemoryFile::~MemoryFile() { close(descriptor_); }
-
-std::string MemoryFile::read() const { return Input(path()).read_all(); }
-
-Answer ask_runner(launch::RecordOptions options) {
-  const MemoryFile json;
-  options.program.command.push_back(fmt::format("result={}", json.descriptor()));
-  const launch::Recording recording = options.output.empty()
-                                          ? launch::Recording{launch::run_child(options.program)}
-                                          : launch::record(options);
+Answer run_job(const launch::RunnerJob& job) {
+  auto [recording, reply] = launch::ask_runner(job);
   warn(recording.problems);
   if (!recording.path.empty()) tell("wrote " + recording.path);
-  const launch::Ending& ending = recording.ending;
-  const std::string& runner = options.program.command.front();
-  if (ending.start_errno != 0)
-    throw Error("cannot run {}: {}", runner, std::strerror(ending.start_errno));
-  if (ending.signal != 0 && ending.interruption == 0)
-    throw Error("the runner was ended by {}", launch::signal_name(ending.signal));
-  if (ending.signal != 0) return {{}, launch::pass_on(ending)};
-  if (ending.exit_code != 0) return {{}, kExitUnusable};
-  Result result = read_result_file(runner, json.read());
-  Facts machine;
-  machine.command.set(options.shown_command);
-  launch::describe_machine(machine);
-  const Environment shown(machine);
-  for (const auto& [key, text] : shown.facts) result.environment.set(key, text);
-  result.environment.variables = shown.variables;
-  return {std::move(result), !options.output.empty() && recording.path.empty() ? kExitUnusable : 0};
+  launch::throw_if_unexplained(job.runner, recording.ending);
+  if (recording.ending.signal != 0) return {.exit_status = launch::pass_on(recording.ending)};
+  if (recording.ending.exit_code != 0) return {.exit_status = kExitUnusable};
+  if (!reply) throw Error("{} gave no reply, so it is no runner", job.runner);
+  Answer answer{std::move(*reply)};
+  answer.machine.command.set(job.options.shown_command);
+  launch::describe_machine(answer.machine);
+  if (job.records && recording.path.empty()) answer.exit_status = kExitUnusable;
+  return answer;
 }
 
 }  // namespace opscope::cli

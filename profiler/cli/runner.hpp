@@ -1,10 +1,10 @@
 #pragma once
 
-// Starting the runner. It checks these options itself, so that their values are listed once.
+// What the commands that use the runner share. It checks these options itself, so that their values
+// are listed once.
 
 #include "profiler/cli/arguments.hpp"
-#include "profiler/launch/recording.hpp"
-#include "profiler/table/result.hpp"
+#include "profiler/launch/runner.hpp"
 
 namespace opscope::cli {
 
@@ -18,33 +18,18 @@ Options data_options();
 
 std::string find_runner(const Arguments& arguments);
 
-/// How to start and record the runner for `command`, on the MODEL operand and these options.
-launch::RecordOptions runner_launch(const std::string& command, const Arguments& arguments,
-                                    const Options& passed);
-
-/// A file that a child process inherits, and that is gone with its last user.
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view contents = {});
-  ~MemoryFile();
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-
-  int descriptor() const { return descriptor_; }
-  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
-  std::string read() const;
-
- private:
-  int descriptor_;
-};
+/// The job for `command`, from the MODEL operand and these options. It records if -o is given.
+launch::RunnerJob runner_job(const std::string& command, messages::Task task,
+                             const Arguments& arguments, const Options& passed);
 
 struct Answer {
-  /// Absent if the runner failed, in which case it has said why.
-  std::optional<Result> result;
+  /// Empty if the runner failed, in which case it has said why.
+  messages::Reply reply;
+  Facts machine;  ///< with the command
   int exit_status = 0;
 };
 
-/// Runs it for its result, and records it if `options` names an output.
-Answer ask_runner(launch::RecordOptions options);
+/// Runs the job, and tells the user what became of its trace.
+Answer run_job(const launch::RunnerJob& job);
 
 }  // namespace opscope::cli

@@ -2,6 +2,7 @@
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/runner.hpp"
+#include "profiler/present/runner_reports.hpp"
 #include "traces/support/error.hpp"
 
 namespace opscope::cli {
@@ -14,21 +15,20 @@ Options passed_train_options() {
 
 int do_train(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
-  launch::RecordOptions options = runner_launch("train", arguments, passed_train_options());
+  launch::RunnerJob job =
+      runner_job("train", messages::Task::Train, arguments, passed_train_options());
   if (!arguments.has("data"))
     throw Error("train needs --data DIR; `opscope run --train` uses random data");
-  if (arguments.has("trace-steps") && options.output.empty())
-    throw Error("--trace-steps needs -o FILE");
+  if (arguments.has("trace-steps") && !job.records) throw Error("--trace-steps needs -o FILE");
   Selection traced;
   const std::string steps = arguments.text("trace-steps", "0:20");
   in_context("--trace-steps", [&] { traced.parse_steps(steps); });
   if (traced.steady_only) throw Error("--trace-steps takes A:B or all, not '{}'", steps);
   const auto [first, end] = traced.steps.value_or(Selection::StepRange());
-  options.program.command.insert(
-      options.program.command.end(),
-      {fmt::format("first-traced={}", first), fmt::format("end-traced={}", end)});
-  const Answer answer = ask_runner(options);
-  if (answer.result) printer.show(*answer.result);
+  job.request.first_traced_step = static_cast<int64_t>(first);
+  job.request.end_traced_step = static_cast<int64_t>(end);
+  const Answer answer = run_job(job);
+  if (answer.reply.train) printer.show(present::train_result(*answer.reply.train, answer.machine));
   return answer.exit_status;
 }
 

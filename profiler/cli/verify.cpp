@@ -1,6 +1,7 @@
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/runner.hpp"
+#include "profiler/present/runner_reports.hpp"
 #include "traces/support/error.hpp"
 
 namespace opscope::cli {
@@ -17,11 +18,13 @@ int do_verify(const Arguments& arguments) {
   const ResultPrinter printer(arguments);
   if (arguments.text("backend") == "reference")
     throw Error("--backend reference would compare the reference kernels with themselves");
-  const Answer answer = ask_runner(runner_launch("verify", arguments, passed_verify_options()));
-  if (!answer.result) return answer.exit_status;
-  printer.show(*answer.result);
-  if (answer.result->total("ok") == Value(true)) return kExitDone;
-  if (!printer.is_for_people()) tell(answer.result->footer.front().second);
+  const Answer answer =
+      run_job(runner_job("verify", messages::Task::Verify, arguments, passed_verify_options()));
+  if (!answer.reply.verify) return answer.exit_status;
+  const messages::VerifyReport& report = *answer.reply.verify;
+  printer.show(present::verify_result(report, answer.machine));
+  if (report.first_diverging() == nullptr) return kExitDone;
+  if (!printer.is_for_people()) tell(present::verify_verdict(report));
   return kExitGateFailed;
 }
 

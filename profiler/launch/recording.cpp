@@ -68,7 +68,9 @@ void refuse_to_replace_input(const RecordOptions& options) {
     });
   };
   const bool is_program = access(options.output.c_str(), X_OK) == 0;
-  if (!is_program && std::ranges::none_of(options.program.command, names_output)) return;
+  if (!is_program && std::ranges::none_of(options.program.command, names_output) &&
+      std::ranges::none_of(options.other_arguments, names_output))
+    return;
   if (Input file(options.output); is_trace_file(file)) return;
   throw Error("{} is {}, and the trace would replace it; choose another name for -o",
               options.output, is_program ? "a program" : "part of the command");

@@ -17,6 +17,8 @@ struct RecordOptions {
   std::string shown_command;
   /// Our own runner explains its failures itself, and they leave no trace.
   bool is_runner = false;
+  /// What the program is told outside its command. The trace replaces no file that they name.
+  std::vector<std::string> other_arguments;
   Facts facts;
 };
 

@@ -26,6 +26,7 @@ target_compile_options(opscope_kernels PRIVATE
 # All that does not depend on oneDNN, built once for every runner.
 add_library(opscope_models STATIC
   engine/bound_graph.cpp
+  engine/empty_tensors.cpp
   engine/fusion.cpp
   measuring/recorded_spec.cpp
   model/builtin_models.cpp
@@ -41,7 +42,7 @@ add_library(opscope_models STATIC
   $<TARGET_OBJECTS:opscope_kernels>)
 opscope_show_folder(opscope_models PUBLIC profiler/runner)
 target_link_libraries(opscope_models
-  PUBLIC opscope_traces opscope_layouts OpenMP::OpenMP_CXX
+  PUBLIC opscope_traces opscope_layouts opscope_messages OpenMP::OpenMP_CXX
   PRIVATE onnx_proto protobuf::libprotobuf)
 
 # These call the engine without seeing oneDNN, so they too are built once.
@@ -54,7 +55,7 @@ add_library(opscope_runner_commands OBJECT
   commands/verify.cpp
   main.cpp
   measuring/measurement_cache.cpp)
-target_link_libraries(opscope_runner_commands PUBLIC opscope_models opscope_table opscope_annotations)
+target_link_libraries(opscope_runner_commands PUBLIC opscope_models opscope_annotations)
 
 function(add_runner name library)
   add_executable(${name}

@@ -1,28 +1,50 @@
-// An ordinary oneDNN program that marks its ops with the public header. `opscope` starts it.
+// An ordinary oneDNN program that marks its ops with the public header. `opscope` starts it with a
+// message. By hand, `opscope-runner model=mnist steps=3` runs a model with the options of `run`.
 
 #include <omp.h>
 
-#include <cstdio>
+#include <fstream>
 
 #include "profiler/runner/commands/commands.hpp"
-#include "profiler/runner/engine/library.hpp"
-#include "profiler/table/writers.hpp"
+#include "profiler/runner/measuring/measuring.hpp"
+#include "traces/support/input.hpp"
 #include "traces/support/terminal.hpp"
 
 namespace opscope::runner {
 namespace {
 
-void serve(const Request& request) {
+messages::Reply serve(const messages::Request& message) {
+  const Request request = parse_request(message);
   if (request.threads) omp_set_num_threads(static_cast<int>(*request.threads));
-  if (request.command == "run") return run(request);
-  if (request.command == "about") return run_tiny_primitive();
-  const std::map<std::string, Result (*)(const Request&)> commands{
-      {"train", train}, {"verify", verify}, {"plan", plan}, {"whatif", whatif}};
-  if (!commands.contains(request.command))
-    throw Error("this runner does not know '{}'", request.command);
-  const std::string json = to_json(commands.at(request.command)(request));
-  if (dprintf(request.result_descriptor, "%s", json.c_str()) < 0)
+  switch (message.task) {
+    case messages::Task::Run: run(request); return {};
+    case messages::Task::Train: return {.train = train(request)};
+    case messages::Task::Verify: return {.verify = verify(request)};
+    case messages::Task::Plan: return {.plan = plan(request)};
+    case messages::Task::Replay: return {.replay = replay(message.script)};
+    case messages::Task::DescribeLibrary: return {.library = describe_library()};
+  }
+  throw Error("this runner does not know the task; use one of the same version as opscope");
+}
+
+void answer_message(const std::string& request_path, const std::string& reply_path) {
+  const messages::Reply reply = serve(messages::decode_request(Input(request_path).read_all()));
+  if (!(std::ofstream(reply_path) << messages::encode(reply) << std::flush))
     throw Error("cannot hand over the result");
+}
+
+void run_by_hand(const std::vector<std::string>& words) {
+  messages::Request message;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    const std::string name = word.substr(0, equals), value = word.substr(equals + 1);
+    if (name == "model") {
+      message.model = value;
+    } else {
+      message.options.emplace_back(name, value);
+    }
+  }
+  serve(message);
 }
 
 }  // namespace
@@ -30,7 +52,11 @@ void serve(const Request& request) {
 
 int main(int argc, char** argv) {
   return opscope::run_reporting_errors([&] {
-    opscope::runner::serve(opscope::runner::parse_request({argv + 1, argv + argc}));
+    if (argc == 4 && argv[1] == opscope::messages::kMessagesFlag) {
+      opscope::runner::answer_message(argv[2], argv[3]);
+    } else {
+      opscope::runner::run_by_hand({argv + 1, argv + argc});
+    }
     return 0;
   });
 }

@@ -8,13 +8,10 @@
 namespace opscope::runner {
 namespace {
 
-class Words {
+class UnreadOptions {
  public:
-  explicit Words(const std::vector<std::string>& words) {
-    for (const std::string& word : words) {
-      const size_t equals = word.find('=');
-      values_[word.substr(0, equals)].push_back(word.substr(equals + 1));
-    }
+  explicit UnreadOptions(const NamedTexts& given) {
+    for (const auto& [name, value] : given) values_[name].push_back(value);
   }
 
   bool has(const std::string& name) const { return values_.contains(name); }
@@ -73,27 +70,25 @@ std::string op_named(std::string_view name) {
   throw Error("--reference-ops: '{}' is not one of {}", name, join(known, ", "));
 }
 
-void read_training(Words& words, Request& request) {
-  request.data.folder = words.take("data");
-  if (request.data.folder.empty()) words.refuse({"epochs", "limit"}, "--data");
-  if (words.take_all("train").empty() && request.data.folder.empty())
-    return words.refuse({"optimizer", "lr", "momentum", "target"}, "--train");
-  const std::string name = words.take("optimizer", "adam");
+void read_training(UnreadOptions& options, Request& request) {
+  request.data.folder = options.take("data");
+  if (request.data.folder.empty()) options.refuse({"epochs", "limit"}, "--data");
+  if (options.take_all("train").empty() && request.data.folder.empty())
+    return options.refuse({"optimizer", "lr", "momentum", "target"}, "--train");
+  const std::string name = options.take("optimizer", "adam");
   Optimizer optimizer{
       static_cast<Optimizer::Kind>(parse_option_choice("optimizer", name, {"adam", "sgd"}))};
   const bool is_sgd = optimizer.kind == Optimizer::Kind::Sgd;
-  if (!is_sgd) words.refuse({"momentum"}, "--optimizer sgd");
-  optimizer.rate = static_cast<float>(words.take_number("lr", is_sgd ? 0.01 : 0.001, 0, 1000));
-  optimizer.momentum = static_cast<float>(words.take_number("momentum", 0.9, 0, 1));
+  if (!is_sgd) options.refuse({"momentum"}, "--optimizer sgd");
+  optimizer.rate = static_cast<float>(options.take_number("lr", is_sgd ? 0.01 : 0.001, 0, 1000));
+  optimizer.momentum = static_cast<float>(options.take_number("momentum", 0.9, 0, 1));
   request.settings.optimizer = optimizer;
   request.switches.insert(request.switches.end(),
                           {{"optimizer", name}, {"lr", fmt::format("{}", optimizer.rate)}});
-  request.target_file = words.take("target");
-  if (!request.data.folder.empty()) words.refuse({"shape", "input"}, "a run without --data");
-  request.data.epochs = words.take_integer("epochs", 1, 1'000'000).value_or(1);
-  request.data.limit = words.take_integer("limit", 1);
-  request.data.first_traced = words.take_integer("first-traced", 0, INT64_MAX).value_or(0);
-  request.data.end_traced = words.take_integer("end-traced", 0, INT64_MAX).value_or(0);
+  request.target_file = options.take("target");
+  if (!request.data.folder.empty()) options.refuse({"shape", "input"}, "a run without --data");
+  request.data.epochs = options.take_integer("epochs", 1, 1'000'000).value_or(1);
+  request.data.limit = options.take_integer("limit", 1);
 }
 
 }  // namespace
@@ -104,34 +99,36 @@ Settings on_reference_kernels(Settings settings) {
   return settings;
 }
 
-Request parse_request(const std::vector<std::string>& list) {
-  Words words(list);
-  Request request{words.take("command", "run"), words.take("model")};
-  const std::string preset = words.take("preset");
+Request parse_request(const messages::Request& message) {
+  UnreadOptions options(message.options);
+  Request request{message.model};
+  request.data.first_traced = message.first_traced_step;
+  request.data.end_traced = message.end_traced_step;
+  const std::string preset = options.take("preset");
   if (!preset.empty()) parse_option_choice("preset", preset, {"eager", "tuned"});
   const auto choose = [&](const char* name, const std::vector<std::string>& choices,
                           const char* eager, const char* tuned) {
-    const std::string value = words.take(name, preset == "eager"   ? eager
-                                               : preset == "tuned" ? tuned
-                                                                   : choices.front());
+    const std::string value = options.take(name, preset == "eager"   ? eager
+                                                 : preset == "tuned" ? tuned
+                                                                     : choices.front());
     request.switches.emplace_back(name, value);
     return parse_option_choice(name, value, choices);
   };
   Settings& settings = request.settings;
-  const bool trains = words.has("train") || words.has("data");
+  const bool trains = options.has("train") || options.has("data");
   const bool all_reference = choose("backend", {"onednn", "reference"}, "onednn", "onednn") == 1;
   settings.layout =
       static_cast<Settings::Layout>(choose("layout", {"propagate", "eager", "nchw", "nhwc", "auto"},
                                            "eager", trains ? "propagate" : "auto"));
   if (trains && settings.layout == Settings::Layout::Auto)
     throw Error("--layout auto plans inference only");
-  settings.remeasures = !words.take_all("remeasure").empty();
+  settings.remeasures = !options.take_all("remeasure").empty();
   settings.reorders_weights_every_call =
       choose("weights", {"cached", "every-call"}, "every-call", "cached") == 1;
   settings.cache = static_cast<Settings::Cache>(
       choose("cache", {"keep", "library", "clear"}, "library", "keep"));
   settings.fuses = choose("fuse", {"off", "on"}, "off", "on") == 1;
-  for (const std::string& names : words.take_all("reference-ops")) {
+  for (const std::string& names : options.take_all("reference-ops")) {
     for (const std::string_view name : split(names, ','))
       settings.reference_ops.insert(op_named(name));
   }
@@ -140,18 +137,17 @@ Request parse_request(const std::vector<std::string>& list) {
         "reference_ops", join({settings.reference_ops.begin(), settings.reference_ops.end()}, ","));
   }
   if (all_reference) settings = on_reference_kernels(settings);
-  request.script_file = words.take("script");
-  read_training(words, request);
-  request.tolerance = words.take_number("rtol", request.tolerance, 0, 1000);
-  request.result_descriptor = static_cast<int>(words.take_integer("result", 0).value_or(1));
+  read_training(options, request);
+  request.tolerance = options.take_number("rtol", request.tolerance, 0, 1000);
   constexpr int64_t kMostThreads = 1024;
-  request.steps = words.take_integer("steps", 1).value_or(request.steps);
-  request.warmup = words.take_integer("warmup", 0);
-  request.threads = words.take_integer("threads", 1, kMostThreads);
-  request.feeds = {words.take_integer("batch", 1), words.take_all("shape"), words.take_all("input"),
-                   static_cast<uint64_t>(words.take_integer("seed", 0, INT64_MAX).value_or(0))};
-  request.outputs_folder = words.take("save-outputs");
-  words.check_all_taken();
+  request.steps = options.take_integer("steps", 1).value_or(request.steps);
+  request.warmup = options.take_integer("warmup", 0);
+  request.threads = options.take_integer("threads", 1, kMostThreads);
+  request.feeds = {options.take_integer("batch", 1), options.take_all("shape"),
+                   options.take_all("input"),
+                   static_cast<uint64_t>(options.take_integer("seed", 0, INT64_MAX).value_or(0))};
+  request.outputs_folder = options.take("save-outputs");
+  options.check_all_taken();
   return request;
 }
 

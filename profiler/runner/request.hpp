@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profiler/messages/messages.hpp"
 #include "profiler/runner/engine/settings.hpp"
 #include "profiler/runner/model/feeds.hpp"
 
@@ -13,24 +14,22 @@ struct DataOptions {
   int64_t first_traced = 0, end_traced = 0;
 };
 
-/// What `opscope` asks of the runner. It passes each option on as one word, "name=value".
+/// A message with its options checked and parsed.
 struct Request {
-  std::string command, model;
+  std::string model;
   Settings settings;
   FeedOptions feeds;
   int64_t steps = 20;
   std::optional<int64_t> warmup, threads;
-  std::string outputs_folder, target_file, script_file;
+  std::string outputs_folder, target_file;
   DataOptions data;
   double tolerance = 1e-3;
-  /// The descriptor that takes the result's JSON.
-  int result_descriptor = 1;
   /// The switches as they came out, for the trace.
   std::vector<std::pair<std::string, std::string>> switches;
 };
 
 Settings on_reference_kernels(Settings settings);
 
-Request parse_request(const std::vector<std::string>& list);
+Request parse_request(const messages::Request& message);
 
 }  // namespace opscope::runner

@@ -6,8 +6,6 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "profiler/analysis/prediction/benchdnn.hpp"
-#include "profiler/analysis/prediction/whatif.hpp"
 #include "profiler/analysis/report/timeline_index.hpp"
 #include "profiler/present/advice.hpp"
 #include "profiler/present/cache.hpp"
@@ -15,6 +13,7 @@
 #include "profiler/present/export.hpp"
 #include "profiler/present/layouts.hpp"
 #include "profiler/present/plain_words.hpp"
+#include "profiler/present/prediction.hpp"
 #include "profiler/present/report.hpp"
 #include "profiler/runner/measuring/recorded_spec.hpp"
 #include "profiler/runner/model/onnx_file.hpp"
@@ -71,7 +70,7 @@ void read_trace(const std::string& bytes) {
             write(present::cache_result(p, cache_report(p, CacheModel(p), {.lists_misses = true})));
       },
       [&] { export_chrome_trace(p, ignore), export_events_csv(p, {}, ignore), TimelineIndex{p}; },
-      [&] { write(benchdnn_commands(p, 9)), WhatIf(p, {}).script().text(); },
+      [&] { write(present::benchdnn_result(p, benchdnn_commands(p, 9))), plan_replay(p, {}); },
       [&] {
         for (const Descriptor& d : p.trace.descriptors)
           attempt([&] { present::in_plain_words(d), recorded_spec(d); });

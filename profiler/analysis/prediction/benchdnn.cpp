@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "profiler/present/run_summary.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -134,7 +133,7 @@ std::string command_for(const Descriptor& d, Words& left_out) {
 
 }  // namespace
 
-Result benchdnn_commands(const Profile& profile, size_t most) {
+std::vector<BenchdnnCommand> benchdnn_commands(const Profile& profile, size_t most) {
   const Trace& trace = profile.trace;
   trace.require_primitives("whatif");
   const double steps = profile.steps.steady_count();
@@ -147,23 +146,16 @@ Result benchdnn_commands(const Profile& profile, size_t most) {
     ranked[trace.events.subject[event]].second = event;
   }
   std::ranges::sort(ranked, std::greater());
-  Result result = present::start_result(profile);
-  result.totals = {{"step_ms", or_unknown(profile.steps.steady_wall_ms())}};
-  result.table.columns = {{"primitive", "Primitive"},
-                          {"impl", "Implementation"},
-                          {"ms_per_step", "ms a step", Unit::Milliseconds},
-                          {"total_ms"},
-                          {"command", "Command"},
-                          {"left_out", "Left out"}};
+  std::vector<BenchdnnCommand> commands;
   for (size_t i = 0; i < std::min(most, ranked.size()) && ranked[i].first > 0; ++i) {
     const auto [ms, event] = ranked[i];
     const Descriptor& d = trace.descriptor(event);
-    Words left_out;
-    const std::string command = command_for(d, left_out);
-    result.table.rows.push_back({d.kind.text, d.impl.text, known_if(steps > 0, ms / steps), ms,
-                                 text_or_unknown(command), text_or_unknown(join(left_out, " "))});
+    BenchdnnCommand entry{d.kind.text, d.impl.text, ms};
+    if (steps > 0) entry.ms_per_step = ms / steps;
+    entry.command = command_for(d, entry.left_out);
+    commands.push_back(std::move(entry));
   }
-  return result;
+  return commands;
 }
 
 }  // namespace opscope

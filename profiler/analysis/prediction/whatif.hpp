@@ -1,40 +1,40 @@
 #pragma once
 
-// A step's time in other layouts, from a replay of its primitives. docs/planning.md gives the
-// method.
+// A step's time in other layouts, types and thread counts, from a replay of its primitives.
+// docs/planning.md gives the method.
 
-#include "layouts/replay_script.hpp"
 #include "profiler/analysis/advice/advise.hpp"
-#include "profiler/table/result.hpp"
+#include "profiler/analysis/prediction/replay_plan.hpp"
 
 namespace opscope {
 
-class WhatIf {
- public:
-  /// `here` has the runner's version of oneDNN, instruction set and threads.
-  WhatIf(const Profile& profile, Facts here);
-
-  const ReplayScript& script() const { return script_; }
-  /// These take the runner's answer to the script.
-  Result scenarios(const Table& answer) const;
-  MeasuredGains gains(const Table& answer) const;
-
- private:
-  struct Prediction {
-    double ms = 0, coverage = 0;
-  };
-  void add_items();
-  void add_scenarios();
-  Prediction predict(const Table& answer, size_t scenario) const;
-  std::vector<std::string> warnings(const Table& answer) const;
-
-  const Profile* profile_;
-  Facts here_;
-  ReplayScript script_;
-  std::vector<double> recorded_ms_;  ///< per item
-  double whole_ms_ = 0;              ///< of the step, or of a trace that has none
-  double overhead_ms_ = 0;           ///< of one reorder: making it, calling it and logging it
-  bool is_training_ = false;
+struct Prediction {
+  Scenario scenario;
+  double step_ms = 0;
+  double coverage = 0;  ///< the share of the recorded step that the replay speaks for
 };
+
+struct WhatIf {
+  double recorded_ms = 0;  ///< of the step, or of a trace that has none
+  double onednn_ms = 0;    ///< the part of it in primitives
+  size_t executions = 0;
+  bool weights_follow_layout = false;
+  Facts replayed_on;
+  std::vector<Prediction> predictions;  ///< the first is as recorded
+  std::vector<std::string> warnings;
+
+  /// Of those that keep the recorded types and thread count.
+  const Prediction& fastest_layout() const;
+  /// The recorded time, if there is no such scenario.
+  double step_ms(Scenario::Kind kind) const;
+};
+
+/// Whether it keeps the recorded types and thread count.
+bool changes_only_layouts(const Scenario& scenario);
+
+/// Scales each recorded time by what a scenario did to it in the replay.
+WhatIf predict(const ReplayPlan& plan, const ReplayTimes& times);
+
+MeasuredGains measured_gains(const WhatIf& whatif);
 
 }  // namespace opscope

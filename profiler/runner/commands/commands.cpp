@@ -4,7 +4,6 @@
 #include <omp.h>
 
 #include <filesystem>
-#include <numeric>
 
 #include "profiler/runner/engine/library.hpp"
 #include "profiler/runner/model/onnx_file.hpp"
@@ -48,16 +47,9 @@ void note_run(const Request& request, const Session& session) {
     add_fact(name.c_str(), value.c_str());
 }
 
-Result start_result(const Request& request, const std::string& fallbacks) {
-  Result result{.measured_by = request.command};
-  for (const auto& [name, value] : facts_of(request, fallbacks))
-    result.environment.set(name, value);
-  result.environment.set("onednn_version", onednn_version());
-  result.summary = {
-      {"Model", fmt::format("{}, on oneDNN {} with {}", request.model, onednn_version(),
-                            counted(static_cast<uint64_t>(omp_get_max_threads()), "thread"))}};
-  if (!fallbacks.empty()) result.summary.emplace_back("Fallbacks", fallbacks);
-  return result;
+messages::RunInfo describe_run(const Request& request, const std::string& fallbacks) {
+  return {request.model, onednn_version(), omp_get_max_threads(), fallbacks,
+          facts_of(request, fallbacks)};
 }
 
 void draw_target(Session& session, size_t batch, Random& random) {
@@ -67,21 +59,6 @@ void draw_target(Session& session, size_t batch, Random& random) {
                                  static_cast<uint64_t>(session.output_type(batch, 0).dims[1]));
   if (target.type.is_float())
     std::ranges::copy(random.uniform(target.type.dims, -1, 1)->floats, target.floats.begin());
-}
-
-Section loss_curve(const std::vector<std::pair<std::string, const std::vector<double>*>>& series) {
-  constexpr ptrdiff_t kPoints = 100;
-  Section curve{"curve", "", {{{"step", "Step", Unit::Count}}}};
-  for (const auto& [key, losses] : series) curve.table.columns.push_back({key, key, Unit::Figure});
-  const ptrdiff_t steps = std::ssize(*series.front().second);
-  for (ptrdiff_t first = 0, end = 0; first < steps; first = end) {
-    end = std::min(first + (steps + kPoints - 1) / kPoints, steps);
-    Row& row = curve.table.rows.emplace_back(Row{int64_t{end}});
-    for (const auto& [key, losses] : series)
-      row.emplace_back(std::accumulate(losses->begin() + first, losses->begin() + end, 0.0) /
-                       static_cast<double>(end - first));
-  }
-  return curve;
 }
 
 }  // namespace opscope::runner

@@ -8,7 +8,7 @@
 
 namespace opscope::runner {
 
-Result train(const Request& request) {
+messages::TrainReport train(const Request& request) {
   const Task task(request);
   const int64_t steps =
       (task.data.training.count() + task.batch_size - 1) / task.batch_size * request.data.epochs;
@@ -17,31 +17,17 @@ Result train(const Request& request) {
                 request.data.first_traced, steps);
   Trainer trainer(task, request, request.settings);
   note_run(request, trainer.session());
-  Result result = start_result(request, trainer.session().fallbacks());
-  result.summary.emplace_back("Data", task.describe());
-  result.summary.emplace_back(
-      "Table", "the mean training loss; then scores on the test set; the training's time in ms");
-  result.table.columns = {{"epoch", "Epoch", Unit::Count},
-                          {"loss", "Loss", Unit::Figure},
-                          {"top1", "Top 1", Unit::Ratio},
-                          {"top5", "Top 5", Unit::Ratio},
-                          {"epoch_ms", "Time", Unit::Milliseconds},
-                          {"test_loss", "Test loss", Unit::Figure, 0, "Top 1"}};
+  messages::TrainReport report{describe_run(request, trainer.session().fallbacks()),
+                               task.describe()};
   for (int64_t number = 1; number <= request.data.epochs; ++number) {
     const Epoch epoch = trainer.run_epoch(fmt::format("epoch {}", number));
-    result.table.rows.push_back({number, epoch.loss, or_unknown(epoch.top1), or_unknown(epoch.top5),
-                                 epoch.ms, epoch.test_loss});
-    if (!std::isfinite(epoch.loss)) {
-      result.warnings.push_back(fmt::format(
-          "the loss is not finite in epoch {}, so training stopped; try a lower --lr", number));
-      break;
-    }
+    report.training.epochs.push_back(epoch);
+    if (!std::isfinite(epoch.loss)) break;
     if (number < request.data.epochs)
       tell(fmt::format("epoch {} of {}: loss {:.4g}", number, request.data.epochs, epoch.loss));
   }
-  result.totals = {{"steps", std::ssize(trainer.step_losses())}};
-  result.sections.push_back(loss_curve({{"loss", &trainer.step_losses()}}));
-  return result;
+  report.training.step_losses = trainer.step_losses();
+  return report;
 }
 
 }  // namespace opscope::runner

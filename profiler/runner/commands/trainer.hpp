@@ -23,10 +23,7 @@ struct Task {
   int64_t batch_size;
 };
 
-struct Epoch {
-  double loss = 0, test_loss = 0, ms = 0;
-  std::optional<double> top1, top5;
-};
+using messages::Epoch;
 
 /// The same seed gives the same weights and the same order of examples on either back end.
 class Trainer {

@@ -8,11 +8,12 @@
 #include "profiler/runner/commands/commands.hpp"
 #include "profiler/runner/commands/trainer.hpp"
 #include "traces/support/terminal.hpp"
-#include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {
 
+using messages::LayerError;
+using messages::VerifyReport;
 using Stage = BoundNode::Stage;
 using Truth = std::map<ValueId, SharedTensor>;
 
@@ -31,12 +32,6 @@ class Discrepancy {
 
  private:
   double difference_ = 0, largest_ = 0;
-};
-
-struct LayerError {
-  std::string op, layer;
-  bool is_backward;
-  double error = 0;
 };
 
 /// A node's data is judged alone. Its statistics, or its weights' gradients, are judged together,
@@ -58,8 +53,8 @@ std::vector<LayerError> layer_errors(Session& session, const Truth& truth, bool 
   return layers;
 }
 
-Result verify_layers(const Request& request, const Graph& graph, const Batch& batch,
-                     const std::function<void(Session&)>& prepare) {
+VerifyReport verify_layers(const Request& request, const Graph& graph, const Batch& batch,
+                           const std::function<void(Session&)>& prepare) {
   Settings settings = request.settings;
   if (settings.optimizer) settings.optimizer->kind = Optimizer::Kind::None;
   Truth truth;
@@ -77,90 +72,38 @@ Result verify_layers(const Request& request, const Graph& graph, const Batch& ba
     throw Error("{}: no layer computes anything, so there is nothing to verify", graph.name);
   const auto drifting = layer_errors(session, truth, false);
 
-  Result result = start_result(request, session.fallbacks());
-  result.summary.emplace_back(
-      "Table",
-      "the largest difference from the reference over its largest value. Error: the layer alone, "
-      "on the reference's inputs. Drift: end to end, and not judged");
-  result.table.columns = {{"layer", "Layer"},
-                          {"pass", "Pass"},
-                          {"error", "Error", Unit::Figure},
-                          {"ok", "OK"},
-                          {"op", "Op", Unit::Text, 0, "Pass"},
-                          {"drift", "Drift", Unit::Figure, 0, "OK"}};
-  const LayerError* first_bad = nullptr;
-  double worst = 0, worst_drift = 0;
-  for (size_t i = 0; i < alone.size(); ++i) {
-    const bool is_ok = alone[i].error <= request.tolerance;
-    if (!is_ok && first_bad == nullptr) first_bad = &alone[i];
-    worst = std::max(worst, alone[i].error);
-    worst_drift = std::max(worst_drift, drifting[i].error);
-    result.table.rows.push_back({alone[i].layer, alone[i].is_backward ? "backward" : "forward",
-                                 alone[i].error, is_ok, alone[i].op, drifting[i].error});
-  }
-  result.totals = {{"ok", first_bad == nullptr},
-                   {"first_diverging", first_bad != nullptr ? Value(first_bad->layer) : Value()},
-                   {"max_error", worst},
-                   {"max_drift", worst_drift},
-                   {"rtol", request.tolerance}};
-  result.footer.emplace_back(
-      "Verdict",
-      first_bad == nullptr
-          ? fmt::format("all {} agree within {:g}; the largest error is {:.2g}, and the largest "
-                        "drift {:.2g}",
-                        counted(alone.size(), "row"), request.tolerance, worst, worst_drift)
-          : fmt::format(
-                "the first layer to diverge is {} ({}), with an error of {:.2g}, beyond {:g}",
-                first_bad->layer, first_bad->op, first_bad->error, request.tolerance));
+  VerifyReport report{describe_run(request, session.fallbacks()), request.tolerance, alone};
+  for (size_t i = 0; i < alone.size(); ++i) report.layers[i].drift = drifting[i].error;
   const auto is_finite = [](float value) { return std::isfinite(value); };
-  if (!std::ranges::all_of(truth, [&](const auto& entry) {
-        return std::ranges::all_of(entry.second->floats, is_finite);
-      }))
-    result.warnings.emplace_back(
-        "the reference has values that are not finite, which agree only with the same; give real "
-        "data with --input");
-  return result;
+  report.reference_is_finite = std::ranges::all_of(truth, [&](const auto& entry) {
+    return std::ranges::all_of(entry.second->floats, is_finite);
+  });
+  return report;
 }
 
 /// The two take their epochs in turn, so that a slow minute falls on both.
-void add_convergence(const Request& request, const Task& task, Result& result) {
+messages::Convergence train_on_both(const Request& request, const Task& task) {
   std::array<Trainer, 2> trainers{Trainer(task, request, request.settings),
                                   Trainer(task, request, on_reference_kernels(request.settings))};
-  Section epochs{"epochs",
-                 "Training on oneDNN, and on the reference kernels (Ref); accuracy on the test "
-                 "set, times in ms",
-                 {{{"epoch", "Epoch", Unit::Count}}}};
-  for (const Column& column : {Column{"loss", "Loss", Unit::Figure},
-                               {"top1", "Top 1", Unit::Ratio},
-                               {"top5", "Top 5", Unit::Ratio},
-                               {"epoch_ms", "Time", Unit::Milliseconds}}) {
-    epochs.table.columns.push_back({"onednn_" + column.key, column.title, column.unit});
-    epochs.table.columns.push_back(
-        {"reference_" + column.key, "Ref " + lowercase(column.title), column.unit});
-  }
+  messages::Convergence convergence{task.describe()};
   for (int64_t number = 1; number <= request.data.epochs; ++number) {
     const Epoch own = trainers[0].run_epoch(fmt::format("oneDNN, epoch {}", number));
     const Epoch other = trainers[1].run_epoch(fmt::format("reference, epoch {}", number));
-    epochs.table.rows.push_back({number, own.loss, other.loss, or_unknown(own.top1),
-                                 or_unknown(other.top1), or_unknown(own.top5),
-                                 or_unknown(other.top5), own.ms, other.ms});
-    if (!std::isfinite(own.loss + other.loss)) {
-      result.warnings.push_back(
-          fmt::format("a loss is not finite in epoch {}, so training stopped", number));
-      break;
-    }
+    convergence.onednn.epochs.push_back(own);
+    convergence.reference.epochs.push_back(other);
+    if (!std::isfinite(own.loss + other.loss)) break;
     if (number < request.data.epochs)
       tell(fmt::format("epoch {} of {}: loss {:.4g}, and {:.4g} on the reference", number,
                        request.data.epochs, own.loss, other.loss));
   }
-  result.summary.insert(result.summary.end() - 1, {"Data", task.describe()});
-  result.sections = {epochs, loss_curve({{"onednn_loss", &trainers[0].step_losses()},
-                                         {"reference_loss", &trainers[1].step_losses()}})};
+  convergence.onednn.step_losses = trainers[0].step_losses();
+  convergence.reference.step_losses = trainers[1].step_losses();
+  return convergence;
 }
 
 }  // namespace
 
-Result verify(const Request& request) {
+VerifyReport verify(const Request& request) {
   if (request.data.folder.empty()) {
     const Graph graph = load_model(request);
     const auto cycle = make_feeds(graph, request.feeds);
@@ -175,12 +118,12 @@ Result verify(const Request& request) {
       static_cast<size_t>(std::min(task.batch_size, task.data.training.count())));
   std::iota(first.begin(), first.end(), 0);
   const Batch batch = task.batch_of(std::ssize(first));
-  Result result = verify_layers(request, task.graph, batch, [&](Session& session) {
+  VerifyReport report = verify_layers(request, task.graph, batch, [&](Session& session) {
     task.check_classes(session.output_type(0, 0));
     task.fill(task.data.training, first.data(), batch, &session.target(0));
   });
-  add_convergence(request, task, result);
-  return result;
+  report.convergence = train_on_both(request, task);
+  return report;
 }
 
 }  // namespace opscope::runner

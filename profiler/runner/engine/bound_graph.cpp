@@ -2,19 +2,25 @@
 
 #include <algorithm>
 
+#include "profiler/runner/engine/empty_tensors.hpp"
+
 namespace opscope::runner {
 namespace {
 
 DerivedConstants::Tensors evaluate(const BoundOp& op, const DerivedConstants::Tensors& inputs) {
   Io io;
   DerivedConstants::Tensors results;
-  for (const SharedTensor& input : inputs) io.inputs.push_back(input ? input->data() : nullptr);
+  std::vector<const TensorType*> input_types;
+  for (const SharedTensor& input : inputs) {
+    io.inputs.push_back(input ? input->data() : nullptr);
+    input_types.push_back(input ? &input->type : nullptr);
+  }
   for (const TensorType& type : op.outputs) {
     auto result = std::make_shared<Tensor>(type);
     io.outputs.push_back(result->data());
     results.push_back(std::move(result));
   }
-  op.reference()(io);
+  reference_kernel(op, input_types, op.outputs)(io);
   return results;
 }
 
@@ -60,10 +66,7 @@ class Binder {
     context.check_all_read();
     if (node.outputs.size() > op.outputs.size())
       throw Error("it has {} outputs, and the op gives {}", node.outputs.size(), op.outputs.size());
-    bool is_empty = true;
-    for (const TensorType& type : op.outputs) is_empty &= type.count() == 0;
-    // An empty tensor has no address for a kernel to count from.
-    if (is_empty) op.reference = [] { return [](const Io&) {}; };
+    for (const TensorType& type : op.outputs) checked_count(type.dims);
 
     const auto all_inputs = [&](auto has) {
       return std::ranges::all_of(known,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profiler/runner/engine/empty_tensors.hpp"
 #include "profiler/runner/engine/fusion.hpp"
 #include "profiler/runner/engine/placement.hpp"
 
@@ -14,21 +15,21 @@ using Role = Operand::Role;
 /// With one pixel or one channel, NCHW and NHWC are the same bytes. oneDNN's cache takes them for
 /// the same too, but its kernels do not, so it would hand out a primitive with another result
 /// layout or scratchpad. Such tensors are therefore always given the same strides.
-void spell_one_way(const PrimitiveSpec& spec, Asked& asked) {
+void spell_one_way(const PrimitiveSpec& spec, RequestedLayouts& requested) {
   const auto is_both = [](const Desc& desc) {
     return desc == plain_desc(dims_of(desc)) && desc == channels_last_desc(dims_of(desc));
   };
   if (spec.is_product() ||
-      (!is_both(asked.result) && asked.result != any_desc(dims_of(asked.result))))
+      (!is_both(requested.result) && requested.result != any_desc(dims_of(requested.result))))
     return;
   // Beside a tensor that is only one of them, the kernel needs the strides to match.
-  if (spec.is_spatial() && !is_both(asked.inputs[0].desc)) return;
+  if (spec.is_spatial() && !is_both(requested.inputs[0].desc)) return;
   const auto respell = [&](Desc& desc) {
     if (is_both(desc))
       desc = (spec.is_convolution() ? channels_last_desc : plain_desc)(dims_of(desc));
   };
-  for (Argument& input : asked.inputs) respell(input.desc);
-  respell(asked.result);
+  for (Argument& input : requested.inputs) respell(input.desc);
+  respell(requested.result);
 }
 
 class Compiler {
@@ -78,13 +79,13 @@ class Compiler {
     if (node.op.is_view) return values_.define_view(node.outputs[0], node.inputs[0]);
     std::string why = node.op.why_not_onednn;
     const bool lacks_forward =
-        node.op.onednn && node.op.onednn->spec.is_backward() && !asked_.contains(node.origin);
+        node.op.onednn && node.op.onednn->spec.is_backward() && !requested_.contains(node.origin);
     if (lacks_forward && node.op.onednn->spec.kind == PrimitiveSpec::Kind::Eltwise) {
       // It was fused, and its gradient follows the layout of what it reads.
       const Desc source = offered(node, node.op.onednn->operands.back());
-      asked_[node.origin] = {{{DNNL_ARG_SRC, source}}, source};
+      requested_[node.origin] = {{{DNNL_ARG_SRC, source}}, source};
     }
-    if (lacks_forward && !asked_.contains(node.origin)) {
+    if (lacks_forward && !requested_.contains(node.origin)) {
       why = "oneDNN did not run its forward pass";
     } else if (node.op.onednn) {
       try {
@@ -99,7 +100,13 @@ class Compiler {
   }
 
   void add_reference(const BoundNode& node) {
-    Call call{.kernel = node.op.reference(), .input_count = node.inputs.size()};
+    std::vector<const TensorType*> input_types;
+    for (const ValueId input : node.inputs)
+      input_types.push_back(input == kNoValue ? nullptr : &type_of(input));
+    std::vector<TensorType> output_types;
+    for (const ValueId output : node.outputs) output_types.push_back(type_of(output));
+    Call call{.kernel = reference_kernel(node.op, input_types, output_types),
+              .input_count = node.inputs.size()};
     for (const ValueId input : node.inputs)
       call.arguments.emplace_back(0, input == kNoValue ? Placed() : values_.plain(input));
     for (const ValueId output : node.outputs) {
@@ -131,7 +138,7 @@ class Compiler {
     if (!spec.is_spatial()) return std::nullopt;
     if (layout == Policy::Nchw) return plain_desc(dims);
     if (layout == Policy::Nhwc) return channels_last_desc(dims);
-    if (layout < Policy::Blocks8) return std::nullopt;
+    if (!is_for_planning_only(layout)) return std::nullopt;
     // The blocked kernels read an image's few channels as they are.
     constexpr int64_t kImageChannels = 3;
     if (is_source && spec.is_convolution() && dims[1] <= kImageChannels) return plain_desc(dims);
@@ -164,40 +171,41 @@ class Compiler {
     return spec.is_convolution() ? any_desc(dims) : common_source(node, lowering, own);
   }
 
-  Asked ask(Policy layout, const BoundNode& node, const Lowering& lowering) const {
+  RequestedLayouts request_layouts(Policy layout, const BoundNode& node,
+                                   const Lowering& lowering) const {
     const PrimitiveSpec& spec = lowering.spec;
     const Dims dims = lowering.result.empty() ? type_of(node.outputs[0]).dims : lowering.result;
-    Asked asked{.result = spec.is_product()
-                              ? plain_desc(dims)
-                              : forced(layout, spec, dims, false).value_or(any_desc(dims))};
+    RequestedLayouts requested{
+        .result = spec.is_product() ? plain_desc(dims)
+                                    : forced(layout, spec, dims, false).value_or(any_desc(dims))};
     const std::vector<int> numbers = argument_numbers(spec, lowering.operands);
     for (size_t i = 0; i < numbers.size(); ++i)
-      asked.inputs.push_back({numbers[i], wanted(layout, node, lowering, lowering.operands[i])});
-    spell_one_way(spec, asked);
-    return asked;
+      requested.inputs.push_back(
+          {numbers[i], wanted(layout, node, lowering, lowering.operands[i])});
+    spell_one_way(spec, requested);
+    return requested;
   }
 
-  Asked choose(const BoundNode& node, const Lowering& lowering) const {
-    if (lowering.spec.is_backward()) return asked_.at(node.origin);
+  RequestedLayouts choose(const BoundNode& node, const Lowering& lowering) const {
+    if (lowering.spec.is_backward()) return requested_.at(node.origin);
     if (choices_->contains(position_)) return choices_->at(position_);
-    Asked asked = ask(settings_->layout, node, lowering);
+    RequestedLayouts requested = request_layouts(settings_->layout, node, lowering);
     const bool is_offered =
-        settings_->layout < Policy::Blocks8 ||
-        has_fast_kernel(device_->engine, lowering.spec, asked.inputs, asked.result);
-    return is_offered ? asked : ask(Policy::Propagate, node, lowering);
+        !is_for_planning_only(settings_->layout) ||
+        has_fast_kernel(device_->engine, lowering.spec, requested.inputs, requested.result);
+    return is_offered ? requested : request_layouts(Policy::Propagate, node, lowering);
   }
 
   void add_primitive(const BoundNode& node, const Lowering& lowering) {
     const PrimitiveSpec& spec = lowering.spec;
-    Asked asked = choose(node, lowering);
-    Call call{
-        .describe = [engine = device_->engine, spec, inputs = asked.inputs, result = asked.result] {
-          return describe_primitive(engine, spec, inputs, result);
-        }};
+    RequestedLayouts requested = choose(node, lowering);
+    Call call{.describe = [engine = device_->engine, spec, inputs = requested.inputs,
+                           result = requested.result] {
+      return describe_primitive(engine, spec, inputs, result);
+    }};
     const dnnl::primitive_desc_base primitive = call.describe();
     const auto needed = [&](ValueId id, const Operand& operand, int number) {
-      return operand.role <= Role::Destination ? chosen_desc(primitive, number)
-                                               : dense(id, operand);
+      return operand.has_layout_to_choose() ? chosen_desc(primitive, number) : dense(id, operand);
     };
     std::vector<int> numbers = argument_numbers(spec, lowering.operands);
     for (size_t i = 0; i < numbers.size(); ++i) {
@@ -221,16 +229,16 @@ class Compiler {
       call.arguments.emplace_back(numbers[i], made.back());
     }
     if (const Desc workspace = primitive.workspace_desc(); workspace.get_size() > 0) {
-      if (!spec.is_backward()) asked.workspace = program_->fresh(workspace);
-      call.arguments.emplace_back(DNNL_ARG_WORKSPACE, asked.workspace);
+      if (!spec.is_backward()) requested.workspace = program_->fresh(workspace);
+      call.arguments.emplace_back(DNNL_ARG_WORKSPACE, requested.workspace);
     }
     program_->add_primitive(std::move(call), primitive);
     for (size_t i = 0; i < results.size(); ++i) define_result(node, results[i], made[i]);
-    instruction_.asked = asked;
+    instruction_.requested = requested;
     instruction_.impl = primitive.impl_info_str();
     if (spec.pass != PrimitiveSpec::Pass::Training) return;
-    if (!spec.has_weights()) asked.result = made[0].desc;
-    asked_[node.origin] = asked;
+    if (!spec.has_weights()) requested.result = made[0].desc;
+    requested_[node.origin] = requested;
   }
 
   void define_result(const BoundNode& node, const Operand& result, const Placed& made) {
@@ -258,7 +266,7 @@ class Compiler {
   std::unique_ptr<Program> program_ = std::make_unique<Program>();
   std::vector<std::vector<size_t>> readers_;
   Placement values_;
-  std::map<const Node*, Asked> asked_;
+  std::map<const Node*, RequestedLayouts> requested_;
   size_t position_ = 0;
   Instruction instruction_;  ///< of the node at that position
 };

@@ -9,7 +9,7 @@ namespace opscope::runner {
 using Fallbacks = std::map<std::pair<std::string, std::string>, std::set<const Node*>>;
 
 /// Planned layouts, by the position of a node's instruction.
-using Choices = std::map<size_t, Asked>;
+using Choices = std::map<size_t, RequestedLayouts>;
 
 /// Decides where each op runs and in which layout, and adds the reorders that follow from that.
 std::unique_ptr<Program> compile(BoundGraph graph, const std::vector<Feed>& feeds,

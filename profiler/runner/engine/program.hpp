@@ -50,7 +50,7 @@ struct Call {
 };
 
 /// The layouts that a forward primitive was asked for, which its backward passes are asked for too.
-struct Asked {
+struct RequestedLayouts {
   std::vector<Argument> inputs;
   Desc result;
   Placed workspace;
@@ -78,7 +78,7 @@ struct Instruction {
   bool continues_op = false;
   std::vector<Read> reads;
   /// For a primitive.
-  std::optional<Asked> asked;
+  std::optional<RequestedLayouts> requested;
   std::string impl;
 };
 

@@ -14,7 +14,6 @@ struct Optimizer {
 
 /// The decisions that a framework makes when it integrates oneDNN.
 struct Settings {
-  /// The last two are for planning only.
   enum class Layout : uint8_t { Propagate, Eager, Nchw, Nhwc, Auto, Blocks8, Blocks16 };
   enum class Cache : uint8_t { Keep, Library, Clear };
 
@@ -28,5 +27,10 @@ struct Settings {
   /// Set to train.
   std::optional<Optimizer> optimizer;
 };
+
+/// `--layout` cannot ask for these.
+inline bool is_for_planning_only(Settings::Layout layout) {
+  return layout == Settings::Layout::Blocks8 || layout == Settings::Layout::Blocks16;
+}
 
 }  // namespace opscope::runner

@@ -168,7 +168,8 @@ std::vector<LayoutCosts::Conversion> LayoutCosts::conversions(const Picks& picks
 Choices LayoutCosts::choices(const Picks& picks) const {
   Choices choices;
   for (size_t layer = 0; layer < picks.size(); ++layer) {
-    if (const auto& asked = option(layer, picks).instruction->asked) choices[layer] = *asked;
+    if (const auto& requested = option(layer, picks).instruction->requested)
+      choices[layer] = *requested;
   }
   return choices;
 }

@@ -31,9 +31,6 @@ constexpr std::array<std::pair<Policy, const char*>, 6> kPolicies{
      {Policy::Blocks16, "blocks of 16"},
      {Policy::Eager, "eager"}}};
 
-/// `--layout` cannot ask for these.
-bool is_for_planning_only(Policy layout) { return layout >= Policy::Blocks8; }
-
 /// What a graph was compiled to.
 std::string signature(const Program& program) {
   std::string text;
@@ -101,16 +98,8 @@ class Planner {
     const Picks& picks = winner < offering.size() ? costs.picks_of(winner) : solution.choices;
     Plan plan{costs.choices(picks),
               report(costs, picks, winner < offering.size() ? &trials_[winner] : nullptr)};
-    plan.report.totals.insert(plan.report.totals.end(),
-                              {{"exact", solution.is_exact}, {"cached", kept.has_value()}});
-    plan.report.footer.emplace_back(
-        "Method",
-        fmt::format("{}; {}",
-                    solution.is_exact
-                        ? "the solver was exact"
-                        : "the solver had to approximate, since the branches do not nest",
-                    kept ? "the measurements are from the cache (--remeasure takes new ones)"
-                         : "measured now"));
+    plan.report.is_exact = solution.is_exact;
+    plan.report.is_cached = kept.has_value();
     return plan;
   }
 
@@ -178,48 +167,27 @@ class Planner {
     return static_cast<size_t>(std::ranges::min_element(scores) - scores.begin());
   }
 
-  Result report(const LayoutCosts& costs, const Picks& picks, const Trial* uniform) const {
-    Result result;
-    result.table.columns = {{"layer", "Layer"},
-                            {"layout", "Layout"},
-                            {"impl", "Implementation"},
-                            {"op_ms", "Op time", Unit::Milliseconds},
-                            {"reorder_ms", "Reorders", Unit::Milliseconds},
-                            {"op", "Op", Unit::Text, 0, "Layout"}};
+  messages::PlanReport report(const LayoutCosts& costs, const Picks& picks,
+                              const Trial* uniform) const {
+    messages::PlanReport plan;
     for (size_t layer = 0; layer < picks.size(); ++layer) {
       const LayoutCosts::Option& option = costs.option(layer, picks);
       const Instruction& run = *option.instruction;
       const bool is_view = run.produced.empty();
-      result.table.rows.push_back(
-          {run.layer, known_if(!is_view, is_view ? "" : layout_name(run.produced[0].placed.desc)),
-           run.asked ? run.impl
-           : is_view ? "view"
-                     : "reference",
-           option.ms(), 0.0, run.op});
+      messages::PlannedLayer planned{.layer = run.layer, .op = run.op, .op_ms = option.ms()};
+      if (!is_view) planned.layout = layout_name(run.produced[0].placed.desc);
+      planned.impl = run.requested ? run.impl : is_view ? "view" : "reference";
+      plan.layers.push_back(std::move(planned));
     }
-    Section remaining{"conversions",
-                      "Conversions that remain",
-                      {{{"layer", "Before"},
-                        {"from", "From"},
-                        {"to", "To"},
-                        {"shape", "Shape"},
-                        {"reorder_ms", "Time", Unit::Milliseconds}}}};
     for (const auto& [layer, from, to, ms] : costs.conversions(picks)) {
-      if (layer == result.table.rows.size())
-        result.table.rows.push_back({"(outputs)", layout_name(to), {}, 0.0, 0.0, "Output"});
-      std::get<double>(result.table.rows[layer][4]) += ms;
-      remaining.table.rows.push_back({result.table.rows[layer][0], layout_name(from),
-                                      layout_name(to), shape_text(dims_of(to)), ms});
+      if (layer == plan.layers.size())
+        plan.layers.push_back({"(outputs)", "Output", layout_name(to)});
+      plan.layers[layer].reorder_ms += ms;
+      plan.conversions.push_back({plan.layers[layer].layer, layout_name(from), layout_name(to),
+                                  shape_text(dims_of(to)), ms});
     }
-    double step_ms = 0;
-    for (const Row& row : result.table.rows)
-      step_ms += std::get<double>(row[3]) + std::get<double>(row[4]);
-    Section policies{"policies",
-                     "The plan, and each fixed --layout",
-                     {{{"policy", "Layout"},
-                       {"predicted_step_ms", "Step", Unit::Milliseconds},
-                       {"plan_speedup", "The plan's speed-up", Unit::Factor}}}};
-    policies.table.rows.push_back({"auto", step_ms, {}});
+    for (const messages::PlannedLayer& layer : plan.layers)
+      plan.step_ms += layer.op_ms + layer.reorder_ms;
     for (const Trial& trial : trials_) {
       if (is_for_planning_only(trial.layout)) continue;
       // The final is the closer comparison, and the same layouts take the same time.
@@ -227,20 +195,12 @@ class Planner {
       const auto index = static_cast<size_t>(&trial - trials_.data());
       for (size_t i = 0; trial.layout != Policy::Eager && i + 1 < final_ms_.size(); ++i) {
         if (final_ms_[i] > 0 && costs.picks_of(i) == costs.picks_of(index))
-          ms = step_ms * final_ms_[i] / final_ms_[final_winner()];
+          ms = plan.step_ms * final_ms_[i] / final_ms_[final_winner()];
       }
-      policies.table.rows.push_back({trial.name, ms, known_if(step_ms > 0, ms / step_ms)});
+      plan.policies.push_back({trial.name, ms});
     }
-    result.totals = {{"predicted_step_ms", step_ms}};
-    result.footer = {
-        {"Plan",
-         fmt::format("{} a step with {}{}. `opscope run --layout auto` runs it",
-                     format_duration(step_ms), counted(remaining.table.rows.size(), "conversion"),
-                     uniform != nullptr
-                         ? fmt::format("; no mix of layouts beat \"{}\"", uniform->name)
-                         : "")}};
-    result.sections = {remaining, policies};
-    return result;
+    if (uniform != nullptr) plan.unbeaten_policy = uniform->name;
+    return plan;
   }
 
   const BoundGraph* graph_;
@@ -259,18 +219,12 @@ Plan plan_layouts(const BoundGraph& graph, const std::vector<Feed>& feeds, const
   return Planner(graph, feeds, settings, derived).plan();
 }
 
-void describe_plan(const Graph& graph, const std::vector<Feed>& feeds, const Settings& settings,
-                   Result& result) {
+messages::PlanReport report_plan(const Graph& graph, const std::vector<Feed>& feeds,
+                                 const Settings& settings) {
   DerivedConstants derived;
-  const Result plan = in_context(graph.name, [&] {
+  return in_context(graph.name, [&] {
     return plan_layouts(bind_graph(graph, feeds, derived), feeds, settings, derived).report;
   });
-  result.summary.emplace_back(
-      "Table", "each layer's result layout, its time and that of the reorders before it, in ms");
-  result.totals = plan.totals;
-  result.table = plan.table;
-  result.sections = plan.sections;
-  result.footer = plan.footer;
 }
 
 }  // namespace opscope::runner

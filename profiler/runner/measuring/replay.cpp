@@ -28,9 +28,9 @@ std::optional<Desc> desc_of(const TensorDesc* tensor) {
 
 /// Memory that outlasts a step. All scenarios share it, as it holds only zeros, which take the same
 /// time as any normal number.
-class Lasting {
+class PersistentMemory {
  public:
-  explicit Lasting(const Device& device) : device_(&device) {}
+  explicit PersistentMemory(const Device& device) : device_(&device) {}
   Placed place(Program& program, size_t item, int number, const Desc& desc) {
     dnnl::memory& memory = held_[{item, number, desc.get_size()}];
     if (!memory) memory = device_->allocate(desc.get_size());
@@ -43,14 +43,14 @@ class Lasting {
 };
 
 /// What became of one execution in one scenario.
-struct Fate {
+struct RebuiltItem {
   std::optional<size_t> call;
   std::vector<size_t> added;
   bool is_dropped = false, is_changed = false;
-  std::string why_not;
+  std::string mismatch;
 };
 
-struct Described {
+struct DescribedCall {
   Call call;
   dnnl::primitive_desc_base primitive;
 };
@@ -58,34 +58,40 @@ struct Described {
 class Rebuilder {
  public:
   /// `baseline` is null for the scenario that is as recorded.
-  Rebuilder(const ReplayScript& script, const Scenario& scenario, const std::vector<Fate>* baseline,
-            const Device& device, Lasting& lasting)
-      : fates(script.items.size()),
+  Rebuilder(const ReplayScript& script, const Scenario& scenario,
+            const std::vector<RebuiltItem>* baseline, const Device& device,
+            PersistentMemory& persistent)
+      : items(script.items.size()),
         script_(&script),
         scenario_(&scenario),
         baseline_(baseline),
         device_(&device),
-        lasting_(&lasting) {
+        persistent_(&persistent) {
     for (size_t i = 0; i < script.items.size(); ++i) {
-      if (script.items[i].part == Part::Weights) weight_reorders_[script.items[i].consumer] = i;
+      if (script.items[i].part == Part::WeightReorder)
+        weight_reorders_[script.items[i].consumer] = i;
     }
-    for (at_ = 0; at_ < script.items.size(); ++at_) {
+    for (current_ = 0; current_ < script.items.size(); ++current_) {
       try {
-        script.items[at_].part == Part::Compute ? add_compute() : add_reorder();
+        script.items[current_].part == Part::Compute ? add_compute() : add_reorder();
       } catch (const dnnl::error&) {
-        fates[at_].why_not = "this oneDNN cannot run it";
+        items[current_].mismatch = "this oneDNN cannot run it";
       } catch (const Error& error) {
-        fates[at_].why_not = error.what();
+        items[current_].mismatch = error.what();
       }
     }
   }
 
   Program program;
-  std::vector<Fate> fates;
+  std::vector<RebuiltItem> items;
 
  private:
   const Descriptor& descriptor(size_t item) const { return script_->items[item].descriptor; }
-  bool relays() const { return scenario_->layouts != Layouts::Recorded; }
+  bool changes_layouts() const { return scenario_->layouts != Layouts::Recorded; }
+  std::string type_in_scenario(const TensorDesc& tensor) const {
+    if (scenario_->kind == Scenario::Kind::Bf16) return "bf16";
+    return scenario_->kind == Scenario::Kind::Int8 ? "s8" : tensor.type.text;
+  }
 
   /// A trace does not say which tensor is read, so it is the latest of those sizes. One that no
   /// primitive made came from an op outside oneDNN, in whichever layout is wanted.
@@ -99,20 +105,20 @@ class Rebuilder {
   Placed read(const Desc& desc, size_t age = 0) {
     const Placed* held = latest(dims_of(desc), age);
     if (held != nullptr && held->desc == desc) return *held;
-    if (held == nullptr || !relays() || age > 0) return program.fresh(desc);
+    if (held == nullptr || !changes_layouts() || age > 0) return program.fresh(desc);
     const Placed converted = write(program.add_reorder(*device_, *held, program.fresh(desc)));
-    fates[at_].added.push_back(program.calls.size() - 1);
+    items[current_].added.push_back(program.calls.size() - 1);
     return converted;
   }
 
   Placed write(const Placed& placed) { return made_[dims_of(placed.desc)].emplace_back(placed); }
 
   void add_reorder() {
-    const auto& [part, d, consumer] = script_->items[at_];
-    Fate& fate = fates[at_];
-    if (part == Part::Weights) {
-      fate.is_dropped = scenario_->packs_weights;
-      fate.why_not = "its kernel is not replayed";
+    const auto& [part, d, consumer] = script_->items[current_];
+    RebuiltItem& rebuilt_item = items[current_];
+    if (part == Part::WeightReorder) {
+      rebuilt_item.is_dropped = scenario_->packs_weights;
+      rebuilt_item.mismatch = "its kernel is not replayed";
       return;  // it goes with its kernel, which decides the layout
     }
     const auto from = desc_of(d.source()), to = desc_of(d.destination());
@@ -120,41 +126,42 @@ class Rebuilder {
     if (contains(d.attributes.text, "scale") || contains(d.attributes.text, "zero") ||
         contains(d.attributes.text, "post"))
       throw Error("its attributes are not replayed");
-    fate.is_dropped = relays() && part != Part::Other;
-    if (!fate.is_dropped) {
+    rebuilt_item.is_dropped = changes_layouts() && part != Part::OtherReorder;
+    if (!rebuilt_item.is_dropped) {
       const Placed* held = latest(dims_of(*from));
-      replay_reorder(at_, held != nullptr && held->desc == *from ? *held : program.fresh(*from),
-                     *to);
-      if (!relays()) write(program.calls.back().arguments[1].second);
-    } else if (part == Part::Border && Layout::parse(d.source()->tag)->is_row_major()) {
+      replay_reorder(current_,
+                     held != nullptr && held->desc == *from ? *held : program.fresh(*from), *to);
+      if (!changes_layouts()) write(program.calls.back().arguments[1].second);
+    } else if (part == Part::BorderReorder && Layout::parse(d.source()->tag)->is_row_major()) {
       write(program.fresh(*from));
-    } else if (part == Part::Border) {
+    } else if (part == Part::BorderReorder) {
       read(*to);
     }
   }
 
   Placed replay_reorder(size_t item, const Placed& from, const Desc& to) {
     const Placed result = program.add_reorder(*device_, from, program.fresh(to));
-    fates[item].call = program.calls.size() - 1;
+    items[item].call = program.calls.size() - 1;
     note_implementation(item, program.calls.back().describe());
     return result;
   }
 
   void note_implementation(size_t item, const dnnl::primitive_desc_base& primitive) {
     const std::string impl = primitive.impl_info_str();
-    fates[item].why_not = impl == descriptor(item).impl.text
-                              ? ""
-                              : fmt::format("{} replays on {}", descriptor(item).impl.text, impl);
+    items[item].mismatch = impl == descriptor(item).impl.text
+                               ? ""
+                               : fmt::format("{} replays on {}", descriptor(item).impl.text, impl);
   }
 
   /// An empty tag keeps the recorded one.
-  Described describe(const RecordedSpec& r, const std::string& data_tag,
-                     const std::string& weights_tag, bool retypes) const {
+  DescribedCall describe(const RecordedSpec& r, const std::string& data_tag,
+                         const std::string& weights_tag, bool retypes) const {
     const auto desc = [&](const TensorDesc& tensor, const std::string& tag, bool is_retyped) {
       const bool applies =
           !tag.empty() && (tag == "any" || tensor.dims.size() == r.sources[0].dims.size());
-      const auto made = tagged_desc(tensor.dims, is_retyped ? scenario_->type : tensor.type.text,
-                                    applies ? tag : tensor.tag);
+      const auto made =
+          tagged_desc(tensor.dims, is_retyped ? type_in_scenario(tensor) : tensor.type.text,
+                      applies ? tag : tensor.tag);
       if (!made)
         throw Error("this oneDNN does not know {} in {}", tensor.type.text, tensor.layout());
       return *made;
@@ -175,10 +182,11 @@ class Rebuilder {
   }
 
   /// Another version may pack weights otherwise for the same kernel.
-  Described as_recorded(const RecordedSpec& r) const {
+  DescribedCall as_recorded(const RecordedSpec& r) const {
     try {
-      Described exact = describe(r, "", "", false);
-      if (!r.weights || exact.primitive.impl_info_str() == descriptor(at_).impl.text) return exact;
+      DescribedCall exact = describe(r, "", "", false);
+      if (!r.weights || exact.primitive.impl_info_str() == descriptor(current_).impl.text)
+        return exact;
     } catch (const std::exception&) {
       if (!r.weights) throw;
     }
@@ -190,31 +198,29 @@ class Rebuilder {
     if (r.spec.is_product() || dims.size() < 3 || dims.size() > 5) return "";
     const bool is_last = scenario_->layouts == Layouts::ChannelsLast;
     if (r.spec.is_convolution())
-      return is_last                                          ? channels_last_tag(dims.size())
-             : is_blocked(r.result) && scenario_->type == "-" ? ""
-                                                              : "any";
+      return is_last                                              ? channels_last_tag(dims.size())
+             : is_blocked(r.result) && !scenario_->changes_type() ? ""
+                                                                  : "any";
     if (is_last && r.spec.is_spatial()) return channels_last_tag(dims.size());
     const Placed* held = latest(dims);
     if (held == nullptr) return "";
 
     for (const std::string& tag : activation_tags(dims.size())) {
-      if (tagged_desc(dims, scenario_->type == "-" ? r.sources[0].type.text : scenario_->type,
-                      tag) == held->desc)
-        return tag;
+      if (tagged_desc(dims, type_in_scenario(r.sources[0]), tag) == held->desc) return tag;
     }
     return "";
   }
 
   /// What a scenario cannot run on a fast kernel stays as it was.
-  Described in_scenario(const RecordedSpec& r) {
-    const bool retypes = scenario_->type != "-";
-    if (relays() && (*baseline_)[at_].why_not.empty()) {
+  DescribedCall in_scenario(const RecordedSpec& r) {
+    const bool retypes = scenario_->changes_type();
+    if (changes_layouts() && (*baseline_)[current_].mismatch.empty()) {
       try {
         const bool repacks = r.spec.is_convolution() || retypes;
-        Described changed = describe(r, data_tag(r), repacks ? "any" : "", retypes);
+        DescribedCall changed = describe(r, data_tag(r), repacks ? "any" : "", retypes);
         const bool is_slow = Implementation(changed.primitive.impl_info_str()).is_reference &&
-                             !descriptor(at_).impl.is_reference;
-        fates[at_].is_changed = !is_slow;
+                             !descriptor(current_).impl.is_reference;
+        items[current_].is_changed = !is_slow;
         if (!is_slow) return changed;
       } catch (const std::exception&) {
         return as_recorded(r);
@@ -224,49 +230,50 @@ class Rebuilder {
   }
 
   Placed weights(const RecordedSpec& r, const Desc& desc) {
-    const auto reorder = weight_reorders_.find(at_);
+    const auto reorder = weight_reorders_.find(current_);
     const bool was_reordered = reorder != weight_reorders_.end();
     // Blocked weights that no reorder fed were packed ahead of time.
-    const bool is_packed =
-        scenario_->packs_weights || (!was_reordered && (is_blocked(*r.weights) || !relays()));
+    const bool is_packed = scenario_->packs_weights ||
+                           (!was_reordered && (is_blocked(*r.weights) || !changes_layouts()));
     TensorDesc stored = was_reordered ? *descriptor(reorder->second).source() : *r.weights;
-    const bool is_relaid = script_->weights_follow_layout &&
-                           scenario_->layouts == Layouts::ChannelsLast && r.spec.is_convolution() &&
-                           !is_blocked(stored);
-    if (is_relaid)
+    const bool becomes_channels_last = script_->weights_follow_layout &&
+                                       scenario_->layouts == Layouts::ChannelsLast &&
+                                       r.spec.is_convolution() && !is_blocked(stored);
+    if (becomes_channels_last)
       stored.tag =
           channels_last_tag(stored.dims.size(), stored.dims.size() - r.sources[0].dims.size() + 1);
     const auto from = desc_of(&stored);
     if (was_reordered && !from)
-      fates[reorder->second].why_not = "this oneDNN does not know its layouts";
+      items[reorder->second].mismatch = "this oneDNN does not know its layouts";
     if (is_packed || !from || (!was_reordered && *from == desc))
-      return lasting_->place(program, at_, DNNL_ARG_WEIGHTS, desc);
-    const Placed source = lasting_->place(program, at_, DNNL_ARG_WEIGHTS, *from);
-    if (was_reordered && !fates[at_].is_changed)
+      return persistent_->place(program, current_, DNNL_ARG_WEIGHTS, desc);
+    const Placed source = persistent_->place(program, current_, DNNL_ARG_WEIGHTS, *from);
+    if (was_reordered && !items[current_].is_changed)
       return replay_reorder(reorder->second, source, desc);
-    if (was_reordered) fates[reorder->second].is_dropped = true;
+    if (was_reordered) items[reorder->second].is_dropped = true;
     if (*from == desc) return source;
     const Placed packed = program.add_reorder(*device_, source, program.fresh(desc));
-    fates[at_].added.push_back(program.calls.size() - 1);
+    items[current_].added.push_back(program.calls.size() - 1);
     return packed;
   }
 
   void add_compute() {
-    const RecordedSpec r = recorded_spec(descriptor(at_));
-    Described described = in_scenario(r);
+    const RecordedSpec r = recorded_spec(descriptor(current_));
+    DescribedCall described = in_scenario(r);
     Call& call = described.call;
     const dnnl::primitive_desc_base& primitive = described.primitive;
     const auto add = [&](int number, const auto& place) {
       if (const Desc desc = chosen_desc(primitive, number); desc.get_size() > 0)
         call.arguments.emplace_back(number, place(desc));
     };
-    const auto lasting = [&](int number) {
-      add(number, [&](const Desc& desc) { return lasting_->place(program, at_, number, desc); });
+    const auto persistent = [&](int number) {
+      add(number,
+          [&](const Desc& desc) { return persistent_->place(program, current_, number, desc); });
     };
     // A backward pass reads what the forward pass left long ago.
     for (size_t i = 0; i < r.sources.size(); ++i) {
       const int number = first_source_number(r.spec) + static_cast<int>(i);
-      r.spec.is_backward() ? lasting(number) : add(number, [&](const Desc& desc) {
+      r.spec.is_backward() ? persistent(number) : add(number, [&](const Desc& desc) {
         return read(desc, r.sources[i].dims == r.sources[0].dims ? i : 0);
       });
     }
@@ -275,55 +282,55 @@ class Rebuilder {
     for (const int number :
          {DNNL_ARG_BIAS, DNNL_ARG_SCALE, DNNL_ARG_SHIFT, DNNL_ARG_MEAN, DNNL_ARG_VARIANCE,
           DNNL_ARG_WORKSPACE, DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT})
-      lasting(number);
+      persistent(number);
     for (const int number : {r.spec.is_backward() ? DNNL_ARG_DIFF_SRC : DNNL_ARG_DST,
                              r.weights ? DNNL_ARG_DIFF_WEIGHTS : 0}) {
       if (number != 0) add(number, [&](const Desc& desc) { return write(program.fresh(desc)); });
     }
-    note_implementation(at_, primitive);
+    note_implementation(current_, primitive);
     // A reference kernel in place of a fast one could take minutes, and tells nothing.
-    if (!fates[at_].why_not.empty() && Implementation(primitive.impl_info_str()).is_reference)
+    if (!items[current_].mismatch.empty() && Implementation(primitive.impl_info_str()).is_reference)
       return;
     program.add_primitive(std::move(call), primitive);
-    fates[at_].call = program.calls.size() - 1;
+    items[current_].call = program.calls.size() - 1;
   }
 
   const ReplayScript* script_;
   const Scenario* scenario_;
-  const std::vector<Fate>* baseline_;
+  const std::vector<RebuiltItem>* baseline_;
   const Device* device_;
-  Lasting* lasting_;
+  PersistentMemory* persistent_;
   std::map<size_t, size_t> weight_reorders_;  ///< by consumer
   std::map<Dims, std::vector<Placed>> made_;
-  size_t at_ = 0;
+  size_t current_ = 0;
 };
 
 }  // namespace
 
-Table replay(std::string_view text) {
-  const ReplayScript script = ReplayScript::parse(text);
+ReplayTimes replay(const ReplayScript& script) {
   const Device device;
-  Lasting lasting(device);
+  PersistentMemory persistent(device);
   std::deque<Rebuilder> rebuilt;
   std::vector<Entrant> entrants;
   for (const Scenario& scenario : script.scenarios) {
     omp_set_num_threads(scenario.threads);  // a primitive is made for a number of threads
-    rebuilt.emplace_back(script, scenario, rebuilt.empty() ? nullptr : &rebuilt.front().fates,
-                         device, lasting);
+    rebuilt.emplace_back(script, scenario, rebuilt.empty() ? nullptr : &rebuilt.front().items,
+                         device, persistent);
     entrants.push_back({&rebuilt.back().program, scenario.threads});
   }
   const auto times = race(entrants, device, Settings::Cache::Keep, kReplaySeconds);
-  Table table{{{"ms"}, {"added_ms"}, {"changed"}, {"why_not"}}};
+  ReplayTimes answer(rebuilt.size());
   for (size_t i = 0; i < rebuilt.size(); ++i) {
-    for (const Fate& fate : rebuilt[i].fates) {
-      double added_ms = 0;
-      for (const size_t call : fate.added) added_ms += times[i][call];
-      table.rows.push_back(
-          {fate.call ? Value(times[i][*fate.call]) : known_if(fate.is_dropped, 0.0), added_ms,
-           fate.is_changed, text_or_unknown(fate.why_not)});
+    for (const RebuiltItem& rebuilt_item : rebuilt[i].items) {
+      ReplayedItem item{.is_dropped = rebuilt_item.is_dropped && !rebuilt_item.call,
+                        .is_changed = rebuilt_item.is_changed};
+      if (rebuilt_item.call) item.ms = times[i][*rebuilt_item.call];
+      for (const size_t call : rebuilt_item.added) item.added_ms += times[i][call];
+      if (!rebuilt_item.mismatch.empty()) item.mismatch = rebuilt_item.mismatch;
+      answer[i].push_back(std::move(item));
     }
   }
-  return table;
+  return answer;
 }
 
 }  // namespace opscope::runner

@@ -65,7 +65,6 @@ Kernel transposed_kernel(const Problem& p) {
             std::fill_n(result + c * table.inputs, table.inputs,
                         io.in(2) != nullptr ? io.in(2)[group * p.outputs + first_channel + c] : 0);
           }
-          if (p.inputs == 0) return;
           float* panel = workspace.mine();
           float* spread = panel + p.inputs * kPanelWidth;
           const MatrixView weights{

@@ -70,8 +70,7 @@ void multiply_panel(MatrixView a, int64_t rows, int64_t depth, const float* pane
                     int64_t c_stride, int64_t columns) {
   constexpr int64_t kRowsAtOnce = 4;
   const auto from = [&](int64_t row) {
-    // An empty matrix has no address.
-    return MatrixView{a.data + (depth > 0 ? row * a.row_stride : 0), a.row_stride, a.column_stride};
+    return MatrixView{a.data + row * a.row_stride, a.row_stride, a.column_stride};
   };
   int64_t row = 0;
   for (; row + kRowsAtOnce <= rows; row += kRowsAtOnce)

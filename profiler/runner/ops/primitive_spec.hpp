@@ -72,25 +72,34 @@ struct PrimitiveSpec {
 
   Pass pass = Pass::Inference;
 
-  bool is_backward() const { return pass >= Pass::BackwardData; }
-  bool has_weights() const { return kind <= Kind::MatMul; }
+  bool is_backward() const { return pass == Pass::BackwardData || pass == Pass::BackwardWeights; }
+  bool has_weights() const { return is_convolution() || is_product(); }
   bool is_product() const { return kind == Kind::InnerProduct || kind == Kind::MatMul; }
-  bool is_convolution() const { return kind <= Kind::Deconvolution; }
+  bool is_convolution() const { return kind == Kind::Convolution || kind == Kind::Deconvolution; }
+  bool is_pooling() const {
+    return kind == Kind::MaxPool || kind == Kind::AveragePool ||
+           kind == Kind::AveragePoolWithPadding;
+  }
+  bool is_resize() const { return kind == Kind::ResizeNearest || kind == Kind::ResizeLinear; }
   /// It works on channels and spatial axes, so a forced layout applies to it.
   bool is_spatial() const {
-    return is_convolution() || (kind >= Kind::MaxPool && kind <= Kind::ResizeLinear);
+    return is_convolution() || is_pooling() || is_resize() || kind == Kind::BatchNorm ||
+           kind == Kind::Lrn;
   }
 };
 
 /// One of an op's inputs or outputs as a primitive's argument.
 struct Operand {
-  /// The first three have a layout for the primitive to choose.
   enum class Role : uint8_t { Source, Weights, Destination, Bias, Scale, Shift, Mean, Variance };
   size_t input = 0;
   Role role = Role::Source;
   /// The same dense bytes under other sizes, and strides if those are not dense; empty for its own.
   Dims dims, strides;
   bool is_gradient = false;
+
+  bool has_layout_to_choose() const {
+    return role == Role::Source || role == Role::Weights || role == Role::Destination;
+  }
 };
 
 struct Lowering {

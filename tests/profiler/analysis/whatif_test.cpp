@@ -6,7 +6,7 @@
 
 #include "profiler/analysis/prediction/benchdnn.hpp"
 #include "profiler/present/advice.hpp"
-#include "profiler/table/writers.hpp"
+#include "profiler/present/prediction.hpp"
 #include "tests/support/traces.hpp"
 
 namespace opscope {
@@ -43,29 +43,32 @@ Facts one_thread() {
 
 /// The replay is twice as fast as the recording. Channels-last needs no activation reorders, and
 /// makes its kernels `slowdown` times slower.
-Table answer_to(const ReplayScript& script, double slowdown, bool covers_second = true) {
-  Table answer{{{"ms"}, {"added_ms"}, {"changed"}, {"why_not"}}};
+ReplayTimes answer_to(const ReplayScript& script, double slowdown, bool covers_second = true) {
+  ReplayTimes times;
   for (const Scenario& scenario : script.scenarios) {
     const bool is_last = scenario.layouts == Scenario::Layouts::ChannelsLast;
-    for (size_t i = 0; i < 8; ++i) {
-      const bool is_gone =
-          i % 4 == 1 ? scenario.packs_weights : scenario.layouts != Scenario::Layouts::Recorded;
-      const double ms = i % 4 == 2 ? (is_last ? 2 * slowdown : 2) : is_gone ? 0 : 0.5;
-      answer.rows.push_back({ms, 0.0, is_last && i % 4 == 2,
-                             known_if(i == 6 && !covers_second, std::string("another kernel"))});
-    }
+    const ReplayedItem kept{.ms = 0.5}, dropped{.is_dropped = true};
+    const ReplayedItem activations =
+        scenario.layouts == Scenario::Layouts::Recorded ? kept : dropped;
+    const ReplayedItem weights = scenario.packs_weights ? dropped : kept;
+    const ReplayedItem kernel{.ms = is_last ? 2 * slowdown : 2, .is_changed = is_last};
+    times.push_back(
+        {activations, weights, kernel, activations, activations, weights, kernel, activations});
+    if (!covers_second) times.back()[6].mismatch = "another kernel";
   }
-  return answer;
+  return times;
 }
 
 TEST(WhatIf, AppliesTheReplaysRatiosToTheRecordedTimes) {
   const Profile profile(eager_steps());
-  const WhatIf question(profile, one_thread());
-  std::string parts;
-  for (const auto& item : ReplayScript::parse(question.script().text()).items)
-    parts += static_cast<char>(item.part);
-  EXPECT_EQ(parts, "bwcppwcb");
-  const Table rows = question.scenarios(answer_to(question.script(), 1.25)).table;
+  const ReplayPlan plan = plan_replay(profile, one_thread());
+  using enum ReplayScript::Part;
+  std::vector<ReplayScript::Part> parts;
+  for (const auto& item : plan.script.items) parts.push_back(item.part);
+  EXPECT_THAT(parts, testing::ElementsAre(BorderReorder, WeightReorder, Compute, InnerReorder,
+                                          InnerReorder, WeightReorder, Compute, BorderReorder));
+  const Table rows =
+      present::whatif_result(profile, predict(plan, answer_to(plan.script, 1.25))).table;
   const std::vector<std::pair<std::string, double>> expected{
       {"as-recorded", 20}, {"channels-last", 18},        {"weights-packed", 18},
       {"blocked", 14},     {"channels-last-packed", 16}, {"best", 14}};
@@ -79,8 +82,9 @@ TEST(WhatIf, AppliesTheReplaysRatiosToTheRecordedTimes) {
 
 TEST(WhatIf, HoldsWhatIsNotCoveredConstant) {
   const Profile profile(eager_steps());
-  const WhatIf question(profile, one_thread());
-  const Result result = question.scenarios(answer_to(question.script(), 1.25, false));
+  const ReplayPlan plan = plan_replay(profile, one_thread());
+  const Result result =
+      present::whatif_result(profile, predict(plan, answer_to(plan.script, 1.25, false)));
   EXPECT_NEAR(*as_number(result.table.at(1, "predicted_step_ms")), 17, 1e-6);
   EXPECT_NEAR(*as_number(result.table.at(1, "coverage")), 0.5, 1e-6);
   EXPECT_THAT(
@@ -90,11 +94,12 @@ TEST(WhatIf, HoldsWhatIsNotCoveredConstant) {
 
 TEST(WhatIf, AdviceDropsAFixThatLosesTime) {
   const Profile profile(eager_steps());
-  const WhatIf question(profile, one_thread());
+  const ReplayPlan plan = plan_replay(profile, one_thread());
   const auto savings = [&](double slowdown) {
     const Table rows =
         present::advice_result(
-            profile, advise(profile, question.gains(answer_to(question.script(), slowdown))))
+            profile,
+            advise(profile, measured_gains(predict(plan, answer_to(plan.script, slowdown)))))
             .table;
     std::map<std::string, double> found;
     for (size_t i = 0; i < rows.rows.size(); ++i) {
@@ -109,10 +114,37 @@ TEST(WhatIf, AdviceDropsAFixThatLosesTime) {
   EXPECT_EQ(savings(2), (std::map<std::string, double>{{"weights-reordered", 2}}));
 }
 
-TEST(WhatIf, UnknownThreadCountsGiveOnlyPossibleOnes) {
+TEST(WhatIf, AnAddedReorderIsScaledLikeTheRecordedOnes) {
   const Profile profile(eager_steps());
-  const WhatIf question(profile, {});
-  for (const Scenario& scenario : question.script().scenarios) EXPECT_LE(scenario.threads, 4096);
+  const ReplayPlan plan = plan_replay(profile, one_thread());
+  ReplayTimes times = answer_to(plan.script, 1);
+  times[1][2].added_ms = 0.75;
+  // Channels-last drops four reorders of 1 ms; reorders took twice as long when recorded.
+  EXPECT_NEAR(predict(plan, times).step_ms(Scenario::Kind::ChannelsLast), 20 - 4 + 1.5, 1e-6);
+  times[1].pop_back();
+  EXPECT_ANY_THROW(predict(plan, times));
+}
+
+TEST(WhatIf, TriesHalfTwiceAndAllOfTheThreadsThatTheRunnerHas) {
+  const auto thread_counts = [](const char* recorded, const char* available) {
+    Trace trace = eager_steps();
+    trace.facts.threads = {};
+    if (recorded != nullptr) trace.facts.threads.set(recorded);
+    Facts runner;
+    runner.threads.set(available);
+    const ReplayPlan plan = plan_replay(Profile(std::move(trace)), runner);
+    std::vector<int> counts;
+    for (const Scenario& scenario : plan.script.scenarios) {
+      if (counts.empty() || scenario.kind == Scenario::Kind::OtherThreadCount)
+        counts.push_back(scenario.threads);
+    }
+    return counts;
+  };
+  using testing::ElementsAre;
+  EXPECT_THAT(thread_counts("4", "16"), ElementsAre(4, 2, 8, 16));
+  EXPECT_THAT(thread_counts("64", "4"), ElementsAre(4, 2));
+  EXPECT_THAT(thread_counts(nullptr, "6"), ElementsAre(6, 3));
+  EXPECT_THAT(thread_counts("0", "2"), ElementsAre(1, 2));
 }
 
 TEST(Plans, TheirConversionsAreNoFinding) {
@@ -132,7 +164,7 @@ TEST(Plans, TheirConversionsAreNoFinding) {
 TEST(Benchdnn, SpellsThePrimitiveAndQuotesTheLogsText) {
   const Profile profile(test::load_text(test::exec(test::convolution(8, 16), 3) +
                                         test::exec(test::reorder("abcd", "$(x)", "1x8x8x8"))));
-  const Table rows = benchdnn_commands(profile, 5).table;
+  const Table rows = present::benchdnn_result(profile, benchdnn_commands(profile, 5)).table;
   EXPECT_EQ(rows.at(0, "command"),
             Value("benchdnn --conv --mode=P --allow-enum-tags-only=0 --dir=FWD_I --dt=f32:f32:f32 "
                   "--stag=aBcd8b --wtag=any "
@@ -144,8 +176,9 @@ TEST(Benchdnn, SpellsThePrimitiveAndQuotesTheLogsText) {
 // The expected words are from benchdnn's manual for each driver.
 TEST(Benchdnn, FollowsEachDriversSyntax) {
   const auto row = [](const std::string& descriptor) {
-    const Table rows = benchdnn_commands(Profile(test::load_text(test::exec(descriptor))), 1).table;
-    return json_value(rows.at(0, "command")) + json_value(rows.at(0, "left_out"));
+    const BenchdnnCommand found =
+        benchdnn_commands(Profile(test::load_text(test::exec(descriptor))), 1).at(0);
+    return found.command + (found.left_out.empty() ? "" : " # without " + found.left_out.front());
   };
   const std::string in = "src:f32::blocked:ab::f0 ", out = "dst:f32::blocked:ab::f0";
   for (const auto& [descriptor, expected] : std::vector<std::pair<std::string, std::string>>{
@@ -164,8 +197,10 @@ TEST(Benchdnn, FollowsEachDriversSyntax) {
            {"cpu,layer_normalization,jit,forward_inference," + in + "dst:s8::blocked:ab::f0,,,2x8",
             "--dt=f32:s8 "},
            {"gpu,eltwise,ocl,forward_inference," + in + out + ",,,2x8", "--engine=gpu "},
-           {"cpu,reorder,jit,undef,src:f32::blocked:ab:4096x1:f0 " + out + ",,,2x8", "strides"},
-           {"cpu,reorder,jit,undef," + in + "dst:s8::blocked:ab::f1:s8m1,,,2x8", "compensation"}}) {
+           {"cpu,reorder,jit,undef,src:f32::blocked:ab:4096x1:f0 " + out + ",,,2x8",
+            "# without strides"},
+           {"cpu,reorder,jit,undef," + in + "dst:s8::blocked:ab::f1:s8m1,,,2x8",
+            "# without compensation"}}) {
     EXPECT_THAT(row(descriptor), testing::HasSubstr(expected));
   }
 }

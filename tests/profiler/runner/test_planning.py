@@ -67,7 +67,10 @@ def test_planning_leaves_nothing_in_the_trace(tmp_path):
         run_model("mnist", "--layout", "auto", env={"XDG_CACHE_HOME": str(tmp_path)})
         totals = report()["totals"]
         return [totals[key] for key in ("steps", "exec_calls", "cache_hits", "cache_misses")]
-    assert counts() == counts()
+    measuring = counts()
+    assert list(Path("opscope").iterdir()), "the first run measured nothing"
+    assert measuring == counts()
+    assert measuring[0] == 20 and measuring[1] > 0
 
 
 @pytest.mark.parametrize("words", ["model=mobilenet_v2 preset=eager", "model=generator fuse=on",
@@ -80,8 +83,30 @@ def test_a_log_replays_whole_on_the_onednn_that_wrote_it(runner, words):
     assert found["warnings"] == []
     assert found["environment"]["replay.onednn_version"] == found["environment"]["onednn_version"]
     assert ("weights-packed" in rows) == ("train" not in words)
-    assert rows["as-recorded"]["speedup"] == 1 and rows["best"]["speedup"] >= 1
+    layouts = found["rows"][:list(rows).index("best")]
+    assert rows["best"]["speedup"] == max(row["speedup"] for row in layouts) != min(
+        row["speedup"] for row in layouts)
     assert min(rows[name]["coverage"] for name in ("as-recorded", "channels-last", "blocked")) > 0.9
+
+
+def test_a_scenario_saves_the_reorders_that_it_does_without(runner):
+    def log(steps, *words):
+        return run(runner, "model=mnist", "layout=eager", f"steps={steps}", *words,
+                   env={"ONEDNN_VERBOSE": "1"}).stdout
+
+    def reorders_a_step(*words):
+        return log(5, *words).count(",cpu,reorder,") - log(4, *words).count(",cpu,reorder,")
+
+    # Each reorder is said to take 1 ms and each kernel next to nothing, so that the times of the
+    # replay do not matter.
+    lines = [line.rpartition(",")[0] + (",1" if ",cpu,reorder," in line else ",0.000001")
+             if ",exec," in line else line for line in log(6, "weights=every-call").splitlines()]
+    found = result("whatif", "-", input="\n".join(lines) + "\n")
+    predicted = {row["scenario"]: row["predicted_step_ms"] for row in found["rows"]}
+    every_call, cached = reorders_a_step("weights=every-call"), reorders_a_step("weights=cached")
+    assert every_call > cached
+    assert predicted["as-recorded"] == pytest.approx(every_call, abs=0.01)
+    assert predicted["weights-packed"] == pytest.approx(cached, abs=0.01)
 
 
 def test_another_implementation_is_not_covered():
