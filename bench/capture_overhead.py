@@ -37,8 +37,8 @@ def static_command(library: Path) -> list[str]:
     symbols = subprocess.check_output(["nm", library], text=True)
     offsets = {name: int(address, 16) for address, name in
                re.findall(r"^(\w+) [tT] (dnnl_\w+|aoti_torch_abi_version)$", symbols, re.M)}
-    return [sys.executable, "-B", str(Path(__file__).with_name("static_primitive.py")), str(library),
-            json.dumps(offsets)]
+    return [sys.executable, "-B", str(Path(__file__).with_name("static_primitive.py")),
+            str(library), json.dumps(offsets)]
 
 
 if __name__ == "__main__":

@@ -370,6 +370,16 @@ def test_the_environment_is_noted_without_secrets():
     assert "hunter2" not in str(environment)
 
 
+def test_a_programs_note_cannot_change_a_fact():
+    script = "import opscope; opscope.note('threads', 999); opscope.note('cpus', 0)"
+    record("sh", "-c", '/usr/bin/python3 -c "$0" && "$1" 1', script, PROGRAMS / "small_net_onednn",
+           env={"OMP_NUM_THREADS": "1"})
+    environment = report()["environment"]
+    assert environment["threads"] == "1"
+    assert environment["cpus"] == str(len(os.sched_getaffinity(0)))
+    assert environment["notes"] == {"threads": "999", "cpus": "0"}
+
+
 def test_an_installation_in_a_path_with_blanks():
     installed = install_copy(Path("my tools").resolve())
     run(installed, "record", "-o", "t.opscope", *scenario("onednn", "plain", 2))

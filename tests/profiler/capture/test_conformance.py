@@ -71,7 +71,7 @@ def test_pytorch(name, kind, tmp_path_factory):
         expected = "interposed" if name == "debian" else "patched"
         assert report()["environment"]["capture"] == expected
         # A line's time is in whole microseconds, so finer ones show that none was formatted.
-        times = [float(event["duration_ms"]) * 1000 for event in events() if event["kind"] == "exec"]
+        times = [float(row["duration_ms"]) * 1000 for row in events() if row["kind"] == "exec"]
         assert kind == "graph_fusion" or any(0.3 < time % 1 < 0.7 for time in times)
     else:  # these reach oneDNN only on some processors or releases
         assert kind in ("autocast", "attention") or (name, kind) == ("debian", "lstm")
