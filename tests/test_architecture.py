@@ -6,15 +6,16 @@ FRAMEWORK_HOMES = ("traces/frameworks", "traces/importers", "profiler/capture", 
 
 
 def test_only_their_homes_name_a_frameworks_ops_or_api():
-    names = re.compile(r'"[^"\n]*(aten::|quantized::|autograd::|torch[._]|\btf\.|TF_|keras|'
+    names = re.compile(r'"[^"\n]*(aten::|quantized::|autograd::|\btorch[._]|\btf\.|TF_|keras|'
                        r'ProfilerStep|Optimizer\.|to_mkldnn|channels_last\b)[^"\n]*"')
     sources = [path for folder in ("traces", "layouts", "profiler", "gui")
                for path in (ROOT / folder).rglob("*.?pp")]
     naming = {str(path.relative_to(ROOT)) for path in sources if names.search(path.read_text())}
     assert "traces/frameworks/pytorch.cpp" in naming
-    # The spool's layout is the recorder's too, and lists the variables that it notes.
     assert {path for path in naming if not path.startswith(FRAMEWORK_HOMES)} <= {
-        "traces/file/spool_layout.hpp"}
+        "traces/file/spool_layout.hpp",  # the variables that the recorder notes
+        "profiler/runner/model/onnx_file.cpp",  # reads an exporter's metadata
+        "profiler/launch/recording_warnings.cpp"}  # says how to turn oneDNN on
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -58,7 +58,7 @@ class Recorder {
   };
 
   static Recorder* start();
-  static void stop(void* recorder);
+  static void stop(void* pointer);
   static void restart_after_fork();
   void drop_abandoned_ranges();
 

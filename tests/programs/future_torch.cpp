@@ -31,10 +31,11 @@ struct StepCallbacks {
   StepCallbacks(const RecordFunctionCallback& only, RecordScope asked)
       : size(only.scopes[static_cast<size_t>(asked)] ? 1 : 0), scope(asked), needs(only.needs) {
     own[0] = {only.start, only.end};
+    first = own.data();  // NOLINT(*-prefer-member-initializer): `own` is made after it
   }
   StepCallbacks(const StepCallbacks&) = delete;
 
-  const void* first = own.data();
+  const void* first = nullptr;
   uint32_t size, capacity = 4;
   std::array<
       std::pair<decltype(RecordFunctionCallback::start), decltype(RecordFunctionCallback::end)>, 4>

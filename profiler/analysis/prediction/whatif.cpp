@@ -144,18 +144,18 @@ WhatIf predict(const ReplayPlan& plan, const ReplayTimes& times) {
 }
 
 MeasuredGains measured_gains(const WhatIf& whatif) {
-  using Kind = Scenario::Kind;
   MeasuredGains gains{.warnings = whatif.warnings};
   if (whatif.predictions.front().coverage * whatif.recorded_ms < whatif.onednn_ms / 2) {
     gains.warnings.emplace_back(
         "under half of oneDNN's time could be replayed, so the savings are estimates");
     return gains;
   }
-  gains.packing_ms = whatif.recorded_ms - whatif.step_ms(Kind::WeightsPacked);
+  gains.packing_ms = whatif.recorded_ms - whatif.step_ms(Scenario::Kind::WeightsPacked);
   // PyTorch's fix is channels_last; the others keep the kernels' layouts.
-  gains.layouts_ms = whatif.weights_follow_layout
-                         ? whatif.recorded_ms - whatif.step_ms(Kind::ChannelsLast)
-                         : whatif.step_ms(Kind::WeightsPacked) - whatif.step_ms(Kind::Blocked);
+  gains.layouts_ms =
+      whatif.weights_follow_layout
+          ? whatif.recorded_ms - whatif.step_ms(Scenario::Kind::ChannelsLast)
+          : whatif.step_ms(Scenario::Kind::WeightsPacked) - whatif.step_ms(Scenario::Kind::Blocked);
   return gains;
 }
 
