@@ -18,6 +18,7 @@ function(add_guest_library name)
   target_link_libraries(${name} PRIVATE opscope_base c gcc)
   opscope_show_folder(${name} PRIVATE profiler/capture)
   opscope_show_folder(${name} PRIVATE traces/file/spool_layout.hpp)
+  opscope_show_folder(${name} PRIVATE traces/model/data_type.hpp)
   install(TARGETS ${name} LIBRARY DESTINATION lib/opscope)
 endfunction()
 
@@ -34,10 +35,13 @@ add_guest_library(opscope_capture
   onednn/shared_onednn.cpp
   onednn/static_onednn.cpp
   onednn/user_verbosity.cpp
+  python_source.cpp
   pytorch/callbacks.cpp
+  pytorch/inputs.cpp
   pytorch/record_function.cpp
   recorder.cpp
-  spool_writer.cpp)
+  spool_writer.cpp
+  usage.cpp)
 target_link_libraries(opscope_capture PRIVATE opscope_annotations Threads::Threads ${CMAKE_DL_LIBS})
 
 find_package(zydis 4 QUIET)

@@ -114,7 +114,8 @@ void Recorder::drop_abandoned_ranges() {
          "ranges that ended on another thread were left out, but not their ops");
 }
 
-void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint64_t extra) {
+void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint64_t extra,
+                     const SpanDetails& details) {
   if (depth_ == open_.size() && too_deep_ == 0) drop_abandoned_ranges();
   if (depth_ == open_.size()) {
     if (too_deep_++ == 0) {
@@ -122,9 +123,18 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
     }
     return;
   }
+  const bool is_inner = in_op();
+  const bool is_op = !is_inner && (kind == SpanKind::Op ||
+                                   (kind == SpanKind::TorchFunction && names_operator(name)));
   OpenSpan& span = open_[depth_++];
-  span = {key, 0, 0, extra, kind, !paused()};
-  if (span.recorded) span.name = writer_.intern(whole_characters(name, kLongestName));
+  span = {key, 0, 0, extra, kind, !paused(), is_inner || is_op};
+  if (span.recorded) {
+    span.name = writer_.intern(whole_characters(name, kLongestName));
+    if (!details.inputs.empty()) span.inputs = writer_.intern(details.inputs);
+    if (!details.source.empty()) span.source = writer_.intern(details.source);
+    if (kind == SpanKind::Step || kind == SpanKind::Call) span.usage_at_start = UsageCounts::now();
+    if (is_op) span.usage_at_start = UsageCounts::now_if_asked();
+  }
   // Distinct starts keep the nesting unambiguous under a coarse clock.
   span.start_ns = earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
 }
@@ -142,8 +152,20 @@ void Recorder::end(const void* key, uint64_t extra) {
   --depth_;
   earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
   if (!span.recorded) return;
+  if (span.inputs != 0 || span.source != 0 || span.usage_at_start.is_measured()) {
+    const auto [faults, bytes] = span.usage_at_start.until_now();
+    writer_.append(DetailsRecord{header(RecordType::Details, 0), faults,
+                                 recording_options().with_memory ? bytes : 0, span.inputs,
+                                 span.source});
+  }
   writer_.append(SpanRecord{header(RecordType::Span, span.kind), span.start_ns, earliest_ns_,
                             span.name, span.extra | extra});
+}
+
+void Recorder::add_usage(const UsageCounts& usage) {
+  if (usage.is_measured() && !paused())
+    writer_.append(
+        DetailsRecord{header(RecordType::Details, 0), usage.page_faults, usage.allocated_bytes});
 }
 
 void Recorder::mark_step() {

@@ -1,10 +1,16 @@
 #pragma once
 
 #include "profiler/capture/spool_writer.hpp"
+#include "profiler/capture/usage.hpp"
 
 namespace opscope::capture {
 
 constexpr size_t kLongestName = 4096;
+
+/// What PyTorch calls a function is an operator only if it has a namespace, as in "aten::relu".
+inline bool names_operator(std::string_view name) {
+  return name.find("::") != std::string_view::npos && name.find(' ') == std::string_view::npos;
+}
 
 /// A verbose line, reduced to what the spool keeps.
 struct SpooledLine {
@@ -12,6 +18,12 @@ struct SpooledLine {
   std::array<char, 16> tail{};
   int64_t end_ns = 0;
   uint8_t flags = 0;
+};
+
+/// What is known of a span beyond its name, if it was asked for.
+struct SpanDetails {
+  std::string_view inputs;  ///< an InputList's bytes
+  std::string_view source;
 };
 
 /// One thread's events. Hooks only gather facts and hand them over here.
@@ -23,10 +35,12 @@ class Recorder {
   static void set_paused(bool paused);
 
   /// `key` pairs a begin with its end, as PyTorch's ranges need not end in order.
-  void begin(spool::SpanKind kind, std::string_view name, const void* key, uint64_t extra = 0);
+  void begin(spool::SpanKind kind, std::string_view name, const void* key, uint64_t extra = 0,
+             const SpanDetails& details = {});
   /// Ends the latest open span with this key, if any; `extra` is or-ed into its own.
   void end(const void* key, uint64_t extra = 0);
   bool in_span() const { return depth_ > 0; }
+  bool in_op() const { return depth_ > 0 && open_[depth_ - 1].is_in_op; }
   void mark_step();
   void note(spool::NoteKind kind, std::string_view key, std::string_view value);
   void note(spool::CaptureMethod method);
@@ -34,6 +48,9 @@ class Recorder {
   /// The variables and CPUs that this process has.
   void note_surroundings();
   uint64_t intern(std::string_view text) { return writer_.intern(text); }
+
+  /// For the execution or creation that is added next, if it was measured.
+  void add_usage(const UsageCounts& usage);
 
   /// `record` is a verbose line from its component or operation on.
   SpooledLine prepare_line(std::string_view record, int64_t end_ns, uint8_t flags);
@@ -55,6 +72,9 @@ class Recorder {
     uint64_t name, extra;
     spool::SpanKind kind;
     bool recorded;
+    bool is_in_op;  ///< or is one
+    uint64_t inputs, source;
+    UsageCounts usage_at_start;
   };
 
   static Recorder* start();

@@ -127,6 +127,8 @@ const Control* control() {
   return shared_control;
 }
 
+const Control& recording_options() { return *shared_control; }
+
 void mark_clean_exit() {
   if (shared_control == nullptr) return;
   const ErrnoKeeper errno_keeper;

@@ -14,6 +14,9 @@ namespace opscope::capture {
 /// Null unless this process runs under `opscope record`.
 const spool::Control* control();
 
+/// The same without a check, for code that has a Recorder and so is being recorded.
+const spool::Control& recording_options();
+
 /// Tells `record` that this process ended by its own will.
 void mark_clean_exit();
 

@@ -55,6 +55,9 @@ int do_record(const Arguments& arguments) {
   if (arguments.has("output") && options.output.empty())
     throw Error("-o: the file's name is empty");
   options.layers = arguments.has("layers");
+  options.shapes = arguments.has("shapes");
+  options.memory = arguments.has("memory");
+  options.source = arguments.has("source");
   if (arguments.has("dispatch") && arguments.has("no-dispatch"))
     throw Error("--dispatch and --no-dispatch contradict each other");
   options.dispatch = arguments.has("dispatch");
@@ -83,6 +86,9 @@ Command record_command() {
           "  opscope record --layers -o train.opscope -- python train.py --epochs 1\n",
           {{"output,o", "FILE", "the trace to write (default: NAME-TIMESTAMP.opscope)"},
            {"layers", "", "also record PyTorch's module paths, such as layer3.2.conv1"},
+           {"shapes", "", "also record each op's input sizes, strides and types"},
+           {"memory", "", "also record each op's page faults and allocations"},
+           {"source", "", "also record the line of your Python code that called each op"},
            dispatch_option(),
            {"no-dispatch", "", "do not ask that (the default)"},
            {"no-patch", "", "record a static oneDNN through its log, and leave its code untouched"},

@@ -43,7 +43,8 @@ Program with_recorder(const RecordOptions& options, SpoolFolder& folder) {
   const std::string recorder = folder.listable(installed_file("lib/opscope/libopscope_capture.so"));
   const std::string python = folder.listable(installed_file("share/opscope/python"));
   const std::string startup = options.layers ? python + "/startup" : "";
-  spool::Control control{spool::kMagic, options.dispatch, options.patches};
+  spool::Control control{spool::kMagic,  options.dispatch, options.patches,
+                         options.shapes, options.memory,   options.source};
   store_path(recorder, control.recorder_path);
   store_path(startup, control.python_startup);
   folder.write_control(control);

@@ -10,6 +10,7 @@ struct RecordOptions {
   std::string output;  ///< empty for NAME-TIMESTAMP.opscope
   std::string name;    ///< a program or file that gives NAME
   bool layers = false;
+  bool shapes = false, memory = false, source = false;
   bool dispatch = false;
   bool patches = true;
   bool waits = false;  ///< for processes that outlive the command

@@ -12,6 +12,8 @@
 #include <array>
 #include <cstdint>
 
+#include "traces/model/data_type.hpp"
+
 namespace opscope::spool {
 
 constexpr const char* kFolderVariable = "OPSCOPE_SPOOL";
@@ -32,7 +34,7 @@ struct LostProcess {
 
 struct Control {
   uint64_t magic;
-  bool with_dispatch, with_patching;
+  bool with_dispatch, with_patching, with_shapes, with_memory, with_source;
   uint32_t processes_loaded;
   int32_t write_errno;  ///< once set, no process starts another chunk
   uint32_t lost_count;  ///< may exceed what `lost` holds
@@ -60,7 +62,8 @@ enum class RecordType : uint8_t {
   Span,
   Creation,
   Ukernels,
-  Thread
+  Thread,
+  Details
 };
 
 /// `size` is stored last, so a record that a kill interrupts reads as the end of its chunk.
@@ -151,6 +154,23 @@ struct ThreadRecord {
   int64_t tid;
 };
 
+/// More about the next execution, creation or span of the same thread.
+struct DetailsRecord {
+  RecordHeader header;
+  int64_t page_faults = -1;  ///< below 0 if usage was not measured
+  int64_t allocated_bytes = 0;
+  uint64_t inputs = 0, source = 0;  ///< texts; 0 for none
+};
+
+/// An op's inputs are kept as a text of 64-bit words: for each tensor one of these, then its sizes,
+/// then its strides if it has them.
+struct InputHeader {
+  DataType type;
+  bool has_sizes, has_strides;
+  bool is_result;
+  uint32_t rank;
+};
+
 /// Written when the span ends; `detail` is a SpanKind.
 struct SpanRecord {
   RecordHeader header;
@@ -168,7 +188,8 @@ enum class SpanKind : uint8_t {
   TorchFunction,
   TorchNode,
   Pause,
-  TorchRange
+  TorchRange,
+  Call
 };
 
 /// A buffer is one word: the argument's number above the address.

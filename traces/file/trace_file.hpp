@@ -7,7 +7,7 @@
 
 namespace opscope {
 
-constexpr uint32_t kTraceFormatVersion = 1;
+constexpr uint32_t kTraceFormatVersion = 2;
 
 /// Times are stored in whole nanoseconds.
 std::string encode_trace_file(const Trace& trace);

@@ -27,6 +27,7 @@ enum class Section : uint8_t {
   Ukernels,
   Untimed,
   Note,
+  Sample,
 };
 
 /// Before the name of an environment variable, among the facts.

@@ -78,6 +78,17 @@ class Fields {
 
   int64_t count() { return static_cast<int64_t>(below(kLatestNs)); }
 
+  int64_t signed_number() {
+    const uint64_t folded = below(2 * kLatestNs);
+    return static_cast<int64_t>(folded >> 1U ^ -(folded & 1U));
+  }
+
+  Dims dims() {
+    Dims sizes(below(left() + 1));
+    for (int64_t& size : sizes) size = signed_number();
+    return sizes;
+  }
+
   std::optional<int64_t> optional_id() {
     const auto id = static_cast<int64_t>(below(INT64_MAX));
     return id == 0 ? std::nullopt : std::optional(id - 1);
@@ -169,9 +180,8 @@ class TraceFileReader {
         return note.set(fields.text());
       }
       case Section::Warning: trace_.warnings.emplace_back(fields.text()); return;
-      case Section::Process:
-        trace_.add_process({fields.optional_id(), std::string(fields.text())});
-        return;
+      case Section::Process: return read_process(fields);
+      case Section::Sample: return read_sample(fields);
       case Section::Thread:
         trace_.add_thread(
             {static_cast<uint32_t>(fields.below(trace_.processes.size())), fields.optional_id()});
@@ -205,6 +215,18 @@ class TraceFileReader {
     trace_.facts.variables[std::string(key.substr(trace_file::kVariablePrefix.size()))].set(text);
   }
 
+  void read_process(Fields& fields) {
+    Process process{fields.optional_id(), std::string(fields.text())};
+    if (fields.left() > 0) process.rank = fields.optional_id(), process.host = fields.text();
+    trace_.add_process(process);
+  }
+
+  void read_sample(Fields& fields) {
+    const auto next = [&] { return fields.signed_number(); };
+    trace_.samples.push_back({static_cast<uint32_t>(fields.below(trace_.processes.size())), next(),
+                              next(), next(), next(), next(), next()});
+  }
+
   void read_descriptor(Fields& fields) {
     const size_t next = trace_.descriptors.size();
     if (trace_.intern_descriptor(fields.text()) != next) {
@@ -218,7 +240,16 @@ class TraceFileReader {
 
   void read_label(Fields& fields) {
     const size_t next = trace_.labels.size();
-    const Label label{std::string(fields.text()), std::string(fields.text()), fields.number() != 0};
+    Label label{std::string(fields.text()), std::string(fields.text()), fields.number() != 0};
+    if (fields.left() > 0) {  // from version 2
+      label.source = fields.text();
+      label.inputs.result = fields.dims();
+      for (uint64_t count = fields.number(); count > 0; --count) {
+        label.inputs.tensors.push_back(
+            {static_cast<DataType>(fields.below(static_cast<size_t>(DataType::Float4) + 1)),
+             fields.number() != 0, fields.dims(), fields.dims()});
+      }
+    }
     if (trace_.intern_label(label) != next) throw Damage("is damaged (a label is defined twice)");
   }
 
@@ -252,7 +283,7 @@ class TraceFileReader {
       if (!read_small(column, limit))
         read(column, [limit](Fields& from, size_t) { return from.below(limit); });
     };
-    read_below(batch_.kind, static_cast<size_t>(EventKind::StepMark) + 1);
+    read_below(batch_.kind, static_cast<size_t>(EventKind::Call) + 1);
     read_below(batch_.cache, static_cast<size_t>(CacheState::PersistentHit) + 1);
     read(batch_.subject, [&, limits = std::array{trace_.labels.size(), trace_.descriptors.size()}](
                              Fields& from, size_t i) {
@@ -264,6 +295,12 @@ class TraceFileReader {
          [&](Fields& from, size_t) { return start_ns_ += from.below(kLatestNs - start_ns_); });
     read(batch_.duration_ms,
          [](Fields& from, size_t) { return to_ms(static_cast<int64_t>(from.below(kLatestNs))); });
+    batch_.usage.clear();
+    while (fields.left() > 0) {
+      const uint64_t event = fields.below(count);
+      batch_.usage.resize(count);
+      batch_.usage[event] = trace_.intern_usage({fields.signed_number(), fields.signed_number()});
+    }
     trace_.events.append(batch_);
   }
 

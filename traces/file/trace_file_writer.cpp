@@ -35,6 +35,15 @@ void put_optional(std::string& out, std::optional<int64_t> id) {
   put_number(out, id ? static_cast<uint64_t>(*id) + 1 : 0);
 }
 
+void put_signed(std::string& out, int64_t value) {
+  put_number(out, static_cast<uint64_t>(value) << 1U ^ static_cast<uint64_t>(value >> 63));
+}
+
+void put_dims(std::string& out, const Dims& dims) {
+  put_number(out, dims.size());
+  for (const int64_t size : dims) put_signed(out, size);
+}
+
 class Writer {
  public:
   explicit Writer(const Trace& trace) : trace_(&trace), file_(trace_file::kMagic) {
@@ -94,12 +103,21 @@ class Writer {
     for (const Process& process : trace_->processes) {
       put_optional(section_, process.pid);
       put_text(section_, process.name);
+      put_optional(section_, process.rank);
+      put_text(section_, process.host);
       end_section(Section::Process);
     }
     for (const Thread& thread : trace_->threads) {
       put_number(section_, thread.process);
       put_optional(section_, thread.tid);
       end_section(Section::Thread);
+    }
+    for (const Sample& sample : trace_->samples) {
+      put_number(section_, sample.process);
+      for (const int64_t value : {sample.time_ns, sample.page_faults, sample.resident_bytes,
+                                  sample.user_ns, sample.system_ns, sample.throttled_ns})
+        put_signed(section_, value);
+      end_section(Section::Sample);
     }
     flush_block();
   }
@@ -131,6 +149,15 @@ class Writer {
     put_text(section_, label.name);
     put_text(section_, label.layer);
     put_number(section_, label.backward ? 1 : 0);
+    put_text(section_, label.source);
+    put_dims(section_, label.inputs.result);
+    put_number(section_, label.inputs.tensors.size());
+    for (const OpInput& input : label.inputs.tensors) {
+      put_number(section_, static_cast<uint64_t>(input.type));
+      put_number(section_, input.has_sizes ? 1 : 0);
+      put_dims(section_, input.dims);
+      put_dims(section_, input.strides);
+    }
     end_section(Section::Label);
   }
 
@@ -159,6 +186,13 @@ class Writer {
     put_column(
         [&](uint32_t i) { return events.start_ns[i] - (i > 0 ? events.start_ns[i - 1] : 0); });
     put_column([&](uint32_t i) { return to_ns(events.duration_ms[i]); });
+    for (uint32_t i = first; i < std::min<size_t>(end, events.usage.size()); ++i) {
+      const Usage* usage = trace_->usage(i);
+      if (usage == nullptr) continue;
+      put_number(section_, i - first);
+      put_signed(section_, usage->page_faults);
+      put_signed(section_, usage->allocated_bytes);
+    }
     end_section(Section::Events);
   }
 

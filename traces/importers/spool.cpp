@@ -41,6 +41,23 @@ std::string_view until_nul(const std::array<char, Size>& text) {
   return {text.data(), strnlen(text.data(), Size)};
 }
 
+OpInputs parse_inputs(std::string_view words) {
+  const auto take_sizes = [&](size_t count) {
+    Dims sizes(std::min(count, words.size() / sizeof(int64_t)));
+    for (int64_t& size : sizes) size = as<int64_t>(words), words.remove_prefix(sizeof size);
+    return sizes;
+  };
+  OpInputs inputs;
+  while (words.size() >= sizeof(InputHeader)) {
+    const auto header = as<InputHeader>(words);
+    words.remove_prefix(sizeof header);
+    const OpInput input{std::min(header.type, DataType::Float4), header.has_sizes,
+                        take_sizes(header.rank), take_sizes(header.has_strides ? header.rank : 0)};
+    header.is_result ? void(inputs.result = input.dims) : inputs.tensors.push_back(input);
+  }
+  return inputs;
+}
+
 struct Image {
   uint32_t process = 0;
   uint64_t parent = 0;
@@ -109,10 +126,27 @@ class SpoolReader {
             enter_thread(static_cast<int32_t>(as<ThreadRecord>(rest).tid));
           if (std::ranges::find(types, record.type) != types.end())
             visit(rest.substr(0, record.size));
+          follow_details(record.type, rest);
           rest.remove_prefix(record.size);
         }
       }
     }
+  }
+
+  /// Details hold for their thread's next event, which may lie in a later chunk.
+  void follow_details(RecordType type, std::string_view bytes) {
+    if (type == RecordType::Details) {
+      details_[thread_] = as<DetailsRecord>(bytes);
+    } else if (type != RecordType::Text && type != RecordType::Note) {
+      details_[thread_] = {};
+    }
+  }
+
+  uint32_t usage() {
+    const DetailsRecord& details = details_[thread_];
+    return details.page_faults < 0
+               ? 0
+               : trace_.intern_usage({details.page_faults, details.allocated_bytes});
   }
 
   void enter_chunk(const ChunkHeader& header) {
@@ -131,6 +165,7 @@ class SpoolReader {
     if (new_thread) thread->second = trace_.add_thread({image_->process, tid});
     if (thread->second != thread_) parser_.start_thread();
     thread_ = thread->second;
+    details_.resize(trace_.threads.size());
   }
 
   const std::string& text(uint64_t id) { return texts_[id]; }
@@ -188,9 +223,10 @@ class SpoolReader {
     image_->creations[record.primitive].emplace_back(record.end_ns, *descriptor);
     const uint8_t verdict = record.header.detail;
     if (CacheVerdict{verdict} == CacheVerdict::DefinitionOnly) return;
-    trace_.events.push_back(
-        {EventKind::Creation, verdict < kStates.size() ? kStates[verdict] : CacheState::Unknown,
-         *descriptor, thread_, 0, record.start_ns, to_ms(record.end_ns - record.start_ns)});
+    trace_.events.push_back({EventKind::Creation,
+                             verdict < kStates.size() ? kStates[verdict] : CacheState::Unknown,
+                             *descriptor, thread_, 0, record.start_ns,
+                             to_ms(record.end_ns - record.start_ns), usage()});
   }
 
   void read_line(std::string_view bytes) {
@@ -213,7 +249,7 @@ class SpoolReader {
     const int64_t start_ns = std::max(record.earliest_ns, record.end_ns - to_ns(timed.duration_ms));
     trace_.events.push_back({timed.kind, timed.cache, timed.descriptor, thread_,
                              buffers(trailer<LineRecord>(bytes)), start_ns,
-                             to_ms(to_ns(timed.duration_ms))});
+                             to_ms(to_ns(timed.duration_ms)), usage()});
   }
 
   void read_execution(std::string_view bytes) {
@@ -226,7 +262,7 @@ class SpoolReader {
     }
     trace_.events.push_back({EventKind::Execution, CacheState::Unknown, descriptor, thread_,
                              buffers(trailer<ExecutionRecord>(bytes)), record.start_ns,
-                             to_ms(record.end_ns - record.start_ns)});
+                             to_ms(record.end_ns - record.start_ns), usage()});
   }
 
   uint32_t descriptor_of(uint64_t primitive, int64_t when_ns) {
@@ -262,12 +298,13 @@ class SpoolReader {
       if (const auto module = module_of(static_cast<uint32_t>(record.extra - 1)))
         variant = *module + uint64_t{1};
     }
-    const auto [known, added] = spans_.try_emplace({kind, record.name, variant});
+    const auto [known, added] = spans_.try_emplace(
+        {kind, record.name, variant, details_[thread_].inputs, details_[thread_].source});
     if (added) known->second = describe_span(kind, text(record.name), variant);
     const auto [event_kind, label] = known->second;
     if (kind == SpanKind::Module) claim_nodes(record.extra, label);
     trace_.events.push_back({event_kind, CacheState::Unknown, label, thread_, 0, record.start_ns,
-                             to_ms(record.end_ns - record.start_ns)});
+                             to_ms(record.end_ns - record.start_ns), usage()});
   }
 
   /// Inner modules end first, so the first claim on a node is the innermost.
@@ -294,7 +331,9 @@ class SpoolReader {
 
   std::pair<EventKind, uint32_t> describe_span(SpanKind kind, const std::string& name,
                                                uint64_t variant) {
-    const auto span = [&](EventKind event, const Label& label) {
+    const auto span = [&](EventKind event, Label label) {
+      label.inputs = parse_inputs(text(details_[thread_].inputs));
+      label.source = text(details_[thread_].source);
       return std::pair(event, trace_.intern_label(label));
     };
     if (kind != SpanKind::Op && is_profiler_step(name)) {
@@ -306,6 +345,7 @@ class SpoolReader {
                     {name, variant != 0 ? text(variant) : "", name.ends_with("Grad")});
       case SpanKind::Pause: return span(EventKind::Range, {std::string(kPausedRange)});
       case SpanKind::Step: return span(EventKind::Step, {name});
+      case SpanKind::Call: return span(EventKind::Call, {name});
       case SpanKind::StepMark: return span(EventKind::StepMark, {name});
       case SpanKind::Module: return span(EventKind::Layer, {name, name});
       case SpanKind::TorchFunction:
@@ -349,10 +389,13 @@ class SpoolReader {
   VerboseRecordParser parser_{trace_};
   std::unordered_map<uint64_t, std::string> texts_;
   std::map<uint64_t, Image> images_;
-  std::map<std::tuple<SpanKind, uint64_t, uint64_t>, std::pair<EventKind, uint32_t>> spans_;
+  std::map<std::tuple<SpanKind, uint64_t, uint64_t, uint64_t, uint64_t>,
+           std::pair<EventKind, uint32_t>>
+      spans_;
   Image* image_ = nullptr;
   uint32_t thread_ = kNone;
   std::string line_, first_bad_line_;
+  std::vector<DetailsRecord> details_;  ///< by thread
   BufferSet buffers_;
   bool lacks_executions_ = false, counts_all_ukernels_ = true;
   uint64_t bad_lines_ = 0, undescribed_ = 0;

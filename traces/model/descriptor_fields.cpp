@@ -116,6 +116,12 @@ Named<DataType> parse_data_type(std::string_view word) {
   return {word, kSpellings};
 }
 
+std::string_view to_string(DataType type) {
+  constexpr std::string_view kNames[]{"?",   "f64", "s64", "f32",  "tf32", "s32", "f16", "bf16",
+                                      "s16", "s8",  "u8",  "bool", "f8",   "s4",  "u4",  "f4"};
+  return kNames[static_cast<size_t>(type)];
+}
+
 std::optional<double> type_size(DataType type) {
   using enum DataType;
   switch (type) {

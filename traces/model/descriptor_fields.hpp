@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "traces/model/data_type.hpp"
 #include "traces/model/named.hpp"
 
 namespace opscope {
@@ -54,25 +55,9 @@ enum class Propagation : uint8_t {
 };
 Named<Propagation> parse_propagation(std::string_view word);
 
-enum class DataType : uint8_t {
-  Unknown,
-  F64,
-  S64,
-  F32,
-  Tf32,
-  S32,
-  F16,
-  Bf16,
-  S16,
-  S8,
-  U8,
-  Boolean,
-  Float8,
-  S4,
-  U4,
-  Float4
-};
 Named<DataType> parse_data_type(std::string_view word);
+/// "?" for an unknown one.
+std::string_view to_string(DataType type);
 /// Bytes per element; a half for 4-bit types.
 std::optional<double> type_size(DataType type);
 

@@ -51,7 +51,12 @@ void append_trace(Trace& merged, const Trace& part) {
     event.subject = (is_primitive(event.kind) ? descriptor_ids : label_ids)[event.subject];
     event.thread += first_thread;
     if (event.buffers != 0) event.buffers += buffer_offset;
+    if (event.usage != 0) event.usage = merged.intern_usage(part.usages[event.usage]);
     merged.events.push_back(event);
+  }
+  for (Sample sample : part.samples) {
+    sample.process += first_process;
+    merged.samples.push_back(sample);
   }
   merged.facts.add(part.facts);
   merged.warnings.insert(merged.warnings.end(), part.warnings.begin(), part.warnings.end());
@@ -73,7 +78,8 @@ void append_trace(Trace& merged, const Trace& part) {
 }  // namespace
 
 std::string_view to_string(EventKind kind) {
-  constexpr std::array kNames{"exec", "create", "op", "range", "layer", "step", "step-mark"};
+  constexpr std::array kNames{"exec",  "create", "op",        "range",
+                              "layer", "step",   "step-mark", "call"};
   return kNames.at(static_cast<size_t>(kind));
 }
 
@@ -111,6 +117,11 @@ void Events::reserve(size_t count) {
 void Events::append(const Events& more, size_t count) {
   count = std::min<size_t>(count, more.size());
   if (size() + count > kind.capacity()) reserve(2 * size_t{size()} + count);
+  if (!more.usage.empty()) {
+    usage.resize(size());
+    usage.insert(usage.end(), more.usage.begin(),
+                 more.usage.begin() + static_cast<ptrdiff_t>(std::min(count, more.usage.size())));
+  }
   const auto extend = [&](auto&... columns) {
     return [&](const auto&... others) {
       (columns.insert(columns.end(), others.begin(),
@@ -137,10 +148,12 @@ void Events::sort() {
   std::vector<uint32_t> order(size());
   std::iota(order.begin(), order.end(), 0U);
   std::ranges::stable_sort(order, before);
-  for_each_column(*this, [&](auto& column) {
+  const auto reorder = [&](auto& column) {
     const auto unsorted = column;
     for (size_t i = 0; i < order.size(); ++i) column[i] = unsorted[order[i]];
-  });
+  };
+  for_each_column(*this, reorder);
+  if (!usage.empty()) usage.resize(size()), reorder(usage);
 }
 
 uint32_t Trace::intern_descriptor(std::string_view text) {
@@ -165,6 +178,12 @@ uint32_t Trace::intern_buffers(const BufferSet& buffers) {
   if (buffers.empty()) return 0;
   const auto [entry, added] = buffer_set_ids_.try_emplace(buffers, buffer_sets.size());
   if (added) buffer_sets.push_back(buffers);
+  return entry->second;
+}
+
+uint32_t Trace::intern_usage(const Usage& usage) {
+  const auto [entry, added] = usage_ids_.try_emplace(usage, usages.size());
+  if (added) usages.push_back(usage);
   return entry->second;
 }
 
@@ -206,9 +225,11 @@ void Trace::require_primitives(std::string_view user) const {
 
 void Trace::finish() {
   events.sort();
+  std::ranges::stable_sort(samples, {}, &Sample::time_ns);
   if (events.size() == 0 || events.start_ns.front() == 0) return;
   const int64_t origin = events.start_ns.front();
   for (int64_t& start : events.start_ns) start -= origin;
+  for (Sample& sample : samples) sample.time_ns -= origin;
 }
 
 Trace merge(std::vector<Trace> traces) {

@@ -13,6 +13,7 @@
 #include "traces/model/descriptor.hpp"
 #include "traces/model/facts.hpp"
 #include "traces/model/op_class.hpp"
+#include "traces/model/op_inputs.hpp"
 #include "traces/model/totals.hpp"
 
 namespace opscope {
@@ -28,6 +29,7 @@ enum class EventKind : uint8_t {
   Layer,     ///< a module's call
   Step,      ///< a marked step
   StepMark,  ///< an instant between two steps
+  Call,      ///< an outermost call of a model, or a graph's run: a boundary that may be a step
 };
 
 inline bool is_primitive(EventKind kind) {
@@ -36,7 +38,7 @@ inline bool is_primitive(EventKind kind) {
 /// Takes time of its own, as opposed to grouping what does.
 inline bool is_work(EventKind kind) { return is_primitive(kind) || kind == EventKind::Op; }
 inline bool marks_step(EventKind kind) {
-  return kind == EventKind::Step || kind == EventKind::StepMark;
+  return kind == EventKind::Step || kind == EventKind::StepMark || kind == EventKind::Call;
 }
 std::string_view to_string(EventKind kind);
 
@@ -56,6 +58,7 @@ struct Event {
   uint32_t buffers = 0;  ///< a buffer set; 0 is the empty one
   int64_t start_ns = 0;
   double duration_ms = 0;  ///< not integer ns, because logs carry finer digits
+  uint32_t usage = 0;      ///< of Trace::usages; 0 where it was not measured
   bool operator==(const Event&) const = default;
 };
 
@@ -75,14 +78,19 @@ struct Events {
   std::vector<uint32_t> subject, thread, buffers;
   std::vector<int64_t> start_ns;
   std::vector<double> duration_ms;
+  /// Few traces measure usage, so this column ends with the last event that has any.
+  std::vector<uint32_t> usage;
 
   uint32_t size() const { return static_cast<uint32_t>(kind.size()); }
   int64_t end_ns(uint32_t i) const { return start_ns[i] + to_ns(duration_ms[i]); }
+  uint32_t usage_of(uint32_t i) const { return i < usage.size() ? usage[i] : 0; }
   Event operator[](uint32_t i) const {
-    return {kind[i], cache[i], subject[i], thread[i], buffers[i], start_ns[i], duration_ms[i]};
+    return {kind[i],    cache[i],    subject[i],     thread[i],
+            buffers[i], start_ns[i], duration_ms[i], usage_of(i)};
   }
   void push_back(const Event& event) {
     if (kind.size() == kind.capacity()) reserve(2 * kind.size() + 16);
+    if (event.usage != 0) usage.resize(kind.size()), usage.push_back(event.usage);
     kind.push_back(event.kind);
     cache.push_back(event.cache);
     subject.push_back(event.subject);
@@ -102,11 +110,13 @@ struct Label {
   std::string name;
   std::string layer;  ///< empty to take the enclosing event's
   bool backward = false;
+  OpInputs inputs;     ///< with `record --shapes`
+  std::string source;  ///< "model.py:88", with `record --source`
   /// Follows from the name, and is filled in by `classify_ops`.
   OpMeaning meaning;
 
   OpClass op_class() const { return meaning.op_class; }
-  auto identity() const { return std::tie(name, layer, backward); }
+  auto identity() const { return std::tie(name, layer, backward, inputs, source); }
   bool operator==(const Label& other) const { return identity() == other.identity(); }
   bool operator<(const Label& other) const { return identity() < other.identity(); }
 };
@@ -117,6 +127,24 @@ constexpr std::string_view kPausedRange = "(paused)";
 struct Process {
   std::optional<int64_t> pid;
   std::string name;
+  std::optional<int64_t> rank;  ///< in a distributed job
+  std::string host;
+};
+
+/// What a process did to its memory while an event lasted, with all that ran inside it.
+struct Usage {
+  int64_t page_faults = 0;      ///< on any of the process's threads
+  int64_t allocated_bytes = 0;  ///< of tensors, on the event's own thread; with `record --memory`
+  auto operator<=>(const Usage&) const = default;
+};
+
+/// A process as the launcher saw it from outside. The counts are since its start.
+struct Sample {
+  uint32_t process = 0;
+  int64_t time_ns = 0;  ///< on the events' clock; below 0 before the first event
+  int64_t page_faults = 0, resident_bytes = 0;
+  int64_t user_ns = 0, system_ns = 0;
+  int64_t throttled_ns = 0;  ///< of its control group, by a CPU quota
 };
 
 struct Thread {
@@ -157,6 +185,8 @@ class Trace {
   std::deque<Descriptor> descriptors;
   std::vector<Label> labels;
   std::vector<BufferSet> buffer_sets{BufferSet{}};
+  std::vector<Usage> usages{Usage{}};
+  std::vector<Sample> samples;  ///< in order of time
   std::vector<Process> processes;
   std::vector<Thread> threads;
   Facts facts;
@@ -180,12 +210,17 @@ class Trace {
   uint32_t intern_descriptor(std::string_view text);
   uint32_t intern_label(const Label& label);
   uint32_t intern_buffers(const BufferSet& buffers);
+  uint32_t intern_usage(const Usage& usage);
   uint32_t add_process(Process process);
   uint32_t add_thread(Thread thread);
 
   const Descriptor& descriptor(uint32_t event) const { return descriptors[events.subject[event]]; }
   const Label& label(uint32_t event) const { return labels[events.subject[event]]; }
   uint32_t process_of(uint32_t event) const { return threads[events.thread[event]].process; }
+  /// Null if it was not measured for this event.
+  const Usage* usage(uint32_t event) const {
+    return events.usage_of(event) != 0 ? &usages[events.usage[event]] : nullptr;
+  }
   bool has(EventKind kind) const;
 
   /// Orders the events and makes the first one start at 0.
@@ -197,6 +232,7 @@ class Trace {
   };
   std::unordered_map<std::string, uint32_t> descriptor_ids_;
   std::map<Label, uint32_t> label_ids_;
+  std::map<Usage, uint32_t> usage_ids_;
   std::unordered_map<BufferSet, uint32_t, BufferSetHash> buffer_set_ids_;
 };
 

@@ -72,6 +72,8 @@ std::optional<Trace> opening_of(const Profile& profile) {
              opening.threads, opening.facts, opening.has_clock, opening.has_creations) =
         std::tie(trace.descriptors, trace.labels, trace.buffer_sets, trace.processes, trace.threads,
                  trace.facts, trace.has_clock, trace.has_creations);
+    opening.usages = trace.usages;
+    opening.samples = trace.samples;
     return opening;
   }
   return std::nullopt;

@@ -9,7 +9,7 @@
 namespace opscope {
 namespace {
 
-constexpr std::array<GroupKeyInfo, 11> kKeys{{{GroupKey::Op, "op", false},
+constexpr std::array<GroupKeyInfo, 13> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Layer, "layer", false},
                                               {GroupKey::Primitive, "primitive", true},
                                               {GroupKey::Impl, "impl", true},
@@ -19,7 +19,9 @@ constexpr std::array<GroupKeyInfo, 11> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Direction, "direction", false},
                                               {GroupKey::Thread, "thread", false},
                                               {GroupKey::Process, "process", false},
-                                              {GroupKey::Step, "step", false}}};
+                                              {GroupKey::Step, "step", false},
+                                              {GroupKey::Inputs, "inputs", false},
+                                              {GroupKey::Source, "source", false}}};
 
 enum Direction : uint8_t { kUnspecified, kForward, kBackward, kUpdate };
 constexpr std::array kDirectionNames{"(unspecified)", "forward", "backward", "update"};
@@ -118,6 +120,8 @@ uint32_t Grouper::source(uint32_t event) const {
   const Trace& trace = profile_->trace;
   const uint32_t op = profile_->nesting.op(event);
   switch (key_) {
+    case GroupKey::Inputs:
+    case GroupKey::Source:
     case GroupKey::Op: return op == kNone ? 0 : trace.events.subject[op] + 1;
     case GroupKey::Layer: return profile_->nesting.layer_label(op == kNone ? event : op) + 1;
     case GroupKey::Direction:
@@ -140,6 +144,10 @@ std::string Grouper::source_name(uint32_t source) const {
   switch (key_) {
     case GroupKey::Op:
       return source == 0 ? std::string(kOutsideOps) : trace.labels[source - 1].name;
+    case GroupKey::Inputs:
+      return or_else(source == 0 ? "" : to_string(trace.labels[source - 1].inputs), "(no inputs)");
+    case GroupKey::Source:
+      return or_else(source == 0 ? "" : trace.labels[source - 1].source, "(no source)");
     case GroupKey::Layer: return source == 0 ? "(no layer)" : trace.labels[source - 1].layer;
     case GroupKey::Direction: return kDirectionNames.at(source);
     case GroupKey::Thread: {

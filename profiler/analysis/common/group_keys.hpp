@@ -17,7 +17,9 @@ enum class GroupKey : uint8_t {
   Direction,
   Thread,
   Process,
-  Step
+  Step,
+  Inputs,
+  Source
 };
 
 struct GroupKeyInfo {

@@ -135,6 +135,14 @@ void warn_of_missing_keys(const Profile& profile, const std::vector<GroupKey>& k
                std::ranges::all_of(trace.labels, &std::string::empty, &Label::layer)) {
       result.warnings.emplace_back(
           "--by layer: this input has no layers; record a PyTorch program with --layers");
+    } else if (key == GroupKey::Inputs && std::ranges::all_of(trace.labels, [](const Label& label) {
+                 return label.inputs.tensors.empty();
+               })) {
+      result.warnings.emplace_back("--by inputs: this input has none; record with --shapes");
+    } else if (key == GroupKey::Source &&
+               std::ranges::all_of(trace.labels, &std::string::empty, &Label::source)) {
+      result.warnings.emplace_back(
+          "--by source: this input has no lines; record a Python program with --source");
     } else if (key == GroupKey::Step && profile.steps.count() == 0) {
       result.warnings.emplace_back("--by step: no steps were marked and nothing repeats");
     }

@@ -59,6 +59,7 @@ dnnl::Status Executor::record(const void* primitive, void* stream, int count,
   Recorder* recorder = Recorder::current();
   if (recorder == nullptr) return execute(primitive, stream, count, arguments);
   const LineCatcher catcher(LineCatcher::Inside::Execution);
+  const UsageCounts usage = UsageCounts::now_if_asked();
   const int64_t start_ns = now_ns();
   const dnnl::Status status = execute(primitive, stream, count, arguments);
   const int64_t end_ns = now_ns();
@@ -71,6 +72,7 @@ dnnl::Status Executor::record(const void* primitive, void* stream, int count,
   BufferWords words;
   const auto buffers =
       read_buffers(*this, {arguments, static_cast<size_t>(std::max(count, 0))}, words);
+  recorder->add_usage(usage.until_now());
   // If oneDNN printed a line, our time includes the printing and its own does not.
   if (catcher.line.text != 0) {
     recorder->add_line(catcher.line, Recorder::WhilePaused::Drop, primitive, buffers);

@@ -137,6 +137,7 @@ const void* own_descriptor(const PatchedCopy& copy, const void* primitive, const
 dnnl::Status record_creation(PatchedCopy& copy, Create* create, const void* descriptor,
                              Created& created, const void* blob) {
   const bool is_silenced = std::exchange(creation_is_silenced, false);
+  const UsageCounts usage = UsageCounts::now_if_asked();
   const int64_t start_ns = now_ns();
   const dnnl::Status status = create(descriptor, created, blob);
   const int64_t end_ns = now_ns();
@@ -144,6 +145,7 @@ dnnl::Status record_creation(PatchedCopy& copy, Create* create, const void* desc
   if (status != dnnl::kSuccess || recorder == nullptr) return status;
   const std::string_view description =
       copy.describe(own_descriptor(copy, created.primitive, descriptor));
+  if (is_silenced) recorder->add_usage(usage.until_now());
   // A creation that oneDNN logs is counted by its line, which lacks only the handle.
   recorder->add_creation(created.primitive, description, start_ns, end_ns,
                          is_silenced ? CacheVerdict{created.state} : CacheVerdict::DefinitionOnly);

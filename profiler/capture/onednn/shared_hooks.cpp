@@ -16,10 +16,12 @@ dnnl::Status record_creation(SharedOnednn& library, void** primitive, Call call)
   Recorder* recorder = Recorder::current();
   if (recorder == nullptr) return call();
   const LineCatcher catcher(LineCatcher::Inside::Creation);
+  const UsageCounts usage = UsageCounts::now_if_asked();
   library.before_creation();
   const dnnl::Status status = call();
   library.after_creation();
   if (status == dnnl::kSuccess && catcher.line.text != 0) {
+    recorder->add_usage(usage.until_now());
     recorder->add_line(catcher.line, WhilePaused::Define, *primitive);
     library.note_method(spool::CaptureMethod::Interposed);
     if (catcher.needs_exec_lines) library.use_exec_lines();

@@ -8,6 +8,8 @@
 
 #include "profiler/capture/modules.hpp"
 #include "profiler/capture/onednn/shared_onednn.hpp"
+#include "profiler/capture/python_source.hpp"
+#include "profiler/capture/pytorch/inputs.hpp"
 #include "profiler/capture/pytorch/record_function.hpp"
 #include "profiler/capture/recorder.hpp"
 #include "profiler/capture/support.hpp"
@@ -25,15 +27,40 @@ bool (*in_parallel_region)() = nullptr;
 uint64_t (*peek_sequence_number)() = nullptr;
 Layout layout;
 
+const uint64_t* from_number_on(const void* function) {
+  return static_cast<const uint64_t*>(function) + layout.number_word;
+}
+
+void begin_with_details(Recorder& recorder, const void* function, std::string_view name) {
+  const spool::Control& options = recording_options();
+  InputList inputs;
+  if (options.with_shapes && layout.number_word != 0 && can_read_tensors()) {
+    const uint64_t* words = from_number_on(function);
+    read_inputs(name, {reinterpret_cast<const Argument*>(words[1]), words[2]}, inputs);
+  } else if (static std::atomic_flag warned; options.with_shapes && !warned.test_and_set()) {
+    recorder.note(NoteKind::Warning, "",
+                  "--shapes: this PyTorch does not lay out its tensors as opscope expects, so no "
+                  "inputs were recorded");
+  }
+  SourceText source;
+  const bool wants_source = options.with_source && !recorder.in_op();
+  recorder.begin(SpanKind::TorchFunction, name, function, 0,
+                 {inputs.bytes(), wants_source ? calling_python_line(source) : std::string_view()});
+}
+
 template <SpanKind Kind>
 NoContext on_start(const void* function) {
   Recorder* recorder = Recorder::current();
   // An op that a worker runs for another op is already inside that op's time.
-  if (recorder != nullptr && (recorder->in_span() || !in_parallel_region())) {
-    const char* name = function_name(function);
-    recorder->begin(
-        Kind, name, function,
-        Kind == SpanKind::TorchNode && layout.has_node_numbers ? node_number(function, name) : 0);
+  if (recorder == nullptr || (!recorder->in_span() && in_parallel_region())) return {};
+  const std::string_view name = function_name(function);
+  const spool::Control& options = recording_options();
+  if (Kind == SpanKind::TorchFunction && (options.with_shapes || options.with_source) &&
+      names_operator(name)) {
+    begin_with_details(*recorder, function, name);
+  } else {
+    const bool has_number = Kind == SpanKind::TorchNode && layout.number_word != 0;
+    recorder->begin(Kind, name, function, has_number ? *from_number_on(function) + 1 : 0);
   }
   return {};
 }
@@ -96,6 +123,7 @@ void attach_to_pytorch() {
 
   const auto add = [&](NoContext (*start)(const void*), std::initializer_list<Scope> scopes) {
     Callback callback{start, on_end};
+    callback.needs_inputs = control()->with_shapes && *scopes.begin() == kFunction;
     for (const Scope scope : scopes) callback.scopes[scope] = true;
     add_callback(library.find<AddCallback>(kAddCallback), callback);
   };

@@ -28,12 +28,16 @@ struct NameOrSchema {
 
 constexpr std::string_view kProbeName = "opscope::layout_check";
 constexpr int64_t kProbeNumber = 0x5CA1AB1E;
-uint64_t probed_number = 0;
+size_t probed_word = 0;
 const char* (*name_of)(const void*) = nullptr;
 
 NoContext on_probe_start(const void* function) {
-  if (const char* name = name_of(function); name == kProbeName)
-    probed_number = node_number(function, name);
+  constexpr size_t kSearchedWords = 48;
+  const auto* words = static_cast<const int64_t*>(function);
+  for (size_t i = 0; name_of(function) == kProbeName && i < kSearchedWords; ++i) {
+    // The inputs, a pointer and a count, are none here.
+    if (words[i] == kProbeNumber && words[i + 1] == 0 && words[i + 2] == 0) probed_word = i;
+  }
   return {};
 }
 void on_probe_end(const void* /*function*/, void* /*context*/) {}
@@ -66,7 +70,7 @@ bool is_understood(const Module& library, const Callback& probe) {
 }
 
 /// Runs an empty function with a known number past the probe.
-bool finds_node_number(const Module& library) {
+size_t find_number_word(const Module& library) {
   const auto construct =
       library.find<void(void*, Scope)>("_ZN2at14RecordFunctionC1ENS_11RecordScopeE");
   const auto destroy = library.find<void(void*)>("_ZN2at14RecordFunctionD1Ev");
@@ -78,7 +82,7 @@ bool finds_node_number(const Module& library) {
   const bool has_cxx11_strings = library.find("_ZN2at11show_configB5cxx11Ev") != nullptr;
   if (!has_cxx11_strings || construct == nullptr || destroy == nullptr ||
       (begin == nullptr && old_begin == nullptr)) {
-    return false;
+    return 0;
   }
   alignas(16) std::array<char, 4096> function{};
   construct(function.data(), kBackwardFunction);
@@ -88,25 +92,10 @@ bool finds_node_number(const Module& library) {
     old_begin(function.data(), kProbeName.data(), kProbeNumber);
   }
   destroy(function.data());
-  return probed_number == kProbeNumber + 1;
+  return probed_word;
 }
 
 }  // namespace
-
-/// It has no exported getter, but it follows the variant that holds the name, and that is found by
-/// the pointer to the name's characters.
-uint64_t node_number(const void* function, const char* name) {
-  constexpr size_t kFirstWord = 16;
-  constexpr size_t kLastWord = 26;
-  constexpr size_t kVariantWords = 5;
-  const auto* words = static_cast<const uint64_t*>(function);
-  for (size_t i = kFirstWord; i <= kLastWord; ++i) {
-    if (words[i] == reinterpret_cast<uintptr_t>(name) && words[i + 1] == std::strlen(name)) {
-      return words[i + kVariantWords] + 1;
-    }
-  }
-  return 0;
-}
 
 Layout check_layout(const Module& library) {
   const auto add =
@@ -123,7 +112,7 @@ Layout check_layout(const Module& library) {
   probe.scopes[kBackwardFunction] = probe.scopes[kUserScope] = true;
   const uint64_t handle = add_callback(add, probe);
   Layout layout{.has_callbacks = is_understood(library, probe)};
-  layout.has_node_numbers = layout.has_callbacks && finds_node_number(library);
+  if (layout.has_callbacks) layout.number_word = find_number_word(library);
   remove(handle);
   return layout;
 }

@@ -45,12 +45,10 @@ inline uint64_t add_callback(AddCallback* add, const Callback& callback) {
 
 constexpr const char* kFunctionName = "_ZNK2at14RecordFunction4nameEv";
 
-/// A node's number + 1, or 0. Only for a layout that `has_node_numbers`.
-uint64_t node_number(const void* function, const char* name);
-
 struct Layout {
   bool has_callbacks = false;
-  bool has_node_numbers = false;
+  /// Which word of a RecordFunction is its sequence number, which its inputs follow; 0 if unknown.
+  size_t number_word = 0;
 };
 
 /// Registers a callback for this thread, sees whether PyTorch took each field as it was meant, and
