@@ -39,6 +39,9 @@ Result start_layouts_result(const Profile& profile, const LayoutReport& report) 
   result.totals = {{"reorder_calls", report.all.calls},
                    {"reorder_ms", report.all.total_ms},
                    {"avoidable_ms_per_step", or_unknown(report.all.avoidable_ms_per_step)}};
+  const auto& copies = report.by_framework;
+  result.totals.emplace_back("framework_conversion_calls", copies ? Value(copies->calls) : Value());
+  result.totals.emplace_back("framework_conversion_ms", copies ? Value(copies->total_ms) : Value());
   append(result.summary, layouts_remarks(profile, report));
   return result;
 }
@@ -60,31 +63,37 @@ Table conversions_table(const LayoutReport& report) {
                {"evidence", ""},
                {"from_name", "From", Unit::Text, 0, "Shape"},
                {"to_name", "To", Unit::Text, 0, "Shape"},
-               {"avoidable_ms_per_step", "", Unit::Milliseconds}}};
+               {"avoidable_ms_per_step", "", Unit::Milliseconds},
+               {"by", report.by_framework ? "By" : "", Unit::Text, 0, "Cause"}}};
   for (const ConversionRow& row : report.rows) {
-    table.rows.push_back({named(row.role), named(row.cause), text_or_unknown(row.from_tag),
-                          text_or_unknown(row.to_tag), row.shape, text_or_unknown(row.op),
-                          row.cost.calls, row.cost.total_ms, or_unknown(row.bytes),
-                          or_unknown(row.gb_per_s), or_unknown(row.padding),
+    table.rows.push_back({row.is_by_framework ? Value() : named(row.role),
+                          row.is_by_framework ? Value() : named(row.cause),
+                          text_or_unknown(row.from_tag), text_or_unknown(row.to_tag), row.shape,
+                          text_or_unknown(row.op), row.cost.calls, row.cost.total_ms,
+                          or_unknown(row.bytes), or_unknown(row.gb_per_s), or_unknown(row.padding),
                           row.is_exact ? "exact" : "inferred", text_or_unknown(row.from_name),
-                          text_or_unknown(row.to_name),
-                          or_unknown(row.cost.avoidable_ms_per_step)});
+                          text_or_unknown(row.to_name), or_unknown(row.cost.avoidable_ms_per_step),
+                          row.is_by_framework ? "framework" : "onednn"});
   }
   if (report.unlisted_rows > 0) {
     const Value none;
     table.rows.push_back({none, none, none, none, others_name(report.unlisted_rows), none,
                           report.unlisted.calls, report.unlisted.total_ms, none, none, none, none,
-                          none, none, or_unknown(report.unlisted.avoidable_ms_per_step)});
+                          none, none, or_unknown(report.unlisted.avoidable_ms_per_step), none});
   }
   return table;
 }
 
 Remarks layouts_remarks(const Profile& profile, const LayoutReport& report) {
   const ConversionCost& all = report.all;
-  const Result::Remark count{
-      "Reorders", fmt::format("{} in {}, taking {}", with_thousands(all.calls),
-                              report.selection.describe(), format_duration(all.total_ms))};
-  if (report.rows.empty()) return {count};
+  std::string counts = fmt::format("{} in {}, taking {}", with_thousands(all.calls),
+                                   report.selection.describe(), format_duration(all.total_ms));
+  if (const auto& copies = report.by_framework) {
+    counts += fmt::format("; the framework made {} more, taking {}", with_thousands(copies->calls),
+                          format_duration(copies->total_ms));
+  }
+  const Result::Remark count{"Reorders", counts};
+  if (all.calls == 0) return {count};
   std::string avoidable = "unknown per step, as there is no steady step";
   if (const auto ms = all.avoidable_ms_per_step) {
     avoidable = fmt::format("at most {} a steady step ({})", format_duration(*ms),

@@ -35,6 +35,8 @@ Column column_for(const Profile& profile, const Report& report, const ReportFiel
     case Id::OnednnRatio: return titled("oneDNN", of_ops && has_ops, Unit::Ratio, 1, "Reorder");
     case Id::Flops: return {field.key, "GFLOP/s", Unit::Number};
     case Id::Bandwidth: return {field.key, "GB/s", Unit::Number};
+    case Id::PageFaults: return {field.key, "Faults", Unit::Count};
+    case Id::Allocated: return {field.key, "Alloc MB", Unit::Number};
     case Id::Self: return {field.key, "Self", Unit::Milliseconds, 1, "Ave"};
     case Id::Depth: return {field.key, "", Unit::Count};
     case Id::KeyName:
@@ -86,6 +88,8 @@ void add_report_totals(const Profile& profile, const Report& report, Result& res
   if (profile.trace.is_summary()) return;
   result.totals.emplace_back("ukernel_calls", or_unknown(totals.ukernel_calls));
   result.totals.emplace_back("ukernel_ms", or_unknown(totals.ukernel_ms));
+  result.totals.emplace_back("page_faults_per_step", or_unknown(totals.page_faults_per_step));
+  result.totals.emplace_back("peak_rss_mb", or_unknown(profile.trace.facts.peak_rss_mb.only()));
 }
 
 Remarks report_remarks(const Profile& profile, const Report& report) {
@@ -110,6 +114,13 @@ Remarks report_remarks(const Profile& profile, const Report& report) {
                                      "primitives, so that time counts as outside oneDNN",
                                      counted(static_cast<uint64_t>(trace.ukernels->calls), "call"),
                                      format_duration(trace.ukernels->total_ms)));
+  }
+  if (const auto peak_mb = trace.facts.peak_rss_mb.only()) {
+    const auto& faults = totals.page_faults_per_step;
+    remarks.emplace_back(
+        "Memory",
+        fmt::format("{:.0f} MB resident at the peak{}", *peak_mb,
+                    faults ? fmt::format("; {:.0f} page faults a steady step", *faults) : ""));
   }
   std::string scope = report.selection.describe();
   if (totals.wall_ms) scope += fmt::format(" ({})", format_duration(*totals.wall_ms));

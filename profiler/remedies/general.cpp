@@ -95,6 +95,13 @@ Catalogue general_remedies() {
              "start from this, and try half of it where cores have two hardware threads.",
              {fmt::format("OMP_NUM_THREADS={}", s.change.amount)}};
        }},
+      {"keep-pages", Change::Kind::KeepPages,
+       [](const Situation&) {
+         return Instructions{
+             "have malloc keep the memory that it frees, by starting the program with these.",
+             {"MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432"},
+             "The process then stays at its peak size. Blocks over 32 MB still fault."};
+       }},
       {"profile-the-rest", Change::Kind::LookOutsideOnednn,
        [](const Situation&) {
          return Instructions{

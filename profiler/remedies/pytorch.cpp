@@ -82,6 +82,31 @@ Catalogue pytorch_remedies() {
              "start from this, and try half of it where cores have two hardware threads.",
              {fmt::format("torch.set_num_threads({})", s.change.amount)}};
        }},
+      {"pack-linear-weights", Change::Kind::MoveProductsOntoOnednn,
+       [](const Situation&) {
+         return Instructions{
+             "for f32 inference, pack each linear layer's weights once and call oneDNN.",
+             {"ops = torch.ops.mkldnn",
+              "for m in model.modules():", "    if type(m) is torch.nn.Linear:",
+              "        w = ops._reorder_linear_weight(m.weight.detach(), None)",
+              "        m.forward = lambda x, w=w, b=m.bias: (",
+              "            ops._linear_pointwise(x, w, b, 'none', [], ''))"},
+             "These operators are private to PyTorch, and the packed copies take memory."};
+       }},
+      {"drop-layout-copies", Change::Kind::DropLayoutCopies,
+       [](const Situation&) {
+         return Instructions{
+             "remove .contiguous() and changes of memory_format where the next op takes the tensor "
+             "as it is. `opscope layouts` lists the copies, and `record --source` finds their "
+             "lines."};
+       }},
+      {"loader-workers", Change::Kind::LoadInputsInParallel,
+       [](const Situation&) {
+         return Instructions{
+             "load batches in worker processes, or in more of them.",
+             {"DataLoader(dataset, num_workers=2, persistent_workers=True)"},
+             "Workers that compute, and do not just wait for a disk, need CPUs of their own."};
+       }},
       {"profile-the-rest", Change::Kind::LookOutsideOnednn,
        [](const Situation&) {
          return Instructions{

@@ -65,6 +65,7 @@ std::optional<OpMeaning> pytorch_op(std::string_view name) {
   }
   if (name.starts_with("Optimizer.")) return OpMeaning{OpClass::Optimizer};
   if (name.ends_with("::AccumulateGrad")) return OpMeaning{OpClass::GradientAccumulation};
+  if (name.starts_with("enumerate(DataLoader)#")) return OpMeaning{OpClass::InputWait};
   if (name == kProfilerStep) return OpMeaning{OpClass::ProfilerStep};
   return std::nullopt;
 }

@@ -26,6 +26,10 @@ struct Change {
     UseThreadedBuild,
     SetThreads,
     LookOutsideOnednn,
+    KeepPages,
+    MoveProductsOntoOnednn,
+    DropLayoutCopies,
+    LoadInputsInParallel,
   };
   Kind kind{};
   int64_t amount = 0;  ///< a capacity or a number of threads

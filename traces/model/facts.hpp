@@ -99,11 +99,8 @@ struct Facts {
   Fact<Source> source;
   Fact<> file, command, date, cpu;
   Fact<int64_t> exit_status, cpus, clock_resolution_ns;
-  Fact<double> cpu_quota;  ///< a container's limit, in CPUs
-  /// This machine's roofline: f32 arithmetic and memory bandwidth, for each CPU and for them all.
-  Fact<double> peak_gflop_per_s_per_cpu, peak_gb_per_s;
-  Fact<double> page_fault_us;  ///< what one fault costs on this machine
-  Fact<double> peak_rss_mb;    ///< of the largest process
+  Fact<double> cpu_quota;    ///< a container's limit, in CPUs
+  Fact<double> peak_rss_mb;  ///< of the largest process
   Fact<FrameworkRelease> framework;
   Fact<Version> onednn_version;
   Fact<Isa> isa;

@@ -30,6 +30,8 @@ enum class OpClass : uint8_t {
   GradientAccumulation,
   CacheClearing,
   ProfilerStep,
+  /// The wait for the next batch.
+  InputWait,
 };
 
 struct OpMeaning {

@@ -35,8 +35,11 @@ Inquiry::Inquiry(const Profile& subject)
 void Inquiry::note_place(Claim& claim, uint32_t event, double ms) const {
   const uint32_t layer = profile.nesting.layer_label(event);
   const bool is_label = layer != kNone || !is_primitive(trace.events.kind[event]);
+  const uint32_t op = profile.nesting.op(event);
+  const bool has_source = op != kNone && !trace.label(op).source.empty();
   auto& [example, total_ms] =
-      claim.places[{is_label, layer != kNone ? layer : trace.events.subject[event]}];
+      claim.places[{is_label, layer != kNone ? layer : trace.events.subject[event],
+                    has_source ? trace.events.subject[op] : kNone}];
   example = event;
   total_ms += ms;
   claim.saving_ms += ms;
@@ -118,20 +121,25 @@ std::string Inquiry::how_many(int64_t count, std::string_view noun, std::string_
          " a step";
 }
 
+std::string Inquiry::with_source(const std::string& name, uint32_t event) const {
+  const uint32_t op = profile.nesting.op(event);
+  if (op == kNone || trace.label(op).source.empty()) return name;
+  return fmt::format("{} ({})", name, trace.label(op).source);
+}
+
 Ranked Inquiry::where(const Claim& claim) const {
   Ranking ranking;
   for (const auto& [key, place] : claim.places) {
     const auto [event, ms] = place;
     if (key.is_label) {
       const Label& label = trace.labels[key.id];
-      ranking.add(label.layer.empty() ? label.name : label.layer, ms);
+      ranking.add(with_source(label.layer.empty() ? label.name : label.layer, event), ms);
       continue;
     }
     const uint32_t op = profile.nesting.op(event);
     const Descriptor& descriptor = trace.descriptor(event);
-    ranking.add(fmt::format("{} {}", op != kNone ? trace.label(op).name : descriptor.kind.text,
-                            descriptor.shape),
-                ms);
+    const std::string& name = op != kNone ? trace.label(op).name : descriptor.kind.text;
+    ranking.add(with_source(fmt::format("{} {}", name, descriptor.shape), event), ms);
   }
   return ranking.top();
 }

@@ -24,7 +24,8 @@ struct Claim {
   int64_t events = 0;
   struct Place {
     bool is_label = false;
-    uint32_t id = 0;  ///< of a label or a descriptor
+    uint32_t id = 0;          ///< of a label or a descriptor
+    uint32_t caller = kNone;  ///< the label of the op around it, where that has a source line
     auto operator<=>(const Place&) const = default;
   };
   struct Share {
@@ -66,6 +67,8 @@ class Inquiry {
   std::string how_many(int64_t count, std::string_view noun, std::string_view plural = {}) const;
   /// The layers, or else the primitives, where a claim saves most.
   Ranked where(const Claim& claim) const;
+  /// With the line that called the event's op, if that was recorded: "conv1 (model.py:88)".
+  std::string with_source(const std::string& name, uint32_t event) const;
 
  private:
   void note_place(Claim& claim, uint32_t event, double ms) const;

@@ -32,6 +32,14 @@ void RowCosts::add(const RowCosts& other) {
   primitives.add(other.primitives);
   add_known(flops, other.flops);
   add_known(bytes, other.bytes);
+  add_known(page_faults, other.page_faults);
+  add_known(allocated_bytes, other.allocated_bytes);
+}
+
+void RowCosts::add_usage(const Usage* usage) {
+  using Count = std::optional<double>;
+  add_known(page_faults, usage != nullptr ? Count(usage->page_faults) : Count());
+  add_known(allocated_bytes, usage != nullptr ? Count(usage->allocated_bytes) : Count());
 }
 
 Totals RowCosts::totals(const Trace& trace, const std::string& name) {

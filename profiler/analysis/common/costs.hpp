@@ -43,11 +43,14 @@ struct RowCosts {
   PrimitiveCosts primitives;
   /// Unknown once one call's is.
   std::optional<double> flops = 0.0, bytes = 0.0;
+  std::optional<double> page_faults = 0.0, allocated_bytes = 0.0;
 
   void add_call(double ms) {
     call_ms.push_back(ms);
     total_ms += ms;
   }
+  /// Null for a call that was not measured.
+  void add_usage(const Usage* usage);
   void add(const RowCosts& other);
   /// Reorders the calls, to find their percentiles.
   Totals totals(const Trace& trace, const std::string& name);

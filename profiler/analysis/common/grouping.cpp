@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "layouts/layout.hpp"
+#include "traces/frameworks/op_work.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -47,6 +48,38 @@ std::vector<RowCosts> work_per_descriptor(const Trace& trace) {
   return work;
 }
 
+/// For each outermost op. A convolution or product that only wraps others has the sum of theirs.
+std::unordered_map<uint32_t, OpWork> work_per_op(const Profile& profile) {
+  const Trace& trace = profile.trace;
+  std::vector<std::optional<OpWork>> by_label;
+  by_label.reserve(trace.labels.size());
+  for (const Label& label : trace.labels) by_label.push_back(work_of(label));
+  std::unordered_map<uint32_t, OpWork> by_op;
+  std::vector<bool> is_counted(trace.events.size());
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    const uint32_t op = profile.nesting.op(event);
+    if (op == kNone) continue;
+    is_counted[event] = op != event && is_counted[profile.nesting.parent(event)];
+    if (is_counted[event] || trace.events.kind[event] != EventKind::Op) continue;
+    const auto& work = by_label[trace.events.subject[event]];
+    const OpClass outer = trace.label(op).op_class();
+    if (!work || (op != event && outer != OpClass::Convolution && outer != OpClass::Product))
+      continue;
+    is_counted[event] = true;
+    OpWork& sum = by_op.try_emplace(op, OpWork{0, 0.0}).first->second;
+    sum.flops += work->flops;
+    add_known(sum.bytes, work->bytes);
+  }
+  return by_op;
+}
+
+void add_op_work(RowCosts& costs, const std::unordered_map<uint32_t, OpWork>& by_op, uint32_t op) {
+  const auto found = by_op.find(op);
+  const bool is_known = found != by_op.end();
+  add_known(costs.flops, is_known ? std::optional(found->second.flops) : std::nullopt);
+  add_known(costs.bytes, is_known ? found->second.bytes : std::nullopt);
+}
+
 }  // namespace
 
 std::string Group::label() const { return join(names, " / "); }
@@ -62,6 +95,9 @@ std::vector<Group> group_events(const Profile& profile, const std::vector<GroupK
   const bool of_ops = sums_ops(profile, keys);
   const bool has_shapes = std::ranges::find(keys, GroupKey::Shape) != keys.end();
   const auto work = has_shapes ? work_per_descriptor(trace) : std::vector<RowCosts>();
+  const bool has_inputs = !has_shapes && std::ranges::count(keys, GroupKey::Inputs) > 0;
+  const auto op_work = has_inputs ? work_per_op(profile) : std::unordered_map<uint32_t, OpWork>();
+  const bool has_usage = !trace.events.usage.empty();
   GroupIndex index(profile, keys, extras.layers);
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     const EventKind kind = trace.events.kind[event];
@@ -76,6 +112,8 @@ std::vector<Group> group_events(const Profile& profile, const std::vector<GroupK
     if (op == event || (op == kNone && kind == EventKind::Execution)) {
       costs.add_call(ms);
       if (has_shapes) costs.add(work[trace.events.subject[event]]);
+      if (has_inputs) add_op_work(costs, op_work, event);
+      if (has_usage) costs.add_usage(trace.usage(event));
     } else if (op == kNone && (of_ops || !trace.has_compute)) {
       costs.total_ms += ms;
     }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "layouts/names.hpp"
+#include "profiler/analysis/layouts/framework_conversions.hpp"
 #include "traces/support/statistics.hpp"
 
 namespace opscope {
@@ -116,6 +117,67 @@ std::vector<LayoutPairRow> by_layout(const Trace& trace, const std::vector<Site>
   return rows;
 }
 
+bool has_strides(const Label& label) {
+  return std::ranges::any_of(label.inputs.tensors,
+                             [](const OpInput& input) { return !input.strides.empty(); });
+}
+
+std::vector<ConversionRow> framework_rows(const Profile& profile, const Selection& selection) {
+  const Trace& trace = profile.trace;
+  const auto conversions = framework_conversions(trace);
+  std::map<std::array<std::string, 4>, std::pair<ConversionRow, std::optional<double>>> sites;
+  for (uint32_t event = 0; !conversions.empty() && event < trace.events.size(); ++event) {
+    if (trace.events.kind[event] != EventKind::Op) continue;
+    const auto& conversion = conversions[trace.events.subject[event]];
+    if (!conversion || !selection.holds(profile, event)) continue;
+    const Label& op = trace.label(profile.nesting.op(event));
+    const std::string culprit = op.source.empty() ? op.name : op.name + " (" + op.source + ")";
+    const std::string shape = to_string(conversion->dims);
+    auto& [row, all_bytes] = sites[{conversion->from_tag, conversion->to_tag, shape, culprit}];
+    if (row.cost.calls++ == 0) {
+      row.from_name = row.from_tag = conversion->from_tag;
+      row.to_name = row.to_tag = conversion->to_tag;
+      row.shape = shape;
+      row.op = culprit;
+      row.is_exact = row.is_by_framework = true;
+      all_bytes = 0;
+    }
+    row.cost.total_ms += trace.events.duration_ms[event];
+    add_known(all_bytes, conversion->bytes);
+  }
+  std::vector<ConversionRow> rows;
+  for (auto& [names, site] : sites) {
+    auto& [row, all_bytes] = site;
+    if (all_bytes) row.bytes = *all_bytes / static_cast<double>(row.cost.calls);
+    if (all_bytes && row.cost.total_ms > 0) row.gb_per_s = *all_bytes / (row.cost.total_ms * 1e6);
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+/// Puts the framework's conversions among oneDNN's, which may push some of those off the list.
+void add_framework_rows(const Profile& profile, const LayoutOptions& options,
+                        LayoutReport& report) {
+  const auto add = [](ConversionCost& sum, const ConversionCost& cost) {
+    sum.calls += cost.calls;
+    sum.total_ms += cost.total_ms;
+    if (cost.avoidable_ms_per_step)
+      add_known(sum.avoidable_ms_per_step, cost.avoidable_ms_per_step);
+  };
+  ConversionCost all;
+  for (ConversionRow& row : framework_rows(profile, options.selection)) {
+    add(all, row.cost);
+    report.rows.push_back(std::move(row));
+  }
+  report.by_framework = all;
+  std::ranges::stable_sort(report.rows, std::greater(),
+                           [](const ConversionRow& row) { return row.cost.total_ms; });
+  for (; options.top != 0 && report.rows.size() > options.top; report.rows.pop_back()) {
+    add(report.unlisted, report.rows.back().cost);
+    ++report.unlisted_rows;
+  }
+}
+
 }  // namespace
 
 std::vector<LayoutPairTime> time_by_layout_pair(const LayoutReport& report) {
@@ -152,6 +214,8 @@ LayoutReport layout_report(const Profile& profile, const Conversions& conversion
   report.unlisted_rows = sites.size() - report.rows.size();
   report.unlisted = summed(unlisted, steady_steps);
   report.all = summed(all, steady_steps);
+  if (std::ranges::any_of(profile.trace.labels, has_strides))
+    add_framework_rows(profile, options, report);
   return report;
 }
 

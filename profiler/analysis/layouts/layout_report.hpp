@@ -31,13 +31,16 @@ struct ConversionRow : LayoutPairRow {
   std::string op;  ///< that made it necessary; empty if unknown
   std::optional<double> bytes, gb_per_s, padding;
   bool is_exact = false;
+  bool is_by_framework = false;  ///< a copy made without oneDNN; it has no role or cause
 };
 
 /// Both lists have the costliest first.
 struct LayoutReport {
   std::vector<ConversionRow> rows;
   size_t unlisted_rows = 0;
-  ConversionCost unlisted, all;
+  ConversionCost unlisted;
+  ConversionCost all;                          ///< of oneDNN's reorders
+  std::optional<ConversionCost> by_framework;  ///< unknown without the ops' strides
   std::vector<LayoutPairRow> by_layout;
   bool is_training = false;
   bool is_exact = true;  ///< every link, listed or not

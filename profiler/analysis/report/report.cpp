@@ -13,9 +13,23 @@
 namespace opscope {
 namespace {
 
+constexpr double kBytesPerMb = 1U << 20U;
+
+/// Steps always count their faults, but ops and primitives only with `record --memory`.
+bool measured_memory(const Trace& trace) {
+  for (uint32_t event = 0; event < trace.events.usage.size(); ++event) {
+    if (trace.usage(event) != nullptr && is_work(trace.events.kind[event])) return true;
+  }
+  return false;
+}
+
 void fill_flat(const Profile& profile, const ReportOptions& options,
                const std::vector<GroupKey>& keys, Report& result) {
   result.fields = flat_fields(keys);
+  if (measured_memory(profile.trace)) {
+    result.fields.push_back({ReportField::Id::PageFaults, "page_faults"});
+    result.fields.push_back({ReportField::Id::Allocated, "allocated_mb"});
+  }
   result.rows_are_primitives =
       std::ranges::any_of(keys, [](GroupKey key) { return info(key).of_primitive; });
   const bool in_step_order =
@@ -33,9 +47,14 @@ void fill_flat(const Profile& profile, const ReportOptions& options,
     const auto per_nanosecond = [&](const std::optional<double>& work) {
       return work && !group.names.empty() ? ratio(*work, 1e6 * ms) : std::nullopt;
     };
-    return ReportRow{group.costs.totals(profile.trace, label), ratio(ms, result.total_ms),
-                     group.names, per_nanosecond(group.costs.flops),
-                     per_nanosecond(group.costs.bytes)};
+    const auto& allocated = group.costs.allocated_bytes;
+    return ReportRow{group.costs.totals(profile.trace, label),
+                     ratio(ms, result.total_ms),
+                     group.names,
+                     per_nanosecond(group.costs.flops),
+                     per_nanosecond(group.costs.bytes),
+                     group.costs.page_faults,
+                     allocated ? ratio(*allocated, kBytesPerMb) : std::nullopt};
   };
   std::vector<ReportRow> rows;
   rows.reserve(groups.size());

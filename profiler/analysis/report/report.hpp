@@ -20,7 +20,8 @@ struct RunTotals {
   std::optional<int64_t> exec_calls, reorder_calls, create_calls, cache_hits, cache_misses, steps,
       ukernel_calls;
   std::optional<double> exec_ms, reorder_ms, create_ms, wall_ms, outside_onednn_ms, ukernel_ms;
-  double summary_table_ms = 0;  ///< all the rows of another profiler's table
+  std::optional<double> page_faults_per_step;  ///< in a steady step, whatever is selected
+  double summary_table_ms = 0;                 ///< all the rows of another profiler's table
 };
 
 /// Where the time goes: in the mean steady step, or else in all that is selected.

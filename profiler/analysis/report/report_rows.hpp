@@ -13,6 +13,7 @@ struct ReportRow {
   std::optional<double> ratio;     ///< of the report's total
   std::vector<std::string> names;  ///< one for each key; none in the row that sums the others
   std::optional<double> gflop_per_s, gb_per_s;
+  std::optional<double> page_faults, allocated_mb;
   // In a tree.
   double self_ms = 0;
   int64_t depth = 0;
@@ -42,6 +43,8 @@ struct ReportField {
     KeyName,
     Flops,
     Bandwidth,
+    PageFaults,
+    Allocated,
     Self,
     Depth,
     Kind

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "profiler/analysis/common/resource_use.hpp"
+
 namespace opscope {
 namespace {
 
@@ -37,6 +39,7 @@ RunTotals run_totals(const Profile& profile, const Selection& selection, const O
     totals.cache_misses = costs.misses;
   }
   if (profile.steps.count() > 0) totals.steps = selected_step_count(profile.steps, selection);
+  totals.page_faults_per_step = steady_resource_use(profile).page_faults;
   return totals;
 }
 

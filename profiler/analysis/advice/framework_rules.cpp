@@ -1,0 +1,135 @@
+// Faults in the framework and the process around oneDNN.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "profiler/analysis/advice/rules.hpp"
+#include "profiler/analysis/common/resource_use.hpp"
+#include "profiler/analysis/layouts/framework_conversions.hpp"
+#include "traces/frameworks/op_work.hpp"
+#include "traces/support/quantities.hpp"
+#include "traces/support/text.hpp"
+
+namespace opscope::advice {
+namespace {
+
+/// Of the time. Each of these fixes changes the program, which a smaller share would not repay.
+constexpr double kNotableShare = 0.05;
+
+Ranked faulting_ops(const Inquiry& inquiry) {
+  const Trace& trace = inquiry.trace;
+  Ranking ranking;
+  for (uint32_t event = 0; event < trace.events.usage.size(); ++event) {
+    const Usage* usage = trace.usage(event);
+    if (usage != nullptr && usage->page_faults > 0 && inquiry.profile.nesting.op(event) == event &&
+        inquiry.scope.holds(inquiry.profile, event))
+      ranking.add(inquiry.with_source(trace.label(event).name, event),
+                  static_cast<double>(usage->page_faults));
+  }
+  return ranking.empty() ? Ranked{{"the whole step; `record --memory` finds the ops"}}
+                         : ranking.top();
+}
+
+}  // namespace
+
+std::optional<Finding> page_faults(Inquiry& inquiry) {
+  constexpr double kFewestFaults = 200;
+  // A fault takes a few microseconds, so system time beyond this is spent on something else.
+  constexpr double kLongestFaultMs = 0.01;
+  const ResourceUse use = steady_resource_use(inquiry.profile);
+  if (!use.page_faults || !use.system_ms || *use.page_faults < kFewestFaults) return std::nullopt;
+  const double step_ms = std::min(
+      {*use.system_ms, *use.page_faults * kLongestFaultMs, inquiry.profile.steps.mean_steady_ms()});
+  const double saving_ms = step_ms * inquiry.profile.steps.steady_count();
+  if (saving_ms < kNotableShare * inquiry.whole_ms()) return std::nullopt;
+  return Finding{
+      .saving_ms = saving_ms,
+      .where = faulting_ops(inquiry),
+      .evidence = fmt::format(
+          "{} page faults and {} of system time a step. Memory that a step "
+          "frees goes back to the kernel, and the next step faults it in again.",
+          with_thousands(std::llround(*use.page_faults)), format_duration(*use.system_ms)),
+      .caveat =
+          "The faults fall in whatever first writes to new memory, often a reorder, so other "
+          "findings' savings can include some of this time.",
+      .changes = {{Change::Kind::KeepPages}}};
+}
+
+std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
+  // What packed weights saved on AMD's processors; docs/advice.md has the figures.
+  constexpr double kSavedShare = 0.25;
+  const Trace& trace = inquiry.trace;
+  const Nesting& nesting = inquiry.profile.nesting;
+  const auto framework = trace.facts.main_framework();
+  if (inquiry.conversions.is_training || !nesting.has_ops() || !framework ||
+      framework->version < Version{2, 0})
+    return std::nullopt;
+  std::vector<bool> reaches_onednn(trace.events.size());
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (nesting.op(event) == kNone) continue;
+    // Products outside oneDNN leave no primitive to show that they are being trained.
+    if (nesting.op(event) == event && nesting.in_backward_pass(event)) return std::nullopt;
+    if (is_primitive(trace.events.kind[event])) reaches_onednn[nesting.op(event)] = true;
+  }
+  Claim claim;
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (nesting.op(event) == event && !reaches_onednn[event] && is_linear_layer(trace.label(event)))
+      inquiry.take(claim, event, kSavedShare);
+  }
+  if (claim.events == 0 || claim.saving_ms < kNotableShare * inquiry.whole_ms())
+    return std::nullopt;
+  return Finding{
+      .saving_ms = claim.saving_ms,
+      .where = inquiry.where(claim),
+      .evidence = fmt::format("{}, taking {} of the time, ran without oneDNN, so their weights are "
+                              "not kept packed.",
+                              inquiry.how_many(claim.events, "linear layer"),
+                              format_percent(claim.saving_ms / kSavedShare / inquiry.whole_ms())),
+      .caveat =
+          "The saving is a quarter of their time, as seen on AMD processors. It depends on "
+          "the processor and the sizes, so check it with `opscope ab`.",
+      .changes = {{Change::Kind::MoveProductsOntoOnednn}}};
+}
+
+std::optional<Finding> conversions_by_framework(Inquiry& inquiry) {
+  const Events& events = inquiry.trace.events;
+  const auto conversions = framework_conversions(inquiry.trace);
+  Claim claim;
+  for (uint32_t event = 0; !conversions.empty() && event < events.size(); ++event) {
+    if (events.kind[event] != EventKind::Op || !conversions[events.subject[event]]) continue;
+    // An op that another finding took has its copies in that saving already.
+    if (inquiry.is_open(inquiry.profile.nesting.op(event))) inquiry.take(claim, event);
+  }
+  if (claim.events == 0 || claim.saving_ms < kNotableShare * inquiry.whole_ms())
+    return std::nullopt;
+  return Finding{.saving_ms = claim.saving_ms,
+                 .basis = kUpperBound,
+                 .where = inquiry.where(claim),
+                 .evidence = fmt::format("{} from one layout to another, made by the framework.",
+                                         inquiry.how_many(claim.events, "copy", "copies")),
+                 .changes = {{Change::Kind::DropLayoutCopies}},
+                 .rows = ConversionRows{}};
+}
+
+std::optional<Finding> input_wait(Inquiry& inquiry) {
+  const Trace& trace = inquiry.trace;
+  Claim claim;
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (trace.events.kind[event] == EventKind::Range &&
+        trace.label(event).op_class() == OpClass::InputWait)
+      inquiry.take(claim, event);
+  }
+  if (claim.events == 0 || claim.saving_ms < 2 * kNotableShare * inquiry.whole_ms())
+    return std::nullopt;
+  return Finding{.saving_ms = claim.saving_ms,
+                 .basis = kUpperBound,
+                 .where = {{"the data loader"}},
+                 .evidence = fmt::format("The model stands idle for {} of the time, while its next "
+                                         "batch is loaded.",
+                                         format_percent(claim.saving_ms / inquiry.whole_ms())),
+                 .changes = {{Change::Kind::LoadInputsInParallel}}};
+}
+
+}  // namespace opscope::advice

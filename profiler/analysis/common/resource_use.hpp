@@ -1,0 +1,15 @@
+#pragma once
+
+#include "profiler/analysis/common/profile.hpp"
+
+namespace opscope {
+
+/// What the kernel counted in a mean steady step.
+struct ResourceUse {
+  std::optional<double> page_faults, system_ms, throttled_ms;
+};
+
+/// From the launcher's samples, but faults are exact where the steps counted their own.
+ResourceUse steady_resource_use(const Profile& profile);
+
+}  // namespace opscope

@@ -1,0 +1,18 @@
+#pragma once
+
+// The layout conversions that a framework makes without oneDNN. They show in its copies' strides.
+
+#include "traces/model/trace.hpp"
+
+namespace opscope {
+
+struct FrameworkConversion {
+  std::string from_tag, to_tag;  ///< as oneDNN would write them
+  Dims dims;
+  std::optional<double> bytes;  ///< read and written
+};
+
+/// By label: what an op with that label converts, if it does. Empty if no op does.
+std::vector<std::optional<FrameworkConversion>> framework_conversions(const Trace& trace);
+
+}  // namespace opscope
