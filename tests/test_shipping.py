@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from harness import BUILD, ROOT, opscope, run
 
-COMMANDS = ("record run report layouts cache advise diff ab plan whatif train verify export "
-            "view").split()
+COMMANDS = ("record snapshot run report layouts cache advise diff ab plan whatif train verify "
+            "export view").split()
 
 
 def use(prefix):

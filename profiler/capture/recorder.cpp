@@ -32,7 +32,7 @@ __attribute__((constructor)) void count_cpus() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cpus_at_load = CPU_COUNT(&allowed);
 }
 
-bool paused() { return process_paused.load(std::memory_order_relaxed); }
+bool paused() { return process_paused.load(std::memory_order_relaxed) || window() != Window::Open; }
 
 template <typename Detail>
 RecordHeader header(RecordType type, Detail detail, size_t count = 0) {
@@ -46,7 +46,7 @@ Recorder* Recorder::start() {
   const ErrnoKeeper errno_keeper;
   pthread_once(&setup_once, [] {
     pthread_key_create(&cleanup_key, stop);
-    pthread_atfork(nullptr, nullptr, restart_after_fork);
+    pthread_atfork(SpoolWriter::freeze_definitions, nullptr, restart_after_fork);
   });
   for (size_t i = 0; current_ == nullptr && i < idle_recorders.size(); ++i) {
     if (idle_recorders[i] != nullptr) current_ = idle_recorders[i].exchange(nullptr);
@@ -92,8 +92,10 @@ void Recorder::set_paused(bool paused) {
     recorder->note(NoteKind::Fact, "paused", "yes");
     return;
   }
+  if (window() != Window::Open) return;
+  const int64_t start_ns = std::max(paused_at_ns.load(), recording_options().window_start_ns);
   recorder->writer_.append(
-      SpanRecord{header(RecordType::Span, SpanKind::Pause), paused_at_ns, now_ns(), 0, 0});
+      SpanRecord{header(RecordType::Span, SpanKind::Pause), start_ns, now_ns(), 0, 0});
 }
 
 /// A PyTorch range that waits for a future ends on another thread, and so stays open on this one.
@@ -177,9 +179,10 @@ void Recorder::mark_step() {
 }
 
 void Recorder::note(NoteKind kind, std::string_view key, std::string_view value) {
-  writer_.append(NoteRecord{header(RecordType::Note, kind),
-                            writer_.intern(whole_characters(key, kLongestName)),
-                            writer_.intern(whole_characters(value, kLongestName))});
+  const NoteRecord record{header(RecordType::Note, kind),
+                          writer_.intern(whole_characters(key, kLongestName)),
+                          writer_.intern(whole_characters(value, kLongestName))};
+  writer_.define(3 * record.key + record.value + record.header.detail, record);
 }
 
 void Recorder::note(CaptureMethod method) {
@@ -218,13 +221,20 @@ SpooledLine Recorder::prepare_line(std::string_view record, int64_t end_ns, uint
 
 void Recorder::add_line(const SpooledLine& line, WhilePaused while_paused, const void* primitive,
                         std::span<const uint64_t> buffers) {
-  uint8_t flags = line.flags;
-  if (paused() && while_paused == WhilePaused::Drop) return;
-  if (paused() && while_paused == WhilePaused::Define) flags |= kDefinitionOnly;
-  writer_.append(
-      LineRecord{header(RecordType::Line, flags, buffers.size()), earliest_ns_, line.end_ns,
-                 reinterpret_cast<uintptr_t>(primitive), line.text, line.tail},
-      buffers.data(), buffers.size_bytes());
+  LineRecord record{header(RecordType::Line, line.flags, buffers.size()),
+                    earliest_ns_,
+                    line.end_ns,
+                    reinterpret_cast<uintptr_t>(primitive),
+                    line.text,
+                    line.tail};
+  if (!paused() || while_paused == WhilePaused::Keep) {
+    writer_.append(record, buffers.data(), buffers.size_bytes());
+  } else if (while_paused == WhilePaused::Define) {
+    record.header = header(RecordType::Line, line.flags | kDefinitionOnly);
+    writer_.define(record.primitive, record);
+  } else {
+    return;
+  }
   earliest_ns_ = std::max(earliest_ns_, line.end_ns);
 }
 
@@ -251,9 +261,9 @@ void Recorder::add_creation(const void* primitive, std::string_view description,
     start_ns = std::max(start_ns, earliest_ns_);
     end_ns = earliest_ns_ = std::max(start_ns, end_ns);
   }
-  writer_.append(CreationRecord{header(RecordType::Creation, verdict), start_ns, end_ns,
-                                reinterpret_cast<uintptr_t>(primitive),
-                                writer_.intern(description)});
+  const auto handle = reinterpret_cast<uintptr_t>(primitive);
+  writer_.define(handle, CreationRecord{header(RecordType::Creation, verdict), start_ns, end_ns,
+                                        handle, writer_.intern(description)});
 }
 
 void Recorder::add_ukernel_call(int64_t duration_ns) {

@@ -31,7 +31,7 @@ pthread_once_t connect_once = PTHREAD_ONCE_INIT;
 uint64_t image = 0;
 uint64_t parent_image = 0;
 int64_t forked_ns = 0;
-std::atomic<uint64_t> file_size{0};
+std::atomic<uint64_t> file_size{0}, fork_count{0};
 /// This process may no longer enter the folder, though others may.
 std::atomic<bool> shut_out{false};
 
@@ -67,6 +67,9 @@ void connect() {
 
 /// Returns an errno. The blocks are reserved first: a full disk would otherwise raise SIGBUS.
 int map_chunk(size_t size, char*& chunk) {
+  if (__atomic_add_fetch(&shared_control->claimed_bytes, size, __ATOMIC_RELAXED) >
+      shared_control->limit_bytes)
+    return EDQUOT;
   const uint64_t offset = file_size.fetch_add(size);
   // Passing the limit would raise SIGXFSZ.
   rlimit limit{};
@@ -129,6 +132,12 @@ const Control* control() {
 
 const Control& recording_options() { return *shared_control; }
 
+Window window() {
+  Window state{};
+  __atomic_load(&shared_control->window, &state, __ATOMIC_RELAXED);
+  return state;
+}
+
 void mark_clean_exit() {
   if (shared_control == nullptr) return;
   const ErrnoKeeper errno_keeper;
@@ -157,7 +166,46 @@ void SpoolWriter::add_ukernel_call(int64_t duration_ns) {
 }
 
 void SpoolWriter::change_thread() {
-  if (chunk_ != nullptr) append(ThreadRecord{{0, RecordType::Thread, 0, 0}, syscall(SYS_gettid)});
+  if (chunk_ != nullptr)
+    define(1, ThreadRecord{{0, RecordType::Thread, 0, 0}, syscall(SYS_gettid)});
+}
+
+void SpoolWriter::freeze_definitions() { ++fork_count; }
+
+void SpoolWriter::forget_definitions() {
+  if (definitions_ != nullptr) munmap(definitions_, sizeof(Definitions));
+  definitions_ = nullptr;
+  spare_definition_ = {};
+}
+
+char* SpoolWriter::find_definition(uint64_t key, RecordType type) {
+  if (const uint64_t forks = fork_count; forks != forks_seen_) {
+    forks_seen_ = forks;
+    forget_definitions();
+  }
+  const Definition& slot = definition_slot(key);
+  const bool found = slot.record != nullptr && slot.key == key &&
+                     reinterpret_cast<const RecordHeader*>(slot.record)->type == type;
+  return found ? slot.record : nullptr;
+}
+
+/// The key's own slot, or else a free one, or else one to take over.
+SpoolWriter::Definition& SpoolWriter::definition_slot(uint64_t key) {
+  constexpr size_t kProbes = 16;
+  if (definitions_ == nullptr) {
+    const ErrnoKeeper errno_keeper;
+    void* memory = mmap(nullptr, sizeof(Definitions), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return spare_definition_;
+    definitions_ = static_cast<Definitions*>(memory);
+  }
+  Definitions& slots = *definitions_;
+  const uint64_t home = mix(key, 0x9E37'79B9'7F4A'7C15);
+  for (size_t probe = 0; probe < kProbes; ++probe) {
+    Definition& slot = slots[(home + probe) % slots.size()];
+    if (slot.record == nullptr || slot.key == key) return slot;
+  }
+  return slots[home % slots.size()];
 }
 
 uint64_t SpoolWriter::intern(std::string_view text) {
@@ -176,7 +224,8 @@ uint64_t SpoolWriter::intern(std::string_view text) {
 }
 
 bool SpoolWriter::claim_chunk() {
-  if (__atomic_load_n(&shared_control->write_errno, __ATOMIC_RELAXED) != 0 || shut_out) {
+  if (__atomic_load_n(&shared_control->write_errno, __ATOMIC_RELAXED) != 0 || shut_out ||
+      window() == Window::Past) {
     next_ = end_;
     return false;
   }
@@ -214,6 +263,7 @@ void SpoolWriter::release_chunk() {
   if (chunk_ != nullptr) munmap(chunk_, static_cast<size_t>(end_ - chunk_));
   chunk_ = next_ = end_ = nullptr;
   ukernels_ = nullptr;
+  forget_definitions();
 }
 
 void SpoolWriter::restart_process() {

@@ -17,6 +17,9 @@ const spool::Control* control();
 /// The same without a check, for code that has a Recorder and so is being recorded.
 const spool::Control& recording_options();
 
+/// Likewise only for code that has a Recorder.
+spool::Window window();
+
 /// Tells `record` that this process ended by its own will.
 void mark_clean_exit();
 
@@ -43,6 +46,21 @@ class SpoolWriter {
     return true;
   }
 
+  /// For what must be known once the window opens, such as what a handle stands for. Until then
+  /// only the latest record with a key matters, so it takes the place of the one before.
+  template <typename Record>
+  void define(uint64_t key, const Record& record) {
+    const bool may_replace = window() == spool::Window::Ahead;
+    if (char* at = may_replace ? find_definition(key, record.header.type) : nullptr) {
+      std::memcpy(at + sizeof(uint32_t), reinterpret_cast<const char*>(&record) + sizeof(uint32_t),
+                  sizeof record - sizeof(uint32_t));
+    } else if (append(record) && may_replace) {
+      definition_slot(key) = {key, next_ - sizeof record};
+    }
+  }
+  /// Before a fork: the child depends on its parent's definitions as they are now.
+  static void freeze_definitions();
+
   /// Returns the text's id, and defines it unless this thread did so lately.
   uint64_t intern(std::string_view text);
   void add_ukernel_call(int64_t duration_ns);
@@ -53,13 +71,25 @@ class SpoolWriter {
   static void restart_process();
 
  private:
+  struct Definition {
+    uint64_t key;
+    char* record;  ///< in the current chunk
+  };
+  using Definitions = std::array<Definition, 16384>;
+
   bool claim_chunk();
+  char* find_definition(uint64_t key, spool::RecordType type);
+  Definition& definition_slot(uint64_t key);
+  void forget_definitions();
 
   char* chunk_ = nullptr;
   char* next_ = nullptr;
   char* end_ = nullptr;
   spool::UkernelsRecord* ukernels_ = nullptr;  ///< in the current chunk
   std::array<uint64_t, 4096> defined_{};
+  Definitions* definitions_ = nullptr;  ///< mapped at first use, which few recordings come to
+  Definition spare_definition_{};       ///< stands in if that fails
+  uint64_t forks_seen_ = 0;
 };
 
 }  // namespace opscope::capture

@@ -15,6 +15,7 @@ struct Command {
 };
 
 Command record_command();
+Command snapshot_command();
 Command run_command();
 Command plan_command();
 Command whatif_command();

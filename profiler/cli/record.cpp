@@ -47,6 +47,30 @@ std::string summary(const launch::Recording& recording) {
       counted(creations, "creation"), launch::own_command(), shell_path(recording.path));
 }
 
+std::optional<std::chrono::nanoseconds> seconds_option(const Arguments& arguments,
+                                                       const std::string& name) {
+  constexpr double kMostSeconds = 1e9;
+  if (!arguments.has(name)) return std::nullopt;
+  const auto seconds = parse_number(arguments.text(name));
+  if (!seconds || !(*seconds >= 0 && *seconds <= kMostSeconds))
+    throw Error("--{}: '{}' is not a number of seconds", name, arguments.text(name));
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(
+      std::chrono::duration<double>(*seconds));
+}
+
+void tell_outcome(const launch::RecordOptions& options, const launch::Recording& recording,
+                  bool is_quiet) {
+  // Nothing that we print may change the status, not even to a closed pipe.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (const int error = recording.ending.start_errno; error != 0)
+    tell(fmt::format("cannot run {}: {}", options.program.command.front(), std::strerror(error)));
+  warn(recording.problems);
+  warn(recording.trace.warnings);
+  if (const std::string hint = launch::failure_hint(options, recording); !hint.empty()) tell(hint);
+  if (!recording.path.empty() && !is_quiet) tell(summary(recording));
+}
+
 int do_record(const Arguments& arguments) {
   launch::RecordOptions options;
   options.program.command = arguments.operands("COMMAND", 1);
@@ -63,16 +87,15 @@ int do_record(const Arguments& arguments) {
   options.dispatch = arguments.has("dispatch");
   options.patches = !arguments.has("no-patch");
   options.waits = arguments.has("wait");
+  options.delay = seconds_option(arguments, "delay").value_or(options.delay);
+  options.duration = seconds_option(arguments, "duration");
+  if (options.duration && options.duration->count() == 0) throw Error("--duration must be above 0");
+  options.disk_limit_mb = arguments.integer("disk-limit", 1).value_or(options.disk_limit_mb);
+  options.on_window_end = [&](const launch::Recording& window) {
+    tell_outcome(options, window, arguments.has("quiet"));
+  };
   const launch::Recording recording = launch::record(options);
-  // Nothing that we print may change the status, not even to a closed pipe.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  if (const int error = recording.ending.start_errno; error != 0)
-    tell(fmt::format("cannot run {}: {}", options.program.command.front(), std::strerror(error)));
-  warn(recording.problems);
-  warn(recording.trace.warnings);
-  if (const std::string hint = launch::failure_hint(options, recording); !hint.empty()) tell(hint);
-  if (!recording.path.empty() && !arguments.has("quiet")) tell(summary(recording));
+  tell_outcome(options, recording, arguments.has("quiet"));
   return launch::pass_on(recording.ending);
 }
 
@@ -83,7 +106,8 @@ Command record_command() {
           "[OPTIONS] -- COMMAND...",
           "Run a program unchanged and write one trace",
           "  opscope record -- python infer.py\n"
-          "  opscope record --layers -o train.opscope -- python train.py --epochs 1\n",
+          "  opscope record --layers -o train.opscope -- python train.py --epochs 1\n"
+          "  opscope record --delay 60 --duration 10 -- python serve.py\n",
           {{"output,o", "FILE", "the trace to write (default: NAME-TIMESTAMP.opscope)"},
            {"layers", "", "also record PyTorch's module paths, such as layer3.2.conv1"},
            {"shapes", "", "also record each op's input sizes, strides and types"},
@@ -93,6 +117,11 @@ Command record_command() {
            {"no-dispatch", "", "do not ask that (the default)"},
            {"no-patch", "", "record a static oneDNN through its log, and leave its code untouched"},
            {"wait", "", "also wait for background processes that outlive the command"},
+           {"delay", "SECONDS", "begin to record this long after the start"},
+           {"duration", "SECONDS", "record this long, write the trace, and let the program run on"},
+           {"disk-limit", "MB",
+            fmt::format("stop recording at this much of raw records (default: {})",
+                        launch::kDefaultDiskLimitMb)},
            {"quiet,q", "", "print warnings only"}},
           do_record,
           true};

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "profiler/launch/process_files.hpp"
 #include "traces/support/error.hpp"
 
 namespace opscope::launch {
@@ -111,6 +113,13 @@ class GroupWitness {
   _exit(error == ENOENT ? 127 : 126);
 }
 
+/// Leaves the child to be reaped.
+bool has_ended(pid_t child) {
+  siginfo_t state{};
+  return waitid(P_PID, static_cast<id_t>(child), &state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         state.si_pid != 0;
+}
+
 }  // namespace
 
 StopsDeferred::StopsDeferred() {
@@ -134,7 +143,7 @@ bool StopsDeferred::arrives_within(std::chrono::milliseconds time) {
   return signal > 0 && asks_to_stop(signal);
 }
 
-Ending run_child(const Program& program) {
+Ending run_child(const Program& program, const Watcher& watcher) {
   const StopsDeferred deferred;
   // An ignored SIGCHLD would discard the child's status. The child still inherits it.
   const auto inherited_handler = std::signal(SIGCHLD, SIG_DFL);
@@ -155,15 +164,25 @@ Ending run_child(const Program& program) {
   close(error_pipe[0]);
 
   const sigset_t signals = relayed_signals();
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
+  const timespec interval{0, std::chrono::nanoseconds(kWatchInterval).count()};
+  while (!has_ended(child)) {
+    if (watcher.tick) watcher.tick();
     siginfo_t origin{};
-    const int signal = sigwaitinfo(&signals, &origin);
+    const int signal = sigtimedwait(&signals, &origin, watcher.tick ? &interval : nullptr);
     if (signal <= 0 || signal == SIGCHLD) continue;
     if (asks_to_stop(signal)) ending.interruption = signal;
     const bool reached_child = witness.also_got(signal) && getpgid(child) == getpgrp();
     if (!reached_child && origin.si_pid != child) kill(child, signal);
   }
+  if (watcher.ended) watcher.ended(child);
+  int status = 0;
+  rusage usage{};
+  wait4(child, &status, 0, &usage);
+  // The kernel's figure includes the copy of us that the child was before its exec.
+  constexpr int64_t kGrowthBeforeExec = 1 << 20;
+  const auto own = read_process_counts(parent);
+  if (own && usage.ru_maxrss * 1024 > own->peak_resident_bytes + kGrowthBeforeExec)
+    ending.peak_resident_bytes = usage.ru_maxrss * 1024;
   std::signal(SIGCHLD, inherited_handler);
   ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   ending.exit_code = ending.signal != 0 ? 128 + ending.signal : WEXITSTATUS(status);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,6 +13,16 @@ struct Ending {
   int signal = 0;        ///< that ended the program, or 0
   int interruption = 0;  ///< the last request to stop that arrived while it ran, or 0
   int start_errno = 0;   ///< why it never started, or 0
+  /// Of the largest among it and the descendants that were waited for; 0 if that is unknown.
+  int64_t peak_resident_bytes = 0;
+};
+
+constexpr std::chrono::milliseconds kWatchInterval(20);
+
+/// What to do while a program runs. Either may be empty, and neither may throw.
+struct Watcher {
+  std::function<void()> tick;          ///< at least once in each kWatchInterval
+  std::function<void(int pid)> ended;  ///< while /proc still has the program's last counts
 };
 
 struct Program {
@@ -25,7 +36,7 @@ struct Program {
 
 /// Runs a program with our streams, signal mask and process group, and waits for it. A signal sent
 /// to us alone is passed on; one sent to the whole group, as Ctrl-C is, has reached it already.
-Ending run_child(const Program& program);
+Ending run_child(const Program& program, const Watcher& watcher = {});
 
 /// Ends this process as the child ended, so that a shell or a parent sees the same status.
 int pass_on(const Ending& ending);

@@ -8,7 +8,6 @@
 #include <set>
 #include <thread>
 
-#include "profiler/launch/child_process.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::launch {
@@ -63,11 +62,13 @@ std::set<int> running_processes(const SpoolFolder& folder) {
 
 }  // namespace
 
-LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds patience) {
+LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds patience,
+                        const Watcher& watcher) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   std::set<int> running = running_processes(folder);
   while (!running.empty() && std::chrono::steady_clock::now() < deadline &&
-         !StopsDeferred::arrives_within(20ms)) {
+         !StopsDeferred::arrives_within(kWatchInterval)) {
+    if (watcher.tick) watcher.tick();
     if (std::ranges::none_of(running, is_running)) running = running_processes(folder);
   }
   if (!running.empty()) running = running_processes(folder);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "profiler/launch/child_process.hpp"
 #include "profiler/launch/spool_folder.hpp"
 
 namespace opscope::launch {
@@ -16,6 +17,7 @@ struct LeftBehind {
 };
 
 /// Waits until no process of the job is left, `patience` is spent, or a request to stop arrives.
-LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds patience);
+LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds patience,
+                        const Watcher& watcher);
 
 }  // namespace opscope::launch

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/utsname.h>
 
 #include <ctime>
 #include <fstream>
@@ -50,6 +51,12 @@ void describe_machine(Facts& facts) {
   for (const char* name : spool::kNotedVariables) {
     if (const char* value = std::getenv(name)) facts.variables[name].set(value);
   }
+}
+
+void name_host(Trace& trace) {
+  utsname system{};
+  if (uname(&system) != 0) return;
+  for (Process& process : trace.processes) process.host = system.nodename;
 }
 
 std::string local_time(const char* strftime_format) {

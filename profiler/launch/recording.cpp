@@ -11,6 +11,8 @@
 #include "profiler/launch/installation.hpp"
 #include "profiler/launch/machine.hpp"
 #include "profiler/launch/recording_warnings.hpp"
+#include "profiler/launch/sampler.hpp"
+#include "profiler/launch/snapshot.hpp"
 #include "traces/file/spool_layout.hpp"
 #include "traces/file/trace_file.hpp"
 #include "traces/importers/spool.hpp"
@@ -39,7 +41,7 @@ void store_path(const std::string& path, std::array<char, Size>& field) {
   path.copy(field.data(), Size);
 }
 
-Program with_recorder(const RecordOptions& options, SpoolFolder& folder) {
+Program with_recorder(const RecordOptions& options, SpoolFolder& folder, int64_t window_start_ns) {
   const std::string recorder = folder.listable(installed_file("lib/opscope/libopscope_capture.so"));
   const std::string python = folder.listable(installed_file("share/opscope/python"));
   const std::string startup = options.layers ? python + "/startup" : "";
@@ -47,6 +49,9 @@ Program with_recorder(const RecordOptions& options, SpoolFolder& folder) {
                          options.shapes, options.memory,   options.source};
   store_path(recorder, control.recorder_path);
   store_path(startup, control.python_startup);
+  control.window = options.delay.count() > 0 ? spool::Window::Ahead : spool::Window::Open;
+  control.window_start_ns = window_start_ns;
+  control.limit_bytes = static_cast<uint64_t>(options.disk_limit_mb) << 20U;
   folder.write_control(control);
   Program program = options.program;
   program.variables[spool::kFolderVariable] = folder.records_path();
@@ -77,17 +82,31 @@ void refuse_to_replace_input(const RecordOptions& options) {
               options.output, is_program ? "a program" : "part of the command");
 }
 
-void describe_run(const RecordOptions& options, Recording& recording) {
-  Trace& trace = recording.trace;
+Facts facts_of_launch(const RecordOptions& options) {
   Facts facts = options.facts;
   facts.source.set("recording");
   facts.command.set(options.shown_command.empty() ? shell_command(options.program.command)
                                                   : options.shown_command);
-  facts.exit_status.set(std::to_string(recording.ending.exit_code));
   describe_machine(facts);
+  return facts;
+}
+
+void describe_run(const RecordOptions& options, bool has_ended, Recording& recording) {
+  Trace& trace = recording.trace;
+  Facts facts = facts_of_launch(options);
+  if (has_ended) {
+    facts.exit_status.set(std::to_string(recording.ending.exit_code));
+  } else {
+    facts.cut.set("the window ended, and the program went on");
+  }
   // What the program itself saw is truer than what it was started with.
   facts.overwrite(trace.facts);
+  // The peak may have come after the last sample.
+  const double peak_mb = static_cast<double>(recording.ending.peak_resident_bytes) / (1U << 20U);
+  if (peak_mb > facts.peak_rss_mb.only().value_or(0))
+    facts.peak_rss_mb.set(fmt::format("{:.1f}", peak_mb));
   trace.facts = facts;
+  name_host(trace);
 }
 
 /// "NAME-TIMESTAMP.opscope". The name is claimed, because ranks can end in the same second.
@@ -124,32 +143,18 @@ std::string save(const std::string& bytes, const std::string& path, const SpoolF
   return {};
 }
 
-}  // namespace
-
-Recording record(const RecordOptions& options) {
-  if (options.output == "-") throw Error("-o: standard output belongs to the program; name a file");
-  refuse_to_replace_input(options);
-  // Fail now rather than after the run.
-  if (std::error_code ignored; !fs::is_fifo(options.output, ignored)) {
-    const OutputFile trial(options.output.empty() ? "trace.opscope" : options.output);
-  }
-  const StopsDeferred deferred;
-  SpoolFolder folder;
-  Recording recording{run_child(with_recorder(options, folder)), {}, {}};
-  if (recording.ending.start_errno != 0) return recording;
-  if (options.is_runner && recording.ending.exit_code != 0 && recording.ending.signal == 0)
-    return recording;
-  // Helpers such as Python's resource tracker end a moment after their parent.
-  const LeftBehind left = wait_for_job(
-      folder, options.waits && recording.ending.interruption == 0 ? kForEver : kMoment);
+/// `until_ns` is the end of the window, if the program runs on.
+void make_trace(const RecordOptions& options, SpoolFolder& folder, const LeftBehind& left,
+                std::optional<int64_t> until_ns, Recording& recording) {
   const auto size_handler = std::signal(SIGXFSZ, SIG_IGN);
   try {
-    recording.trace = read_spool(folder.path());
-    describe_run(options, recording);
+    recording.trace = read_spool(folder.path(), until_ns);
+    describe_run(options, !until_ns, recording);
     explain_gaps(options, folder, left, recording);
     const std::string bytes = encode_trace_file(recording.trace);
     folder.share_with_outer_recording();
-    folder.remove();  // first, as it may be what filled the disk
+    // First, as they may be what filled the disk.
+    until_ns ? folder.remove_records() : folder.remove();
     const std::string path =
         options.output.empty() ? claim_default_path(options.name) : options.output;
     recording.path = save(bytes, path, folder, recording.problems);
@@ -161,6 +166,74 @@ Recording record(const RecordOptions& options) {
                     error.what(), folder.path()));
   }
   std::signal(SIGXFSZ, size_handler);
+}
+
+/// Opens and closes the window on time, and samples the processes while it is open.
+class WindowKeeper {
+ public:
+  WindowKeeper(const RecordOptions& options, SpoolFolder& folder)
+      : options_(options),
+        folder_(folder),
+        sampler_(folder),
+        start_ns_(monotonic_ns() + options.delay.count()),
+        window_(options.delay.count() > 0 ? spool::Window::Ahead : spool::Window::Open) {}
+
+  int64_t start_ns() const { return start_ns_; }
+  bool is_past() const { return window_ == spool::Window::Past; }
+  Watcher watcher() {
+    return {[this] { tick(); },
+            [this](int pid) {
+              if (window_ == spool::Window::Open) sampler_.sample_ended(pid);
+            }};
+  }
+
+ private:
+  void tick() {
+    if (window_ == spool::Window::Ahead && monotonic_ns() >= start_ns_) {
+      start_ns_ = monotonic_ns();
+      folder_.set_window(window_ = spool::Window::Open);
+    }
+    if (window_ != spool::Window::Open) return;
+    if (!options_.duration || monotonic_ns() < start_ns_ + options_.duration->count())
+      return sampler_.sample_if_due();
+    sampler_.sample_all();
+    const int64_t end_ns = monotonic_ns();
+    folder_.set_window(window_ = spool::Window::Past);
+    Recording recording;
+    make_trace(options_, folder_, {}, end_ns, recording);
+    if (options_.on_window_end) options_.on_window_end(recording);
+  }
+
+  const RecordOptions& options_;
+  SpoolFolder& folder_;
+  Sampler sampler_;
+  int64_t start_ns_;
+  spool::Window window_;
+};
+
+}  // namespace
+
+Recording record(const RecordOptions& options) {
+  if (options.output == "-") throw Error("-o: standard output belongs to the program; name a file");
+  refuse_to_replace_input(options);
+  // Fail now rather than after the run.
+  if (std::error_code ignored; !fs::is_fifo(options.output, ignored)) {
+    const OutputFile trial(options.output.empty() ? "trace.opscope" : options.output);
+  }
+  const StopsDeferred deferred;
+  SpoolFolder folder;
+  WindowKeeper window(options, folder);
+  const Program program = with_recorder(options, folder, window.start_ns());
+  leave_facts_for_snapshots(facts_of_launch(options), folder);
+  Recording recording{run_child(program, window.watcher()), {}, {}};
+  if (recording.ending.start_errno != 0) return recording;
+  if (options.is_runner && recording.ending.exit_code != 0 && recording.ending.signal == 0)
+    return recording;
+  // Helpers such as Python's resource tracker end a moment after their parent.
+  const LeftBehind left =
+      wait_for_job(folder, options.waits && recording.ending.interruption == 0 ? kForEver : kMoment,
+                   window.watcher());
+  if (!window.is_past()) make_trace(options, folder, left, std::nullopt, recording);
   return recording;
 }
 

@@ -5,6 +5,10 @@
 
 namespace opscope::launch {
 
+constexpr int64_t kDefaultDiskLimitMb = 4000;
+
+struct Recording;
+
 struct RecordOptions {
   Program program;
   std::string output;  ///< empty for NAME-TIMESTAMP.opscope
@@ -21,6 +25,12 @@ struct RecordOptions {
   /// What the program is told outside its command. The trace replaces no file that they name.
   std::vector<std::string> other_arguments;
   Facts facts;
+  /// The window to record: from so long after the start, and for so long or else to the end.
+  std::chrono::nanoseconds delay{};
+  std::optional<std::chrono::nanoseconds> duration;
+  /// Gets the trace if the window ends before the program does. `record` then returns no trace.
+  std::function<void(const Recording&)> on_window_end;
+  int64_t disk_limit_mb = kDefaultDiskLimitMb;  ///< for the raw records
 };
 
 struct Recording {

@@ -57,11 +57,15 @@ std::vector<std::string> lost_processes(const spool::Control& control) {
   return all;
 }
 
-std::string why_no_primitives(const Trace& trace, const SpoolFolder& folder) {
+std::string why_no_primitives(const Trace& trace, const SpoolFolder& folder, bool has_window) {
   if (folder.control().processes_loaded == 0) {
     return "nothing was recorded, because the recorder was never loaded: the program is linked "
            "fully statically, is setuid, or is built for another architecture or C library";
   }
+  if (folder.control().window == spool::Window::Ahead)
+    return "nothing was recorded: the program ended before --delay had passed";
+  if (has_window && !trace.has(EventKind::Op))
+    return "no oneDNN primitive ran in the window that --delay and --duration give";
   if (trace.facts.paused) return "no oneDNN primitive ran while recording was not paused";
   if (trace.has(EventKind::Op)) {
     return "no oneDNN primitive ran in the recorded ops: oneDNN is off, or the framework chose "
@@ -110,7 +114,13 @@ void explain_gaps(const RecordOptions& options, const SpoolFolder& folder, const
     return;
   }
   for (std::string& warning : lost_processes(control)) warnings.push_back(std::move(warning));
-  if (control.write_errno != 0) {
+  if (control.claimed_bytes > control.limit_bytes) {
+    trace.facts.cut.set("recording stopped at its disk limit");
+    warnings.push_back(fmt::format(
+        "recording stopped early, and the program went on: the raw records reached {} MB. "
+        "--disk-limit raises that, and --delay and --duration record a part of a long run",
+        options.disk_limit_mb));
+  } else if (control.write_errno != 0) {
     const char* error = std::strerror(control.write_errno);
     trace.facts.cut.set(std::string("recording stopped: ") + error);
     warnings.push_back(fmt::format(
@@ -119,7 +129,8 @@ void explain_gaps(const RecordOptions& options, const SpoolFolder& folder, const
         temporary_folder, error));
   } else if (trace.has_compute && !trace.has(EventKind::Execution) && !options.is_runner &&
              control.lost_count == 0 && left.running.empty()) {
-    warnings.push_back(why_no_primitives(trace, folder));
+    warnings.push_back(
+        why_no_primitives(trace, folder, options.delay.count() > 0 || options.duration));
   }
   if (options.layers && trace.has(EventKind::Op) && !trace.has(EventKind::Layer)) {
     warnings.emplace_back(

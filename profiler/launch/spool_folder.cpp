@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstddef>
 #include <cstring>
 #include <filesystem>
 #include <random>
@@ -16,6 +17,14 @@
 namespace opscope::launch {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+bool holds_records(const fs::path& file) {
+  return file.extension() == ".spool" || file.extension() == spool::kSamplesExtension;
+}
+
+}  // namespace
 
 SpoolFolder::SpoolFolder() {
   const char* chosen = std::getenv("TMPDIR");
@@ -60,6 +69,26 @@ void SpoolFolder::write_control(const spool::Control& control) {
   if (!written) fail(error);
 }
 
+void SpoolFolder::set_window(spool::Window window) const {
+  if (setup_errno_ != 0) return;
+  [[maybe_unused]] const ssize_t ignored =
+      pwrite(control_file_, &window, sizeof window, offsetof(spool::Control, window));
+}
+
+bool SpoolFolder::write_file(const std::string& name, std::string_view bytes, size_t offset) const {
+  const fs::path path = fs::path(records_path_) / name;
+  // A snapshot that is reading the old file keeps it.
+  if (offset == 0) unlink(path.c_str());
+  const int file = open(
+      path.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (offset == 0 ? O_CREAT | O_EXCL : 0), 0644);
+  if (file < 0) return false;
+  const auto size_handler = std::signal(SIGXFSZ, SIG_IGN);
+  const ssize_t written = pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+  std::signal(SIGXFSZ, size_handler);
+  close(file);
+  return written == std::ssize(bytes);
+}
+
 spool::Control SpoolFolder::control() const {
   spool::Control control{};
   if (setup_errno_ != 0 || pread(control_file_, &control, sizeof control, 0) != sizeof control)
@@ -98,7 +127,14 @@ void SpoolFolder::share_with_outer_recording() const {
   if (outer == nullptr || !is_spool(outer)) return;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(records_path_, ignored)) {
-    if (entry.path().extension() == ".spool") fs::copy(entry.path(), outer);
+    if (holds_records(entry.path())) fs::copy(entry.path(), outer);
+  }
+}
+
+void SpoolFolder::remove_records() const {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(records_path_, ignored)) {
+    if (holds_records(entry.path())) fs::remove(entry.path(), ignored);
   }
 }
 

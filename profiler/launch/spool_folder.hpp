@@ -22,6 +22,9 @@ class SpoolFolder {
   const std::string& records_path() const { return records_path_; }
 
   void write_control(const spool::Control& control);
+  void set_window(spool::Window window) const;
+  /// Writes a file of the launcher's own from `offset` on; from 0, it replaces the file.
+  bool write_file(const std::string& name, std::string_view bytes, size_t offset = 0) const;
   /// Readable even after the program has removed the folder.
   spool::Control control() const;
   bool was_removed() const;
@@ -32,6 +35,8 @@ class SpoolFolder {
 
   /// So that `opscope run` can be recorded, and compared by `opscope ab`, like any program.
   void share_with_outer_recording() const;
+  /// Leaves what a program that runs on still needs to start its children.
+  void remove_records() const;
   void remove() const;
   void keep() { kept_ = true; }
 

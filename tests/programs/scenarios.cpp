@@ -2,6 +2,8 @@
 // Every primitive is a reorder, whose API is the same in all versions.
 
 #include <opscope/opscope.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -165,6 +167,41 @@ void print_memory_growth(int count) {
   std::printf("%ld\n", resident_kb() - before);
 }
 
+/// For each number on standard input, serves so many requests. Each has a thread, and creates a
+/// primitive whose handle an earlier one has had.
+void serve(int status) {
+  Reorder made_at_start(40);
+  for (int requests = 0; std::scanf("%d", &requests) == 1;) {
+    for (int i = 0; i < requests; ++i) {
+      std::thread([&] {
+        const opscope::OpScope op("request", "");
+        opscope_note("model", "served");
+        made_at_start.run();
+        Reorder(8 + i % 3).run();
+      }).join();
+    }
+    std::puts("served");
+    std::fflush(stdout);
+  }
+  std::exit(status);
+}
+
+/// Prints what the kernel says of this process after it has touched and freed so many pages.
+void touch_pages(int count) {
+  Reorder().run();
+  usleep(200'000);
+  const auto page = static_cast<size_t>(getpagesize());
+  const size_t size = page * static_cast<size_t>(count);
+  auto* memory = static_cast<char*>(
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  madvise(memory, size, MADV_NOHUGEPAGE);
+  for (size_t at = 0; at < size; at += page) memory[at] = 1;
+  munmap(memory, size);
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%ld %ld\n", usage.ru_minflt + usage.ru_majflt, usage.ru_maxrss);
+}
+
 }  // namespace
 
 extern "C" int run_scenario(const char* name, int count) {
@@ -182,6 +219,8 @@ extern "C" int run_scenario(const char* name, int count) {
       {"wait", run_until_signalled},
       {"count-signals", count_signals},
       {"pause", run_paused},
+      {"serve", serve},
+      {"touch", touch_pages},
       {"buffers", print_buffers},
       {"gemm", run_gemm},
       {"set-verbose", set_own_verbosity},

@@ -8,6 +8,8 @@
 //   control           a Control, mapped by every process
 //   PID-START.spool   one process's chunks, each owned by one thread at a time
 //   PID.live          exists from a process's first record until it exits or execs
+//   PID.samples       the SampleRecords of the launcher with that pid
+//   facts             what the launcher knows of the run: keys and texts, each ended by a NUL
 
 #include <array>
 #include <cstdint>
@@ -18,6 +20,8 @@ namespace opscope::spool {
 
 constexpr const char* kFolderVariable = "OPSCOPE_SPOOL";
 constexpr const char* kControlName = "control";
+constexpr const char* kFactsName = "facts";
+constexpr const char* kSamplesExtension = ".samples";
 constexpr uint64_t kMagic = 0x3130'4c4f'4f50'534f;
 /// Chunk sizes are multiples of this, which is a multiple of every page size.
 constexpr uint32_t kChunkUnit = 1U << 16U;
@@ -32,6 +36,9 @@ struct LostProcess {
   int32_t pid;
 };
 
+/// Where the job stands in relation to the time that is to be recorded.
+enum class Window : uint8_t { Open, Ahead, Past };
+
 struct Control {
   uint64_t magic;
   bool with_dispatch, with_patching, with_shapes, with_memory, with_source;
@@ -41,6 +48,18 @@ struct Control {
   std::array<LostProcess, 16> lost;
   /// What every child's LD_PRELOAD and PYTHONPATH must hold; the second may be empty.
   std::array<char, 1024> recorder_path, python_startup;
+  Window window;  ///< only the launcher changes it
+  int64_t window_start_ns;
+  /// A chunk that would take the job's claims past the limit stops the recording.
+  uint64_t claimed_bytes, limit_bytes;
+};
+
+/// A process as the launcher saw it in /proc.
+struct SampleRecord {
+  int64_t pid, rank;  ///< the rank is below 0 outside a distributed job
+  int64_t time_ns;
+  int64_t page_faults, resident_bytes, peak_resident_bytes;
+  int64_t user_ns, system_ns, throttled_ns;
 };
 
 struct ChunkHeader {

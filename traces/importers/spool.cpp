@@ -71,11 +71,14 @@ struct Image {
 
 class SpoolReader {
  public:
-  explicit SpoolReader(const fs::path& folder) {
+  SpoolReader(const fs::path& folder, std::optional<int64_t> until_ns) : until_ns_(until_ns) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(folder, absent)) {
       if (entry.path().extension() == ".spool" && fs::is_regular_file(entry.symlink_status()))
         files_.push_back(entry.path());
+      if (entry.path().extension() == kSamplesExtension &&
+          fs::is_regular_file(entry.symlink_status()))
+        sample_files_.push_back(entry.path());
     }
     // A name ends in its start time, so this puts parents before children.
     std::ranges::sort(files_, {}, [](const fs::path& path) {
@@ -99,6 +102,7 @@ class SpoolReader {
     }
     for_each_record({RecordType::Execution},
                     [&](std::string_view bytes) { read_execution(bytes); });
+    read_samples();
     finish();
     return std::move(trace_);
   }
@@ -124,13 +128,57 @@ class SpoolReader {
           if (record.size < sizeof record || record.size > rest.size()) break;
           if (record.type == RecordType::Thread)
             enter_thread(static_cast<int32_t>(as<ThreadRecord>(rest).tid));
-          if (std::ranges::find(types, record.type) != types.end())
+          if (std::ranges::find(types, record.type) != types.end() && !is_too_late(rest))
             visit(rest.substr(0, record.size));
           follow_details(record.type, rest);
           rest.remove_prefix(record.size);
         }
       }
     }
+  }
+
+  /// A record that was written between two passes may need what the earlier pass did not see.
+  bool is_too_late(std::string_view bytes) const {
+    if (!until_ns_) return false;
+    const auto late = [&](int64_t end_ns, uint64_t text) {
+      return end_ns > *until_ns_ || !texts_.contains(text);
+    };
+    switch (as<RecordHeader>(bytes).type) {
+      case RecordType::Execution: return as<ExecutionRecord>(bytes).end_ns > *until_ns_;
+      case RecordType::Span: return as<SpanRecord>(bytes).end_ns > *until_ns_;
+      case RecordType::Line: return late(as<LineRecord>(bytes).end_ns, as<LineRecord>(bytes).text);
+      case RecordType::Creation:
+        return late(as<CreationRecord>(bytes).end_ns, as<CreationRecord>(bytes).description);
+      case RecordType::Note: {
+        const auto note = as<NoteRecord>(bytes);
+        return note.value != 0 && !(texts_.contains(note.key) && texts_.contains(note.value));
+      }
+      default: return false;
+    }
+  }
+
+  void read_samples() {
+    // A pid has several images after an exec. An image's id is the time of its start.
+    std::map<int64_t, std::map<int64_t, uint32_t>> processes;
+    for (const auto& [id, image] : images_)
+      processes[*trace_.processes[image.process].pid][static_cast<int64_t>(id)] = image.process;
+    int64_t peak_bytes = 0;
+    for (const fs::path& path : sample_files_) {
+      std::ifstream file(path, std::ios::binary);
+      for (SampleRecord seen{}; file.read(reinterpret_cast<char*>(&seen), sizeof seen);) {
+        const auto& starts = processes[seen.pid];
+        const auto later = starts.upper_bound(seen.time_ns);
+        if (later == starts.begin() || seen.time_ns > until_ns_.value_or(INT64_MAX)) continue;
+        const uint32_t process = std::prev(later)->second;
+        if (seen.rank >= 0) trace_.processes[process].rank = seen.rank;
+        peak_bytes = std::max(peak_bytes, seen.peak_resident_bytes);
+        trace_.samples.push_back({process, seen.time_ns, seen.page_faults, seen.resident_bytes,
+                                  seen.user_ns, seen.system_ns, seen.throttled_ns});
+      }
+    }
+    if (peak_bytes > 0)
+      trace_.facts.peak_rss_mb.set(
+          fmt::format("{:.1f}", static_cast<double>(peak_bytes) / (1U << 20U)));
   }
 
   /// Details hold for their thread's next event, which may lie in a later chunk.
@@ -384,7 +432,8 @@ class SpoolReader {
     add_compiled_code(trace_);
   }
 
-  std::vector<fs::path> files_;
+  std::optional<int64_t> until_ns_;
+  std::vector<fs::path> files_, sample_files_;
   Trace trace_;
   VerboseRecordParser parser_{trace_};
   std::unordered_map<uint64_t, std::string> texts_;
@@ -421,8 +470,8 @@ std::optional<fs::path> folder_of_records(const fs::path& folder) {
 
 bool is_spool(const std::string& folder) { return folder_of_records(folder).has_value(); }
 
-Trace read_spool(const std::string& folder) {
-  return SpoolReader(folder_of_records(folder).value_or(folder)).read();
+Trace read_spool(const std::string& folder, std::optional<int64_t> until_ns) {
+  return SpoolReader(folder_of_records(folder).value_or(folder), until_ns).read();
 }
 
 }  // namespace opscope
