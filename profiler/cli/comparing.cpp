@@ -21,8 +21,8 @@ Options comparison_options() {
                  {"filter", "PATTERN",
                   "keep rows whose name holds this text or matches this regular expression"},
                  {"fail-if-slower", "PERCENT",
-                  "exit 1 if the total is significantly slower, and by more than this (such as "
-                  "5%); 2 if there are too few runs to tell"}} +
+                  "exit 1 if the wall time or the total is significantly slower, and by more than "
+                  "this (such as 5%); 2 if there are too few runs to tell"}} +
          step_options() + format_options();
 }
 
@@ -67,25 +67,32 @@ int Comparer::compare_files(const std::vector<std::string>& before,
 int Comparer::gate(const Comparison& comparison) const {
   if (!most_slowdown_) return kExitDone;
   if (comparison.rows.empty()) throw Error("--fail-if-slower cannot tell: there are no rows");
+  const auto slowdown = [](const Judgement& times) { return 1 / times.speedup().value_or(1) - 1; };
+  const auto is_too_slow = [&](const Judgement& times) {
+    return times.verdict == Verdict::Slower && slowdown(times) > *most_slowdown_;
+  };
+  const auto fail = [&](std::string_view what, const Judgement& times) {
+    tell(fmt::format("{} is {} slower, and {} is allowed", what, format_percent(slowdown(times)),
+                     format_percent(*most_slowdown_)));
+    return kExitGateFailed;
+  };
   const Judgement& total = comparison.total;
+  const Judgement wall = comparison.wall.value_or(comparison.run_wall.value_or(Judgement()));
+  const std::string_view wall_name = comparison.wall ? "a step's wall time" : "the run's wall time";
+  // A filter asks about some rows, and the clock cannot be filtered.
+  const bool gates_wall = options_.filter.empty() && wall.test;
+  if (is_too_slow(total)) return fail("the total", total);
+  if (gates_wall && is_too_slow(wall)) return fail(wall_name, wall);
   if (!total.test) {
     throw Error(
         "--fail-if-slower cannot tell: it needs at least {} different runs a side, each with some "
         "time",
         kFewestTestedRuns);
   }
-  const double slowdown = 1 / total.speedup().value_or(1) - 1;
-  if (total.verdict == Verdict::Slower && slowdown > *most_slowdown_) {
-    tell(fmt::format("the total is {} slower, and {} is allowed", format_percent(slowdown),
-                     format_percent(*most_slowdown_)));
-    return kExitGateFailed;
-  }
-  const Judgement wall = comparison.wall.value_or(Judgement());
-  const double step_slowdown = 1 / wall.speedup().value_or(1) - 1;
-  if (wall.verdict == Verdict::Slower && step_slowdown > *most_slowdown_)
-    warn({fmt::format("the gate passed on the rows' total, but a step's wall time is {} slower",
-                      format_percent(step_slowdown))});
-  const double worst = 1 / total.test->low - 1;
+  if (is_too_slow(wall))
+    warn({fmt::format("the gate passed on the filtered rows, but {} is {} slower", wall_name,
+                      format_percent(slowdown(wall)))});
+  const double worst = 1 / std::min(total.test->low, gates_wall ? wall.test->low : 1.0) - 1;
   if (worst > *most_slowdown_)
     warn({fmt::format(
         "the gate passed, but these runs cannot rule out a slowdown of up to {}; more runs would",

@@ -30,7 +30,7 @@ std::string causes_text(const std::vector<RowCause>& causes) {
   return join(phrases, ", ");
 }
 
-Value tested(const Judgement& judgement, double comparison::RatioTest::* figure) {
+Value tested(const Judgement& judgement, double comparison::RatioTest::*figure) {
   return judgement.test ? Value(*judgement.test.*figure) : Value();
 }
 
@@ -105,6 +105,8 @@ Remarks overhead_remarks(const Comparison& comparison) {
   Remarks remarks;
   if (comparison.wall)
     remarks.emplace_back("Wall time", "the median step, " + describe_judgement(*comparison.wall));
+  if (comparison.run_wall)
+    remarks.emplace_back("Wall time", "the whole run, " + describe_judgement(*comparison.run_wall));
   if (before.reorder_ms && after.reorder_ms && *before.reorder_ms + *after.reorder_ms > 0) {
     std::string text = change(*before.reorder_ms, *after.reorder_ms);
     for (const auto& [role, from] : before.reorder_ms_by_role) {
@@ -123,7 +125,9 @@ std::string describe_basis(const Comparison& comparison) {
   const bool is_by_step = std::ranges::count(comparison.keys, GroupKey::Step) > 0;
   return std::string(comparison.is_per_step ? "ms per steady step"
                      : is_by_step           ? "total ms"
-                                            : "total ms, since not every input has steady steps") +
+                     : comparison.step_mismatch
+                         ? "total ms, since the steps are not the same unit of work"
+                         : "total ms, since not every input has steady steps") +
          (comparison.is_tested
               ? "; tested at the 1% level"
               : fmt::format("; a verdict needs {} runs a side, as from `opscope ab`",
@@ -137,6 +141,14 @@ std::vector<std::string> comparison_warnings(const Comparison& comparison) {
   for (const std::string& warning : comparison.after.warnings)
     warnings.push_back("after: " + warning);
   warnings.insert(warnings.end(), comparison.warnings.begin(), comparison.warnings.end());
+  if (const auto& mismatch = comparison.step_mismatch) {
+    warnings.push_back(fmt::format(
+        "whole runs were compared, because the steps are not the same unit of work: one run has {} "
+        "and another {}, and a step of one runs {:.1f} times the ops of the other's. Record both "
+        "with the same flags, or mark the steps",
+        counted(mismatch->first_steps, "step"), with_thousands(mismatch->second_steps),
+        mismatch->work_factor));
+  }
   return warnings;
 }
 

@@ -66,25 +66,23 @@ void add_report_totals(const Profile& profile, const Report& report, Result& res
   const Steps& steps = profile.steps;
   const RunTotals& totals = report.totals;
   const bool has_steps = steps.count() > 0;
-  result.totals = {
-      {"total_ms", report.total_ms},
-      {"exec_calls", or_unknown(totals.exec_calls)},
-      {"exec_ms", or_unknown(totals.exec_ms)},
-      {"reorder_calls", or_unknown(totals.reorder_calls)},
-      {"reorder_ms", or_unknown(totals.reorder_ms)},
-      {"create_calls", or_unknown(totals.create_calls)},
-      {"create_ms", or_unknown(totals.create_ms)},
-      {"cache_hits", or_unknown(totals.cache_hits)},
-      {"cache_misses", or_unknown(totals.cache_misses)},
-      {"steps", or_unknown(totals.steps)},
-      {"step_ms", or_unknown(steps.steady_wall_ms())},
-      {"wall_ms", or_unknown(totals.wall_ms)},
-      {"outside_onednn_ms", or_unknown(totals.outside_onednn_ms)},
-      {"step_busy_ms", or_unknown(steps.steady_busy_ms())},
-      {"warmup_steps", known_if(has_steps, int64_t{steps.warmup_count()})},
-      {"step_source",
-       known_if(has_steps,
-                std::string(steps.source() == Steps::Source::Marked ? "marked" : "inferred"))}};
+  result.totals = {{"total_ms", report.total_ms},
+                   {"exec_calls", or_unknown(totals.exec_calls)},
+                   {"exec_ms", or_unknown(totals.exec_ms)},
+                   {"reorder_calls", or_unknown(totals.reorder_calls)},
+                   {"reorder_ms", or_unknown(totals.reorder_ms)},
+                   {"create_calls", or_unknown(totals.create_calls)},
+                   {"create_ms", or_unknown(totals.create_ms)},
+                   {"cache_hits", or_unknown(totals.cache_hits)},
+                   {"cache_misses", or_unknown(totals.cache_misses)},
+                   {"steps", or_unknown(totals.steps)},
+                   {"step_ms", or_unknown(steps.steady_wall_ms())},
+                   {"wall_ms", or_unknown(totals.wall_ms)},
+                   {"outside_onednn_ms", or_unknown(totals.outside_onednn_ms)},
+                   {"step_busy_ms", or_unknown(steps.steady_busy_ms())},
+                   {"warmup_steps", known_if(has_steps, int64_t{steps.warmup_count()})},
+                   {"step_source", known_if(has_steps, std::string(step_source_name(steps)))},
+                   {"step_p99_ms", or_unknown(steps.steady_p99_ms())}};
   if (profile.trace.is_summary()) return;
   result.totals.emplace_back("ukernel_calls", or_unknown(totals.ukernel_calls));
   result.totals.emplace_back("ukernel_ms", or_unknown(totals.ukernel_ms));

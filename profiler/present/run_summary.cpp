@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "traces/support/text.hpp"
 
 namespace opscope::present {
@@ -51,17 +53,33 @@ std::string describe_cache(const Trace& trace, const PrimitiveCosts& costs) {
       format_percent(static_cast<double>(costs.hits) / static_cast<double>(costs.create_calls)));
 }
 
+std::string_view step_source_name(const Steps& steps) {
+  switch (steps.source()) {
+    case Steps::Source::Marked: return "marked";
+    case Steps::Source::Calls: return "calls";
+    case Steps::Source::Inferred: return "inferred";
+    case Steps::Source::None: break;
+  }
+  return "none";
+}
+
 std::string describe_steps(const Profile& profile) {
   const Steps& steps = profile.steps;
   if (steps.count() == 0) return "none marked, and nothing repeats";
-  std::string text = fmt::format("{} {}", with_thousands(steps.count()),
-                                 steps.source() == Steps::Source::Marked ? "marked" : "inferred");
+  std::string text = fmt::format(
+      "{} {}", with_thousands(steps.count()),
+      steps.source() == Steps::Source::Calls ? "calls of the model" : step_source_name(steps));
   if (steps.lanes() > 1)
     text += fmt::format(" in each of up to {} processes or threads", steps.lanes());
-  if (steps.steady_count() == 0) return text + ", all warm-up";
+  const bool is_cut = std::ranges::any_of(steps.all(), &Step::unfinished);
+  if (steps.steady_count() == 0)
+    return text + (is_cut ? ", all warm-up or unfinished" : ", all warm-up");
   text += fmt::format(", {} of them warm-up", steps.warmup_count());
+  if (is_cut) text += " and the last unfinished";
   if (const auto wall_ms = steps.steady_wall_ms()) {
-    return text + fmt::format("; a steady step takes {} (median)", format_duration(*wall_ms));
+    return text + fmt::format("; a steady step takes {} (median), {} (99th percentile)",
+                              format_duration(*wall_ms),
+                              format_duration(steps.steady_p99_ms().value_or(*wall_ms)));
   }
   return text + fmt::format("; a steady step has {} of logged work (median)",
                             format_duration(steps.steady_busy_ms().value_or(0)));

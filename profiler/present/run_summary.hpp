@@ -23,5 +23,7 @@ std::string share_of_step(const Profile& profile, double ms);
 inline void append(Remarks& remarks, const Remarks& more) {
   remarks.insert(remarks.end(), more.begin(), more.end());
 }
+/// The value of the total `step_source`.
+std::string_view step_source_name(const Steps& steps);
 
 }  // namespace opscope::present

@@ -273,6 +273,117 @@ TEST(Steps, InstantMarksAtTheTopOrTheBottom) {
   }
 }
 
+TEST(Steps, TheMedianResistsAStallAndThe99thPercentileShowsIt) {
+  Script script;
+  for (const double ms : {10, 10, 10, 110, 10, 10})
+    script.begin(EventKind::Step, "step").op("work", ms).end();
+  const Trace trace = script.finish();
+  const Steps steps(trace, Nesting(trace));
+  EXPECT_EQ(steps.steady_wall_ms(), 10);
+  // Of five values it lies 0.96 of the way from the fourth to the fifth.
+  EXPECT_NEAR(steps.steady_p99_ms().value(), 106, 1e-9);
+}
+
+TEST(Steps, TheUnfinishedLastStepOfACutTraceIsNotSteady) {
+  for (const bool is_finished : {false, true}) {
+    Script script;
+    for (int step = 0; step < 4; ++step) {
+      script.mark().op("a", 1).op("b", 1);
+      if (step < 3 || is_finished) script.op("c", 8);
+    }
+    Trace trace = script.finish();
+    trace.facts.cut.set("killed");
+    const Steps steps(trace, Nesting(trace));
+    EXPECT_EQ(steps.count(), 4U);
+    EXPECT_EQ(steps.steady_count(), is_finished ? 3U : 2U);
+    EXPECT_NEAR(steps.mean_steady_ms(), 10, 1e-3);
+  }
+}
+
+TEST(Steps, AWorkerSharesTheStepsThatItRunsBeside) {
+  Script model;
+  Script worker;
+  for (int i = 0; i < 3; ++i) model.begin(EventKind::Step, "step").op("infer", 10).end();
+  for (int i = 0; i < 5; ++i) worker.op("decode", 8);
+  std::vector<Trace> processes;
+  processes.push_back(model.finish());
+  processes.push_back(worker.finish());
+  const Trace trace = merge(std::move(processes));
+  const Steps steps(trace, Nesting(trace));
+  std::vector<bool> is_steady;
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (trace.label(event).name == "decode") is_steady.push_back(steps.is_steady(event));
+  }
+  // They start at 0, 8, 16, 24 and 32 ms, and the steady steps last from 10 to 30.
+  EXPECT_THAT(is_steady, ElementsAre(false, false, true, true, false));
+  EXPECT_EQ(steps.steady_busy_ms(), 10);
+}
+
+void add_call(Script& script, EventKind kind, const std::string& name, int blocks) {
+  script.begin(kind, name, kind == EventKind::Layer ? name : "");
+  for (int i = 0; i < blocks; ++i) script.exec(convolution(8, 8), 1).exec(convolution(8, 16), 1);
+  script.end();
+}
+
+TEST(CalledSteps, AreTheModelsCallsAndNotItsBlocks) {
+  for (const EventKind kind : {EventKind::Call, EventKind::Layer}) {
+    Script script;
+    for (int i = 0; i < 2; ++i) script.begin(kind, "initializer").wait(1).end();
+    for (int i = 0; i < 3; ++i) {
+      add_call(script, kind, "model", 4);
+      script.op("aten::item", 1).wait(20);
+    }
+    const Trace trace = script.op("aten::copy_", 50).finish();
+    const Steps steps(trace, Nesting(trace));
+    EXPECT_EQ(steps.source(), Steps::Source::Calls);
+    EXPECT_THAT(busy_times(trace), ElementsAre(9, 9, 9));
+    EXPECT_EQ(steps.steady_wall_ms(), 29);
+  }
+}
+
+TEST(CalledSteps, GiveWayToMarks) {
+  Script script;
+  for (int step = 0; step < 3; ++step) {
+    script.begin(EventKind::Step, "step");
+    for (int i = 0; i < 2; ++i) add_call(script, EventKind::Call, "model", 1);
+    script.end();
+  }
+  EXPECT_THAT(busy_times(script.finish()), ElementsAre(4, 4, 4));
+}
+
+TEST(CalledSteps, AreNotTheCallsOfASmallPart) {
+  Script script;
+  for (int step = 0; step < 4; ++step) {
+    for (const int channels : {24, 32}) {
+      script.exec(convolution(channels, channels), 10);
+      add_call(script, EventKind::Call, "activation", 1);
+    }
+  }
+  EXPECT_THAT(busy_times(script.finish()), ElementsAre(24, 24, 24, 24));
+}
+
+TEST(CalledSteps, AreNotTheCallsOfASharedBlock) {
+  Script script;
+  for (int step = 0; step < 4; ++step) {
+    script.begin(EventKind::Layer, "stem", "stem").exec(convolution(3, 8), 1).end();
+    for (int i = 0; i < 3; ++i) add_call(script, EventKind::Layer, "block", 1);
+  }
+  EXPECT_THAT(busy_times(script.finish()), ElementsAre(7, 7, 7, 7));
+}
+
+TEST(CalledSteps, MayOverlapOnThreadsOfTheirOwn) {
+  Script script;
+  for (int request = 0; request < 30; ++request) {
+    add_call(script.wait(3 * request), EventKind::Layer, "model", 4);
+    script.new_thread();
+  }
+  const Trace trace = script.finish();
+  const Steps steps(trace, Nesting(trace));
+  EXPECT_EQ(steps.count(), 30U);
+  EXPECT_EQ(steps.steady_wall_ms(), 8);
+  EXPECT_THAT(busy_times(trace), testing::Each(8));
+}
+
 TEST(Steps, AnyOpCanBeTheStep) {
   const Trace trace = Script().op("load", 5).op("infer", 2).op("load", 5).op("infer", 3).finish();
   EXPECT_THAT(busy_times(trace, {.step_op = "infer"}), ElementsAre(2, 3));

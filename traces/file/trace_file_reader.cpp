@@ -112,6 +112,8 @@ class TraceFileReader {
       if (!expected_events_) throw Error("{}, before anything usable", what);
       trace_.warnings.push_back(fmt::format("{}; read {} of {}", what, trace_.events.size(),
                                             counted(*expected_events_, "event")));
+      if (!trace_.facts.cut && trace_.events.size() < *expected_events_)
+        trace_.facts.cut.set("the file lacks its last events");
     }
     if (ended_ && !input_->peek(1).empty()) {
       trace_.warnings.push_back(fmt::format("{}: ignored what follows the trace's end at byte {}",

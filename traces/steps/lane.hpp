@@ -6,7 +6,8 @@
 
 namespace opscope {
 
-/// The events of one process or thread, in order, and how they divide into steps.
+/// The events of one process or thread, in order, and how they divide into steps. Where steps
+/// overlap, it holds the events of one step after those of another.
 struct Lane {
   struct Cut {
     size_t first = 0, end = 0;  ///< positions in `events`
@@ -28,6 +29,8 @@ int64_t last_end_ns(const Trace& trace, const Lane& lane, size_t first, size_t e
 /// Each returns the lanes that have steps.
 std::vector<Lane> marked_lanes(const Trace& trace, const Nesting& nesting,
                                const std::string& step_op);
+/// `kind` is Call for the runs of a graph, or Layer for the calls of a module.
+std::vector<Lane> called_lanes(const Trace& trace, const Nesting& nesting, EventKind kind);
 std::vector<Lane> inferred_lanes(const Trace& trace, const Nesting& nesting);
 
 }  // namespace opscope

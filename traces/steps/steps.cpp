@@ -5,6 +5,7 @@
 #include <span>
 
 #include "traces/steps/lane.hpp"
+#include "traces/steps/workers.hpp"
 #include "traces/support/memory.hpp"
 #include "traces/support/statistics.hpp"
 #include "traces/support/text.hpp"
@@ -26,15 +27,45 @@ size_t warmup_length(const std::vector<double>& times) {
   return length;
 }
 
+size_t cut_count(const std::vector<Lane>& lanes) {
+  size_t count = 0;
+  for (const Lane& lane : lanes) count += lane.cuts.size();
+  return count;
+}
+
+std::pair<Steps::Source, std::vector<Lane>> find_lanes(const Trace& trace, const Nesting& nesting,
+                                                       const std::string& step_op) {
+  using enum Steps::Source;
+  if (auto marked = marked_lanes(trace, nesting, step_op); !marked.empty())
+    return {Marked, std::move(marked)};
+  if (auto graph_runs = called_lanes(trace, nesting, EventKind::Call); !graph_runs.empty())
+    return {Calls, std::move(graph_runs)};
+  std::vector<Lane> module_calls = called_lanes(trace, nesting, EventKind::Layer);
+  std::vector<Lane> inferred = inferred_lanes(trace, nesting);
+  // Where the two agree, inference also knows which work leads up to a call.
+  if (!module_calls.empty() && cut_count(module_calls) != cut_count(inferred))
+    return {Calls, std::move(module_calls)};
+  const Steps::Source source = inferred.empty() ? None : Inferred;
+  return {source, std::move(inferred)};
+}
+
+/// Whether the lane's last step ran fewer ops and primitives than the one before it.
+bool ends_short(const Trace& trace, const Nesting& nesting, const Lane& lane) {
+  if (lane.cuts.size() < 2) return false;
+  const auto units_in = [&](const Lane::Cut& cut) {
+    return std::ranges::count_if(
+        std::span(lane.events).subspan(cut.first, cut.end - cut.first), [&](uint32_t event) {
+          return nesting.is_unit(event) && trace.events.kind[event] != EventKind::Creation;
+        });
+  };
+  return units_in(lane.cuts.back()) < units_in(lane.cuts[lane.cuts.size() - 2]);
+}
+
 }  // namespace
 
 Steps::Steps(const Trace& trace, const Nesting& nesting, const StepOptions& options) {
-  std::vector<Lane> lanes = marked_lanes(trace, nesting, options.step_op);
-  source_ = Source::Marked;
-  if (lanes.empty()) {
-    lanes = inferred_lanes(trace, nesting);
-    source_ = lanes.empty() ? Source::None : Source::Inferred;
-  }
+  const auto [source, lanes] = find_lanes(trace, nesting, options.step_op);
+  source_ = source;
   if (lanes.empty()) return;
   std::optional<uint32_t> warmup = options.warmup;
   if (const auto noted = trace.facts.warmup_steps.only(); !warmup && noted) warmup = *noted;
@@ -52,9 +83,11 @@ Steps::Steps(const Trace& trace, const Nesting& nesting, const StepOptions& opti
       }
       steps_.push_back(step);
     }
+    steps_.back().unfinished = trace.facts.cut && ends_short(trace, nesting, lane);
     mark_steady(first_step, trace.has_clock, warmup);
     ++lanes_;
   }
+  share_steps_with_workers(trace, nesting, lanes, steps_, of_event_);
   // An op on another thread can straddle a boundary, and what it holds goes with it.
   for (uint32_t event = 0; nesting.has_ops() && event < trace.events.size(); ++event) {
     const uint32_t op = nesting.op(event);
@@ -66,9 +99,11 @@ Steps::Steps(const Trace& trace, const Nesting& nesting, const StepOptions& opti
 void Steps::mark_steady(size_t first, bool has_clock, std::optional<uint32_t> warmup) {
   const std::span<Step> lane(steps_.data() + first, steps_.size() - first);
   std::vector<double> times;
-  for (const Step& step : lane) times.push_back(has_clock ? step.wall_ms() : step.busy_ms);
+  for (const Step& step : lane) {
+    if (!step.unfinished) times.push_back(has_clock ? step.wall_ms() : step.busy_ms);
+  }
   const size_t length = std::min(warmup ? *warmup : warmup_length(times), lane.size());
-  for (Step& step : lane.subspan(length)) step.steady = true;
+  for (Step& step : lane.subspan(length)) step.steady = !step.unfinished;
   count_ = std::max(count_, static_cast<uint32_t>(lane.size()));
   warmup_count_ = std::max(warmup_count_, static_cast<uint32_t>(length));
 }
@@ -87,7 +122,10 @@ void Steps::summarise(bool has_clock) {
     mean_steady_ms_ =
         (has_clock ? sum_of(closed) + sum_of(open_ended) : sum_of(busy)) / steady_count_;
   steady_busy_ms_ = median(std::move(busy));
-  if (has_clock) steady_wall_ms_ = median(closed.empty() ? open_ended : closed);
+  if (!has_clock) return;
+  std::vector<double>& wall = closed.empty() ? open_ended : closed;
+  steady_wall_ms_ = median(wall);
+  steady_p99_ms_ = quantile(wall, 0.99);
 }
 
 }  // namespace opscope

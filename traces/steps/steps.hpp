@@ -19,20 +19,22 @@ struct Step {
   /// A last step that no next one closes ends with its last event, and so reads a little short.
   bool open_ended = false;
   bool steady = false;
-  double busy_ms = 0;  ///< in ops and in primitives outside ops
+  bool unfinished = false;  ///< the trace was cut inside it
+  double busy_ms = 0;       ///< in ops and in primitives outside ops
 
   double wall_ms() const { return to_ms(end_ns - start_ns); }
 };
 
 class Steps {
  public:
-  enum class Source : uint8_t { None, Marked, Inferred };
+  enum class Source : uint8_t { None, Marked, Calls, Inferred };
 
   Steps(const Trace& trace, const Nesting& nesting, const StepOptions& options = {});
 
   Source source() const { return source_; }
   const std::vector<Step>& all() const { return steps_; }
-  /// Null for an event outside every step.
+  /// Null for an event outside every step. A worker that has no steps of its own shares those
+  /// that it runs beside.
   const Step* of(uint32_t event) const {
     return steps_.empty() || of_event_[event] == kNone ? nullptr : &steps_[of_event_[event]];
   }
@@ -50,6 +52,8 @@ class Steps {
   /// Medians over the steady steps. Wall time needs a clock.
   std::optional<double> steady_wall_ms() const { return steady_wall_ms_; }
   std::optional<double> steady_busy_ms() const { return steady_busy_ms_; }
+  /// The 99th percentile of the times that `steady_wall_ms` is the median of.
+  std::optional<double> steady_p99_ms() const { return steady_p99_ms_; }
 
   /// What a mean per step is a share of: wall time, or without a clock the logged work. 0 for none.
   double mean_steady_ms() const { return mean_steady_ms_; }
@@ -62,7 +66,7 @@ class Steps {
   std::vector<Step> steps_;
   std::vector<uint32_t> of_event_;
   uint32_t lanes_ = 0, count_ = 0, warmup_count_ = 0, steady_count_ = 0;
-  std::optional<double> steady_wall_ms_, steady_busy_ms_;
+  std::optional<double> steady_wall_ms_, steady_p99_ms_, steady_busy_ms_;
   double mean_steady_ms_ = 0;
 };
 

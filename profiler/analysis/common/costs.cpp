@@ -9,7 +9,8 @@ namespace {
 struct Extent {
   int64_t first_ns = INT64_MAX, last_ns = 0;
   int64_t covered_ns = 0, covered_until_ns = 0;
-  int64_t in_steps_ns = 0;
+  int64_t in_steps_ns = 0;  ///< summed, even where steps overlap
+  int64_t in_any_step_ns = 0, in_steps_until_ns = 0;
   bool uses_onednn = false;
 };
 
@@ -76,6 +77,9 @@ Overview overview(const Profile& profile, const Selection& selection) {
   const bool by_steps = (selection.steady_only || selection.steps) && !selection.time;
   std::vector<Extent> extents(by_steps ? profile.steps.lanes() : trace.processes.size());
 
+  // A server's steps overlap, and one step's primitives do not cover another's time.
+  std::vector<int64_t> step_covered_until_ns(by_steps ? profile.steps.all().size() : 0);
+
   PrimitiveCosts primitives;
   Sum busy_ms;
   double paused_ms = 0;
@@ -99,29 +103,36 @@ Overview overview(const Profile& profile, const Selection& selection) {
     extent.last_ns = std::max(extent.last_ns, end_ns);
     if (!is_primitive(kind) && !is_pause) continue;
     extent.uses_onednn |= !is_pause;
-    extent.covered_ns += std::max<int64_t>(end_ns - std::max(start_ns, extent.covered_until_ns), 0);
-    extent.covered_until_ns = std::max(extent.covered_until_ns, end_ns);
+    int64_t& until_ns = by_steps ? step_covered_until_ns[static_cast<size_t>(
+                                       profile.steps.of(event) - profile.steps.all().data())]
+                                 : extent.covered_until_ns;
+    extent.covered_ns += std::max<int64_t>(end_ns - std::max(start_ns, until_ns), 0);
+    until_ns = std::max(until_ns, end_ns);
   }
   Overview result{.primitives = primitives, .busy_ms = busy_ms.value(), .paused_ms = paused_ms};
   if (!trace.has_clock) return result;
 
   for (const Step& step : profile.steps.all()) {
-    if (by_steps && selection.holds(step))
-      extents[step.lane].in_steps_ns += step.end_ns - step.start_ns;
+    if (!by_steps || !selection.holds(step)) continue;
+    Extent& lane = extents[step.lane];
+    lane.in_steps_ns += step.end_ns - step.start_ns;
+    lane.in_any_step_ns +=
+        std::max<int64_t>(step.end_ns - std::max(step.start_ns, lane.in_steps_until_ns), 0);
+    lane.in_steps_until_ns = std::max(lane.in_steps_until_ns, step.end_ns);
   }
   Extent all;
   double outside_ms = 0;
   for (const Extent& extent : extents) {
     all.first_ns = std::min(all.first_ns, extent.first_ns);
     all.last_ns = std::max(all.last_ns, extent.last_ns);
-    all.in_steps_ns = std::max(all.in_steps_ns, extent.in_steps_ns);
+    all.in_any_step_ns = std::max(all.in_any_step_ns, extent.in_any_step_ns);
     // A data loader's workers are outside oneDNN all the time, and that says nothing of the model.
     if (!extent.uses_onednn && result.primitives.exec_calls > 0) continue;
     const int64_t length_ns = by_steps ? extent.in_steps_ns : extent.last_ns - extent.first_ns;
     outside_ms += to_ms(std::max(length_ns, extent.covered_ns) - extent.covered_ns);
   }
   result.wall_ms =
-      to_ms(by_steps ? all.in_steps_ns : std::max<int64_t>(all.last_ns - all.first_ns, 0));
+      to_ms(by_steps ? all.in_any_step_ns : std::max<int64_t>(all.last_ns - all.first_ns, 0));
   if (trace.has_compute) result.outside_ms = outside_ms;
   return result;
 }

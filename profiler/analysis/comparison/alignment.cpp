@@ -264,6 +264,12 @@ Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys) {
   Alignment result{
       keys, std::ranges::count(keys, GroupKey::Step) == 0 &&
                 in_all(sides, [](const Profile* run) { return run->steps.steady_count() > 0; })};
+  if (result.is_per_step) {
+    Runs all = sides[0];
+    all.insert(all.end(), sides[1].begin(), sides[1].end());
+    result.step_mismatch = find_step_mismatch(all);
+    result.is_per_step = !result.step_mismatch;
+  }
   std::optional<LayerMatching> layers;
   if (in_all(sides, has_events) && std::ranges::count(keys, GroupKey::Layer) > 0 &&
       !share_layer_names(*sides[0].front(), *sides[1].front())) {

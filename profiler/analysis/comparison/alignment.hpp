@@ -36,6 +36,7 @@ struct Alignment {
   std::vector<GroupKey> keys;
   bool is_per_step = false;
   std::vector<AlignedRow> rows;
+  std::optional<StepMismatch> step_mismatch;
 };
 
 Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys);

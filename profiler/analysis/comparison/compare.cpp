@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profiler/analysis/common/costs.hpp"
 #include "profiler/analysis/common/name_filter.hpp"
 #include "profiler/analysis/comparison/alignment.hpp"
 #include "profiler/analysis/comparison/causes.hpp"
@@ -56,11 +57,13 @@ Comparison::Side describe_side(const Runs& runs, const SideOfRow& everything) {
 }
 
 /// The rows leave out idle time, and for a log all work outside oneDNN, so the clock is judged too.
-std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool paired) {
+std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool paired,
+                                         bool is_per_step) {
   std::array<std::vector<double>, 2> times;
   for (size_t side = 0; side < 2; ++side) {
     for (const Profile* run : sides[side]) {
-      const auto ms = run->steps.steady_wall_ms();
+      if (run->trace.is_summary()) return std::nullopt;
+      const auto ms = is_per_step ? run->steps.steady_wall_ms() : overview(*run, {}).wall_ms;
       if (!ms) return std::nullopt;
       times[side].push_back(*ms);
     }
@@ -125,7 +128,9 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
 
   const AlignedRow all = summed(rows, sides, "");
   result.total = judge(all.sides[0].run_ms, all.sides[1].run_ms, paired, 1);
-  if (aligned.is_per_step) result.wall = judge_wall_time(sides, paired);
+  (aligned.is_per_step ? result.wall : result.run_wall) =
+      judge_wall_time(sides, paired, aligned.is_per_step);
+  result.step_mismatch = aligned.step_mismatch;
   const std::string sources[]{result.before.facts.source.text(), result.after.facts.source.text()};
   if (sources[0] != sources[1]) {
     result.warnings.push_back(fmt::format(

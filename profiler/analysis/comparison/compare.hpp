@@ -5,6 +5,7 @@
 #include "profiler/analysis/common/group_keys.hpp"
 #include "profiler/analysis/comparison/ratio_test.hpp"
 #include "profiler/analysis/comparison/row_cause.hpp"
+#include "profiler/analysis/comparison/step_mismatch.hpp"
 
 namespace opscope {
 
@@ -53,6 +54,8 @@ struct Comparison {
   Judgement total;                ///< of the rows that pass the filter
   std::optional<Judgement> wall;  ///< of the median step
   std::vector<std::string> warnings;
+  std::optional<Judgement> run_wall;  ///< from first event to last, where times are totals
+  std::optional<comparison::StepMismatch> step_mismatch;  ///< if that is why times are totals
 };
 
 /// The runs of one side.

@@ -44,7 +44,10 @@ std::vector<Work> units_of(const Profile& run) {
 
 std::vector<Work> one_step_of(const Profile& run) {
   std::vector<Work> units = units_of(run);
-  const Step* last = run.steps.all().empty() ? nullptr : &run.steps.all().back();
+  const Step* last = nullptr;
+  for (const Step& step : run.steps.all()) {
+    if (!step.unfinished) last = &step;
+  }
   std::erase_if(units, [&](const Work& unit) { return run.steps.of(unit.event) != last; });
   return units;
 }

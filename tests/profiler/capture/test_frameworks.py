@@ -139,6 +139,23 @@ for model in models:
     assert "Conv2d / aten::convolution_backward" in rows("--by", "layer,op")
 
 
+def test_requests_on_threads_of_their_own_are_a_step_each(python):
+    record_script(python, """import threading
+together = threading.Barrier(3)
+class Model(nn.Sequential):
+    def forward(self, x):
+        together.wait()
+        return super().forward(x)
+model = Model(*(nn.Sequential(nn.Linear(8, 8), nn.ReLU()) for _ in range(4)))
+for _ in range(10):
+    threads = [threading.Thread(target=model, args=[torch.ones(8)]) for _ in range(3)]
+    for thread in threads: thread.start()
+    for thread in threads: thread.join()""", flags=["--layers"])
+    totals = report()["totals"]
+    assert (totals["steps"], totals["step_source"]) == (30, "calls")
+    assert rows("--steps", "7")["aten::linear"]["calls"] == 4
+
+
 def test_lstm_weights_that_are_packed_on_every_call():
     record_script(python_with("torch", "pytorch-2.10"), """
 model = nn.LSTM(32, 64).eval()

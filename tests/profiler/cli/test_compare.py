@@ -1,5 +1,6 @@
 """`diff` and `ab`."""
 
+import json
 import re
 from pathlib import Path
 
@@ -105,3 +106,41 @@ def test_ab_of_the_runner_and_of_a_failing_command():
     rows = by_event(result("ab", "--runs", 1, command, command + " --reference-ops Relu"))
     assert rows["Relu"]["cause"].startswith("moved off oneDNN")
     assert "failed with status 3" in opscope("ab", command, "exit 3", status=2).stderr
+
+
+def profile(name, steps, ops_per_step, op_us=1000, idle_us=0):
+    """A trace as PyTorch's profiler exports it."""
+    step_us = ops_per_step * op_us + idle_us
+    events = []
+    for step in range(steps):
+        start = step * step_us
+        events.append(("user_annotation", f"ProfilerStep#{step}", start, step_us))
+        events += [("cpu_op", "aten::linear", start + i * op_us, op_us)
+                   for i in range(ops_per_step)]
+    Path(name).write_text(json.dumps({"traceEvents": [
+        {"ph": "X", "cat": category, "name": event, "pid": 1, "tid": 1, "ts": start, "dur": length}
+        for category, event, start, length in events]}))
+    return name
+
+
+@pytest.mark.parametrize("steps, what", [(4, "a step's"), (1, "the run's")])
+def test_the_gate_fails_on_time_between_ops(steps, what):
+    quick, idle = ([profile(f"{idle_us}-{i}.json", steps, 2, 999 + i, idle_us) for i in range(3)]
+                   for idle_us in (0, 2000))
+    gate = ["diff", "--fail-if-slower", "5%"]
+    assert f"{what} wall time is 100" in opscope(*gate, *quick, "--vs", *idle, status=1).stderr
+    opscope(*gate, *idle, "--vs", *quick, status=0)
+    filtered = opscope(*gate, "--filter", "linear", *quick, "--vs", *idle, status=0)
+    assert "passed on the filtered rows" in filtered.stderr
+
+
+def test_steps_that_are_other_units_of_work_are_not_compared():
+    requests, tokens = profile("a.json", 3, 8), profile("b.json", 12, 2)
+    for sides in ([requests, tokens], [tokens, requests]):
+        found = result("diff", *sides)
+        totals = found["totals"]
+        assert (totals["basis"], totals["speedup"], totals["before_step_ms"]) == ("total", 1, None)
+        assert "whole runs were compared" in found["warnings"][0]
+        assert "4.0 times" in found["warnings"][0]
+    smaller_model = result("diff", requests, profile("c.json", 3, 2))["totals"]
+    assert (smaller_model["basis"], smaller_model["speedup"]) == ("step", 4)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "profiler/analysis/common/profile.hpp"
+
+namespace opscope::comparison {
+
+/// Two runs whose steps are not the same unit of work, such as a request and a token.
+struct StepMismatch {
+  uint32_t first_steps = 0, second_steps = 0;
+  /// How many times as often the larger step runs the ops and primitives that both have.
+  double work_factor = 1;
+};
+
+/// Holds every run against the first. All must have steady steps.
+std::optional<StepMismatch> find_step_mismatch(const std::vector<const Profile*>& runs);
+
+}  // namespace opscope::comparison

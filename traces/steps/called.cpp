@@ -1,0 +1,155 @@
+// Steps that are the program's own calls of its model: a graph's runs, or a module's calls.
+
+#include <algorithm>
+
+#include "traces/steps/units.hpp"
+
+namespace opscope {
+namespace {
+
+/// Positions in a process's events.
+using CallPositions = std::vector<size_t>;
+
+bool lies_in_its_own_kind(const Trace& trace, const Nesting& nesting, uint32_t event) {
+  for (uint32_t outer = nesting.parent(event); outer != kNone; outer = nesting.parent(outer)) {
+    if (trace.events.kind[outer] == trace.events.kind[event]) return true;
+  }
+  return false;
+}
+
+/// The outermost calls of whatever takes longest, among the things that are called repeatedly.
+CallPositions main_calls(const Units& process, EventKind kind) {
+  struct Callee {
+    CallPositions calls;
+    double ms = 0;
+  };
+  const Trace& trace = process.trace();
+  const std::vector<uint32_t>& events = process.lane().events;
+  std::map<std::pair<std::string_view, std::string_view>, Callee> callees;
+  for (size_t at = 0; at < events.size(); ++at) {
+    const uint32_t event = events[at];
+    if (trace.events.kind[event] != kind || lies_in_its_own_kind(trace, process.nesting(), event))
+      continue;
+    Callee& callee = callees[{trace.label(event).name, trace.label(event).layer}];
+    callee.calls.push_back(at);
+    callee.ms += trace.events.duration_ms[event];
+  }
+  std::erase_if(callees, [](const auto& entry) { return entry.second.calls.size() < 2; });
+  if (callees.empty()) return {};
+  const CallPositions& longest = std::ranges::max_element(callees, {}, [](const auto& entry) {
+                                   return entry.second.ms;
+                                 })->second.calls;
+  // `model.forward(x)` leaves the model's parts outermost, and a shared block recurs among them.
+  const bool is_block =
+      kind == EventKind::Layer && std::ranges::any_of(callees, [&](const auto& entry) {
+        const CallPositions& other = entry.second.calls;
+        return other.back() > longest.front() && 2 * other.size() <= longest.size();
+      });
+  return is_block ? CallPositions() : longest;
+}
+
+/// A block, a loss or an initializer is called repeatedly too, but holds little of the arithmetic.
+/// What comes before the first call may be set-up, and so counts for less.
+bool calls_hold_the_model(const Units& process, const CallPositions& calls) {
+  const Events& events = process.trace().events;
+  double before_ms = 0, inside_ms = 0, outside_ms = 0;
+  size_t begun = 0;
+  int64_t open_until_ns = 0;
+  for (size_t unit = 0; unit < process.size(); ++unit) {
+    if (process.significance(unit) != Significance::Structural) continue;
+    for (; begun < calls.size() && calls[begun] < process.position(unit); ++begun)
+      open_until_ns = std::max(open_until_ns, events.end_ns(process.lane().events[calls[begun]]));
+    const uint32_t event = process.event(unit);
+    double& sum_ms = begun == 0                               ? before_ms
+                     : events.start_ns[event] < open_until_ns ? inside_ms
+                                                              : outside_ms;
+    sum_ms += events.duration_ms[event];
+  }
+  return inside_ms >= outside_ms && 10 * inside_ms >= before_ms;
+}
+
+bool calls_overlap(const Units& process, const CallPositions& calls) {
+  const Events& events = process.trace().events;
+  const std::vector<uint32_t>& at = process.lane().events;
+  return std::ranges::adjacent_find(calls, [&](size_t call, size_t next) {
+           return events.start_ns[at[next]] < events.end_ns(at[call]);
+         }) != calls.end();
+}
+
+/// Each step is one call, with what its own thread does meanwhile.
+Lane lane_of_overlapping_calls(const Units& process, const CallPositions& calls) {
+  const Events& events = process.trace().events;
+  const std::vector<uint32_t>& all = process.lane().events;
+  Lane lane;
+  for (const size_t first : calls) {
+    const uint32_t call = all[first];
+    Lane::Cut cut{lane.events.size(), 0, events.start_ns[call], events.end_ns(call)};
+    lane.events.push_back(call);
+    for (size_t at = first + 1; at < all.size() && events.start_ns[all[at]] < cut.end_ns; ++at) {
+      if (events.thread[all[at]] == events.thread[call]) lane.events.push_back(all[at]);
+    }
+    cut.end = lane.events.size();
+    lane.cuts.push_back(cut);
+  }
+  return lane;
+}
+
+/// The last step holds its call, and as much of what follows as also followed the call before.
+Lane::Cut last_call_cut(const Units& process, size_t previous, size_t last) {
+  const Trace& trace = process.trace();
+  const std::vector<uint32_t>& all = process.lane().events;
+  const auto end_of = [&](size_t call) {
+    size_t at = call + 1;
+    while (at < all.size() && trace.events.start_ns[all[at]] < trace.events.end_ns(all[call])) ++at;
+    return at;
+  };
+  size_t end = end_of(last);
+  for (size_t sample = end_of(previous); sample < last && end < all.size(); ++sample, ++end) {
+    if (trace.events.kind[all[sample]] != trace.events.kind[all[end]] ||
+        trace.events.subject[all[sample]] != trace.events.subject[all[end]])
+      break;
+  }
+  const int64_t end_ns =
+      std::max(trace.events.end_ns(all[last]), last_end_ns(trace, process.lane(), last, end));
+  return {last, end, trace.events.start_ns[all[last]], end_ns, true};
+}
+
+/// Each step lasts until the next call, so that the time between calls is in a step too.
+Lane lane_of_successive_calls(const Units& process, const CallPositions& calls) {
+  Lane lane = process.lane();
+  const auto start_ns = [&](size_t at) { return process.trace().events.start_ns[lane.events[at]]; };
+  for (size_t i = 0; i + 1 < calls.size(); ++i)
+    lane.cuts.push_back({calls[i], calls[i + 1], start_ns(calls[i]), start_ns(calls[i + 1])});
+  lane.cuts.push_back(last_call_cut(process, calls[calls.size() - 2], calls.back()));
+  return lane;
+}
+
+}  // namespace
+
+std::vector<Lane> called_lanes(const Trace& trace, const Nesting& nesting, EventKind kind) {
+  if (trace.labels.empty() || !trace.has(kind)) return {};
+  const Signatures signatures(trace);
+  const std::vector<Lane> events_by_process = lanes_by_process(trace);
+  std::vector<Units> processes;
+  processes.reserve(events_by_process.size());
+  for (const Lane& events : events_by_process)
+    processes.emplace_back(trace, nesting, signatures, events);
+
+  std::vector<Lane> lanes;
+  for (const Units& process : processes) {
+    // A data loader's transforms are modules too, but they are not the model.
+    if (std::ranges::any_of(processes,
+                            [&](const Units& other) { return process.lacks_work_of(other); }))
+      continue;
+    const CallPositions calls = main_calls(process, kind);
+    if (calls.empty() || !calls_hold_the_model(process, calls)) {
+      if (process.has_structural_units()) return {};
+      continue;
+    }
+    lanes.push_back(calls_overlap(process, calls) ? lane_of_overlapping_calls(process, calls)
+                                                  : lane_of_successive_calls(process, calls));
+  }
+  return lanes;
+}
+
+}  // namespace opscope
