@@ -21,6 +21,8 @@ function(add_recorded type name source)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 endfunction()
 
+add_recorded(module other_tensorflow programs/other_tensorflow.c)
+
 foreach(library onednn onednn_other)
   if(TARGET ${library})
     add_recorded(program small_net_${library} ${PROJECT_SOURCE_DIR}/docs/examples/small_net.cpp ${library})

@@ -41,6 +41,8 @@ add_guest_library(opscope_capture
   pytorch/record_function.cpp
   recorder.cpp
   spool_writer.cpp
+  tensorflow/op_hooks.cpp
+  tensorflow/trace_string.cpp
   usage.cpp)
 target_link_libraries(opscope_capture PRIVATE opscope_annotations Threads::Threads ${CMAKE_DL_LIBS})
 

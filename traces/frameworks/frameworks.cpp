@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "traces/frameworks/tensorflow.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -23,7 +24,11 @@ OpMeaning meaning_of(std::string_view op_name) {
 }
 
 void classify_ops(Trace& trace) {
-  for (Label& label : trace.labels) label.meaning = meaning_of(label.name);
+  const bool is_tensorflow = trace.facts.ran_on(Framework::TensorFlow);
+  for (Label& label : trace.labels) {
+    const auto meaning = is_tensorflow ? tensorflow_op(label.name) : std::nullopt;
+    label.meaning = meaning ? *meaning : meaning_of(label.name);
+  }
 }
 
 bool suggests_fusible_op(std::string_view name) {

@@ -9,6 +9,7 @@
 #include "traces/file/spool_layout.hpp"
 #include "traces/frameworks/compiled_code.hpp"
 #include "traces/frameworks/pytorch.hpp"
+#include "traces/frameworks/tensorflow.hpp"
 #include "traces/importers/capture_notes.hpp"
 #include "traces/importers/verbose_record.hpp"
 #include "traces/support/error.hpp"
@@ -388,9 +389,11 @@ class SpoolReader {
       return span(EventKind::Step, {std::string(kProfilerStep)});
     }
     switch (kind) {
-      case SpanKind::Op:
+      case SpanKind::Op: {
+        const std::string layer = variant != 0 ? text(variant) : "";
         return span(EventKind::Op,
-                    {name, variant != 0 ? text(variant) : "", name.ends_with("Grad")});
+                    {name, layer, name.ends_with("Grad") || is_tensorflow_gradient(layer)});
+      }
       case SpanKind::Pause: return span(EventKind::Range, {std::string(kPausedRange)});
       case SpanKind::Step: return span(EventKind::Step, {name});
       case SpanKind::Call: return span(EventKind::Call, {name});

@@ -1,0 +1,85 @@
+"""TensorFlow's ops and calls, checked against its own profiler."""
+
+import json
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+from harness import BUILD, ROOT, events, python_with, record, report, rows, run
+
+PROGRAMS = ROOT / "tests/programs"
+ONEDNN_ON = {"TF_ENABLE_ONEDNN_OPTS": "1"}
+
+
+def of_kind(kind):
+    return [event for event in events() if event["kind"] == kind]
+
+
+def test_ops_are_those_of_tensorflows_profiler():
+    command = [python_with("tensorflow", "tensorflow"), "-B", PROGRAMS / "tensorflow_ops.py"]
+    profiled = run(*command, "profile", env=ONEDNN_ON)
+    assert record(*command, env=ONEDNN_ON, flags=["--shapes"]).stdout == profiled.stdout != ""
+    assert report()["warnings"] == []
+    names = json.loads(Path("events.json").read_text())
+    ops = of_kind("op")
+
+    # _Send runs while constants are folded, which is no part of a graph's run.
+    in_graphs = Counter(name for name in names if re.fullmatch(r"[\w/]+:\w+", name)
+                        and not re.search(":(ReadVariableOp|_Send|__inference)", name))
+    assert in_graphs["stem/conv:_MklNativeConv2D"] == 20
+    assert in_graphs == Counter(f"{op['layer']}:{op['op']}" for op in ops
+                                if op["layer"] and op["op"] != "XlaLaunch")
+
+    # The profiler names an eager op before it is rewritten for oneDNN.
+    eager = Counter(name.split()[1] for name in names if name.startswith("EagerLocalExecute: ")
+                    and not re.search("ReadVariableOp|_EagerConst|__inference", name))
+    assert eager["Conv2D"] == 3
+    assert eager == Counter(re.sub("^_Mkl(Native)?", "", op["op"]) for op in ops if not op["layer"])
+
+    assert [op["layer"] for op in ops if op["op"] == "XlaLaunch"] == ["compiled"] * 5
+    # Neither an eager op nor the function that was only queued is a call.
+    assert Counter(call["event"] for call in of_kind("call")) == {"graph": 20, "compiled": 5}
+    assert Counter((event["op"], event["layer"]) for event in of_kind("exec")
+                   if event["event"] == "convolution") == {("_MklNativeConv2D", ""): 3,
+                                                           ("_MklNativeConv2D", "stem/conv"): 20}
+
+    with_inputs = rows("--by", "op,inputs", "--steps", "all")
+    assert with_inputs["_MklNativeConv2D / 2x16x16x8:f32, 3x3x8x32:f32"]["calls"] == 23
+    assert with_inputs["Cumsum / 2x16x16x32:f32, scalar:s32"]["calls"] == 23
+    assert with_inputs["AssignVariableOp / ?:?, 3x3x8x32:f32"]["calls"] == 1
+
+
+def test_each_training_step_of_a_keras_model_is_one_call():
+    record(python_with("tensorflow", "tensorflow"), "-c", """import keras, tensorflow as tf
+model = keras.Sequential([keras.Input((8,)), *(keras.layers.Dense(8) for _ in range(4))])
+@tf.function
+def train(x):
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(model(x))
+    return loss, tape.gradient(loss, model.trainable_variables)
+for _ in range(20): train(tf.ones((2, 8)))""", env=ONEDNN_ON)
+    assert [call["event"] for call in of_kind("call")] == ["train"] * 20
+    products = {name: row["calls"]
+                for name, row in rows("--by", "op,direction", "--steps", "all").items()
+                if "MatMul" in name}
+    # Each layer has a gradient for its weights, and all but the first have one for their input.
+    assert products == {"_MklNativeFusedMatMul / forward": 20 * 4, "_MklMatMul / backward": 20 * 7}
+
+
+def test_a_tensorflow_without_the_expected_functions_runs_unchanged():
+    command = [sys.executable, "-c", f"""import ctypes
+ctypes.CDLL("{BUILD}/tests/programs/other_tensorflow.so").run_one_op()"""]
+    assert record(*command).stdout == run(*command).stdout == "computed 7, errno 33\n"
+    assert of_kind("op") == of_kind("call") == []
+    assert any("no op names" in warning for warning in report()["warnings"])
+
+
+def test_building_an_eager_model_is_no_step():
+    record(python_with("tensorflow", "tensorflow"), "-c", """import keras, tensorflow as tf
+model = keras.Sequential([keras.Input((8,)), *(keras.layers.Dense(9 + i) for i in range(12))])
+x = tf.ones((2, 8))
+for _ in range(4): tf.nn.softmax(model(x))""", env=ONEDNN_ON)
+    assert of_kind("call") == []
+    assert report()["totals"]["steps"] == 4
+    assert {op["step"] for op in of_kind("op") if "Random" in op["op"]} == {""}
