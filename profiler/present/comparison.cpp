@@ -30,7 +30,7 @@ std::string causes_text(const std::vector<RowCause>& causes) {
   return join(phrases, ", ");
 }
 
-Value tested(const Judgement& judgement, double comparison::RatioTest::*figure) {
+Value tested(const Judgement& judgement, double comparison::RatioTest::* figure) {
   return judgement.test ? Value(*judgement.test.*figure) : Value();
 }
 

@@ -102,6 +102,10 @@ Catalogue general_remedies() {
              {"MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432"},
              "The process then stays at its peak size. Blocks over 32 MB still fault."};
        }},
+      {"raise-quota", Change::Kind::RaiseCpuQuota,
+       [](const Situation&) {
+         return Instructions{"raise the container's CPU limit to the number of busy threads."};
+       }},
       {"profile-the-rest", Change::Kind::LookOutsideOnednn,
        [](const Situation&) {
          return Instructions{

@@ -90,9 +90,9 @@ TEST(TraceFile, DamageNeverGivesWrongEvents) {
 
 TEST(TraceFile, ANewerVersionIsRefusedClearly) {
   std::string file = encode_trace_file(sample());
-  file[8] = 2;
+  file[8] = 3;
   EXPECT_THAT(load_error(file),
-              HasSubstr("format version 2, and this opscope reads up to version 1"));
+              HasSubstr("format version 3, and this opscope reads up to version 2"));
 }
 
 }  // namespace

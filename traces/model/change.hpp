@@ -27,6 +27,7 @@ struct Change {
     SetThreads,
     LookOutsideOnednn,
     KeepPages,
+    RaiseCpuQuota,
     MoveProductsOntoOnednn,
     DropLayoutCopies,
     LoadInputsInParallel,

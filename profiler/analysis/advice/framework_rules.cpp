@@ -57,6 +57,22 @@ std::optional<Finding> page_faults(Inquiry& inquiry) {
       .changes = {{Change::Kind::KeepPages}}};
 }
 
+std::optional<Finding> cpu_throttled(Inquiry& inquiry) {
+  const Steps& steps = inquiry.profile.steps;
+  const auto quota = inquiry.trace.facts.cpu_quota.only();
+  const auto throttled_ms = steady_resource_use(inquiry.profile).throttled_ms;
+  if (!throttled_ms || *throttled_ms <= kNotableShare * steps.mean_steady_ms()) return std::nullopt;
+  return Finding{
+      .saving_ms = std::min(*throttled_ms, steps.mean_steady_ms()) * steps.steady_count(),
+      .basis = kUpperBound,
+      .where = {{"the whole step"}},
+      .evidence = fmt::format("A CPU quota{} stopped the program for {} a step, summed over the "
+                              "CPUs. The stops lengthen whichever ops they fall in.",
+                              quota ? fmt::format(" of {:g} CPU(s)", *quota) : "",
+                              format_duration(*throttled_ms)),
+      .changes = {{Change::Kind::RaiseCpuQuota}}};
+}
+
 std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
   // What packed weights saved on AMD's processors; docs/advice.md has the figures.
   constexpr double kSavedShare = 0.25;

@@ -30,7 +30,12 @@ Inquiry::Inquiry(const Profile& subject)
       cache(subject),
       scope{.steady_only = subject.steps.steady_count() > 0},
       spent(overview(subject, scope)),
-      claimed_(trace.events.size(), false) {}
+      claimed_(trace.events.size(), false),
+      runs_model_(trace.processes.size(), !trace.has(EventKind::Execution)) {
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (is_primitive(trace.events.kind[event])) runs_model_[trace.process_of(event)] = true;
+  }
+}
 
 void Inquiry::note_place(Claim& claim, uint32_t event, double ms) const {
   const uint32_t layer = profile.nesting.layer_label(event);
@@ -46,7 +51,7 @@ void Inquiry::note_place(Claim& claim, uint32_t event, double ms) const {
 }
 
 bool Inquiry::take(Claim& claim, uint32_t event, double share) {
-  if (!is_open(event)) return false;
+  if (!is_open(event) || !is_in_model_process(event)) return false;
   claimed_[event] = true;
   ++claim.events;
   note_place(claim, event, share * trace.events.duration_ms[event]);

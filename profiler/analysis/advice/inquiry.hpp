@@ -49,6 +49,9 @@ class Inquiry {
   const Overview spent;
 
   bool is_open(uint32_t event) const { return !claimed_[event] && scope.holds(profile, event); }
+  /// Whether its process uses oneDNN, if any does. A data loader's workers run beside the model,
+  /// so their ops are not where its time goes.
+  bool is_in_model_process(uint32_t event) const { return runs_model_[trace.process_of(event)]; }
   /// Adds this share of an open event's time to the claim, and closes the event.
   bool take(Claim& claim, uint32_t event, double share = 1);
   /// Takes a creation, less `kept_ms`, with the gaps around it in its op, which went into making
@@ -73,7 +76,7 @@ class Inquiry {
  private:
   void note_place(Claim& claim, uint32_t event, double ms) const;
 
-  std::vector<bool> claimed_;
+  std::vector<bool> claimed_, runs_model_;
 };
 
 }  // namespace opscope::advice

@@ -32,14 +32,9 @@ Ranking time_off_onednn(const Inquiry& inquiry) {
   const Nesting& nesting = inquiry.profile.nesting;
   std::vector<double> by_label(trace.labels.size(), 0);
   std::vector<double> by_descriptor(trace.descriptors.size(), 0);
-  // A data loader's workers run beside the model, so their ops are not where its time goes.
-  std::vector<bool> uses_onednn(trace.processes.size(), !trace.has(EventKind::Execution));
-  for (uint32_t event = 0; event < trace.events.size(); ++event) {
-    if (is_primitive(trace.events.kind[event])) uses_onednn[trace.process_of(event)] = true;
-  }
   uint32_t previous = kNone;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
-    if (!uses_onednn[trace.process_of(event)] || !inquiry.scope.holds(inquiry.profile, event))
+    if (!inquiry.is_in_model_process(event) || !inquiry.scope.holds(inquiry.profile, event))
       continue;
     const uint32_t op = nesting.op(event);
     const bool primitive = is_primitive(trace.events.kind[event]);

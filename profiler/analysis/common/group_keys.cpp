@@ -9,7 +9,7 @@
 namespace opscope {
 namespace {
 
-constexpr std::array<GroupKeyInfo, 13> kKeys{{{GroupKey::Op, "op", false},
+constexpr std::array<GroupKeyInfo, 15> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Layer, "layer", false},
                                               {GroupKey::Primitive, "primitive", true},
                                               {GroupKey::Impl, "impl", true},
@@ -21,7 +21,9 @@ constexpr std::array<GroupKeyInfo, 13> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Process, "process", false},
                                               {GroupKey::Step, "step", false},
                                               {GroupKey::Inputs, "inputs", false},
-                                              {GroupKey::Source, "source", false}}};
+                                              {GroupKey::Source, "source", false},
+                                              {GroupKey::Rank, "rank", false},
+                                              {GroupKey::Host, "host", false}}};
 
 enum Direction : uint8_t { kUnspecified, kForward, kBackward, kUpdate };
 constexpr std::array kDirectionNames{"(unspecified)", "forward", "backward", "update"};
@@ -129,6 +131,8 @@ uint32_t Grouper::source(uint32_t event) const {
       if (is_in_optimizer(*profile_, event)) return kUpdate;
       return op != kNone || trace.descriptor(event).is_forward() ? kForward : kUnspecified;
     case GroupKey::Thread: return trace.events.thread[event];
+    case GroupKey::Rank:
+    case GroupKey::Host:
     case GroupKey::Process: return trace.process_of(event);
     case GroupKey::Step: {
       const Step* step = profile_->steps.of(event);
@@ -158,6 +162,11 @@ std::string Grouper::source_name(uint32_t source) const {
                  : fmt::format("{} in {}", tid, process_name(trace, thread.process));
     }
     case GroupKey::Process: return process_name(trace, source);
+    case GroupKey::Rank: {
+      const auto& rank = trace.processes[source].rank;
+      return rank ? std::to_string(*rank) : "(no rank)";
+    }
+    case GroupKey::Host: return or_else(trace.processes[source].host, "(unknown)");
     case GroupKey::Step: return source == 0 ? "(outside steps)" : std::to_string(source - 1);
     default: return descriptor_name(trace.descriptors[source], key_);
   }

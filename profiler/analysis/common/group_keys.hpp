@@ -19,7 +19,9 @@ enum class GroupKey : uint8_t {
   Process,
   Step,
   Inputs,
-  Source
+  Source,
+  Rank,
+  Host
 };
 
 struct GroupKeyInfo {

@@ -52,7 +52,7 @@ void learn_layout() {
   for (size_t word = kFirstWord; geometry_word == 0 && word <= kLastWord; ++word) {
     const auto& geometry = *reinterpret_cast<const Geometry*>(words + word);
     if (geometry.rank == 1 && geometry.sizes()[0] == 0 && geometry.strides()[0] == 1 &&
-        geometry.storage_offset == 0 && geometry.element_count == 1) {
+        geometry.storage_offset == 0 && geometry.element_count == 0) {
       geometry_word = word;
     }
   }

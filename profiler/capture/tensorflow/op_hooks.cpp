@@ -89,8 +89,9 @@ bool begin_op(Recorder& recorder, const void* kernel, const void* context) {
   const ForeignString text = trace_string(kernel, context, recording_options().with_shapes);
   OpDescription op = parse_trace_string({text.data, text.size});
   if (op.type.empty() || is_plumbing(op.type)) return false;
-  // A function that XLA compiled runs as one kernel, whose type is the function's name.
-  if (op.type.starts_with("__")) op = {plain_function_name(op.type), "XlaLaunch", op.shapes};
+  // A function that XLA compiled runs as one kernel, whose type is the function's name. Its
+  // primitives run on other threads while it waits, so as an op it would count their time twice.
+  if (op.type.starts_with("__")) return false;
   InputList inputs;
   read_shapes(op.shapes, inputs);
   // An eager op's node is named after its type, and so tells no layer from another.

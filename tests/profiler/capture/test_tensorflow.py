@@ -29,7 +29,7 @@ def test_ops_are_those_of_tensorflows_profiler():
                         and not re.search(":(ReadVariableOp|_Send|__inference)", name))
     assert in_graphs["stem/conv:_MklNativeConv2D"] == 20
     assert in_graphs == Counter(f"{op['layer']}:{op['op']}" for op in ops
-                                if op["layer"] and op["op"] != "XlaLaunch")
+                                if op["layer"])
 
     # The profiler names an eager op before it is rewritten for oneDNN.
     eager = Counter(name.split()[1] for name in names if name.startswith("EagerLocalExecute: ")
@@ -37,7 +37,6 @@ def test_ops_are_those_of_tensorflows_profiler():
     assert eager["Conv2D"] == 3
     assert eager == Counter(re.sub("^_Mkl(Native)?", "", op["op"]) for op in ops if not op["layer"])
 
-    assert [op["layer"] for op in ops if op["op"] == "XlaLaunch"] == ["compiled"] * 5
     # Neither an eager op nor the function that was only queued is a call.
     assert Counter(call["event"] for call in of_kind("call")) == {"graph": 20, "compiled": 5}
     assert Counter((event["op"], event["layer"]) for event in of_kind("exec")

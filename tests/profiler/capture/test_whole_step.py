@@ -1,0 +1,114 @@
+"""Ops' inputs, memory and source lines, and the findings that use them, on real PyTorch."""
+
+import json
+import os
+import statistics
+import textwrap
+from pathlib import Path
+
+import pytest
+from harness import BUILD, PROGRAMS, ROOT, python_with, record, report, result, rows, run
+
+PROGRAM = ROOT / "tests/programs/torch_faults.py"
+RETURNS_PAGES = {"MALLOC_MMAP_THRESHOLD_": "131072"}
+
+
+@pytest.fixture
+def python():
+    return python_with("torch", "pytorch-2.10")
+
+
+def findings():
+    return {row["id"]: row for row in result("advise", "t.opscope")["rows"]}
+
+
+@pytest.mark.parametrize("name", ["debian", "pytorch-2.10", "pytorch-newest"])
+def test_inputs_work_and_conversions(name):
+    command = [python_with("torch", name), PROGRAM, "mixed"]
+    module = next((BUILD / "share").rglob("opscope.py"))
+    profiled = json.loads(run(*command, "profile", env={"PYTHONPATH": str(module.parent)}).stdout)
+    record(*command, flags=["--shapes", "--source"])
+    found = report("--by", "op,inputs", "--steps", "3")["rows"]
+    assert {(row["op"], tuple(tensor.split(":")[0] for tensor in row["inputs"].split(", "))):
+            row["calls"] for row in found} == {
+        (op, tuple(sizes)): calls for (op, sizes), calls in profiled}
+
+    by_op = {row["op"]: row for row in found}
+    assert by_op["aten::neg"]["inputs"] == "1x2x1x3x1x4:s64"
+    assert by_op["aten::neg"]["gflop_per_s"] is None
+    for op, multiply_adds, elements in [
+            ("aten::conv2d", 2 * 8 * 8 * 8 * 4 * 3 * 3, 2048 + 288 + 1024),
+            ("aten::linear", 2 * 5 * 7 * 12, 120 + 84 + 70),
+            ("aten::matmul", 2 * 5 * 7 * 12, 120 + 84 + 70)]:
+        nanoseconds = by_op[op]["total_ms"] * 1e6
+        assert by_op[op]["gflop_per_s"] * nanoseconds == pytest.approx(2 * multiply_adds)
+        assert by_op[op]["gb_per_s"] * nanoseconds == pytest.approx(4 * elements)
+
+    layouts = result("layouts", "t.opscope", "--steps", "3")
+    [copy] = [row for row in layouts["rows"] if row["by"] == "framework"]
+    line = 1 + PROGRAM.read_text().split("# the conversion")[0].count("\n")
+    assert (copy["from"], copy["to"], copy["shape"], copy["calls"], copy["bytes"]) == (
+        "abcd", "acdb", "2x4x16x16", 1, 2 * 4 * 2048)
+    assert copy["op"].startswith("aten::contiguous (")
+    assert copy["op"].endswith(f"torch_faults.py:{line})")
+    assert layouts["totals"]["framework_conversion_calls"] == 1
+
+
+def test_page_faults_and_their_fix(python):
+    done = record(python, PROGRAM, "page_faults", flags=["--memory"], env=RETURNS_PAGES)
+    totals = report()["totals"]
+    counted = json.loads(done.stdout)[totals["warmup_steps"]:]
+    assert totals["page_faults_per_step"] == pytest.approx(statistics.mean(counted), rel=0.05)
+    add = rows("--steps", "steady")["aten::add"]
+    assert add["page_faults"] == pytest.approx(sum(counted), rel=0.05)
+    assert add["allocated_mb"] == pytest.approx(16 * add["calls"], rel=0.01)
+    if statistics.mean(counted) < 20000:
+        pytest.skip("huge pages hide the faults")
+    finding = findings()["page-faults"]
+    assert finding["where"].startswith("aten::add")
+
+    fix = dict(word.split("=") for word in finding["fix"].split() if "=" in word)
+    record(python, PROGRAM, "page_faults", env=fix)
+    assert report()["totals"]["page_faults_per_step"] < totals["page_faults_per_step"] / 5
+
+
+def test_products_and_their_fix(python):
+    record(python, PROGRAM, "products")
+    fix = findings()["products-off-onednn"]["fix"]
+    code = "\n".join(line for line in fix.splitlines() if line.startswith("  "))
+    Path("fix.py").write_text(textwrap.dedent(code))
+    record(python, PROGRAM, "products", "fixed")
+    assert "products-off-onednn" not in findings()
+    assert report("--steps", "3")["totals"]["exec_calls"] >= 2
+
+
+@pytest.mark.parametrize("program, finding", [("conversions", "framework-conversions"),
+                                              ("input_wait", "input-wait")])
+def test_a_finding_goes_with_its_fault(python, program, finding):
+    record(python, PROGRAM, program, flags=["--shapes"])
+    assert findings()[finding]["saving_ms_per_step"] > 0
+    record(python, PROGRAM, program, "fixed", flags=["--shapes"])
+    assert finding not in findings()
+
+
+def test_a_cpu_quota():
+    parent = os.environ.get("OPSCOPE_TEST_CGROUP")
+    if not parent:
+        pytest.skip("OPSCOPE_TEST_CGROUP names no version 1 cpu group to make a quota in")
+    group = Path(parent) / f"opscope-test-{os.getpid()}"
+    group.mkdir()
+    try:
+        for quota_us, is_throttled in [(20000, True), (-1, False)]:
+            (group / "cpu.cfs_quota_us").write_text(str(quota_us))
+            record("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', group,
+                   PROGRAMS / "small_net_onednn", 3000, env={"OMP_NUM_THREADS": "1"})
+            assert ("cpu-throttled" in findings()) == is_throttled
+    finally:
+        group.rmdir()
+
+
+def test_rows_by_rank_and_host():
+    record("sh", "-c", 'RANK=0 "$0" 2; RANK=1 "$0" 3', PROGRAMS / "small_net_onednn")
+    by_rank = rows("--by", "rank,op")
+    assert (by_rank["0 / Conv"]["calls"], by_rank["1 / Conv"]["calls"]) == (4, 6)
+    assert list(rows("--by", "host")) == [os.uname().nodename]

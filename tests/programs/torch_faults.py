@@ -1,0 +1,86 @@
+"""Small programs, each with one fault or with its fix: torch_faults.py NAME [fixed] [profile]."""
+
+import collections
+import json
+import resource
+import sys
+import time
+
+import opscope
+import torch
+import torch.nn.functional as F
+
+FIXED = "fixed" in sys.argv
+torch.manual_seed(0)
+torch.set_num_threads(1)
+
+
+def mixed():
+    image, filters = torch.randn(2, 4, 16, 16), torch.randn(8, 4, 3, 3)
+    tokens, weights = torch.randn(2, 5, 12), torch.randn(7, 12)
+    six = torch.zeros(1, 2, 1, 3, 1, 4, dtype=torch.int64)
+
+    def step():
+        F.conv2d(image, filters, stride=2, padding=1)
+        F.linear(tokens, weights)
+        torch.matmul(tokens, weights.t())
+        image.contiguous(memory_format=torch.channels_last)  # the conversion
+        image.clone()
+        six.neg()
+    return step
+
+
+def page_faults():
+    x = torch.ones(4 << 20)
+    return lambda: [x + 1 for _ in range(6)]
+
+
+def products():
+    model = torch.nn.Sequential(torch.nn.Linear(512, 512), torch.nn.Linear(512, 512))
+    x = torch.randn(64, 512)
+    expected = model(x)
+    if FIXED:
+        exec(open("fix.py").read(), {"torch": torch, "model": model})
+    assert torch.allclose(model(x), expected, atol=1e-4)
+    return lambda: model(x)
+
+
+def conversions():
+    x = torch.randn(8, 64, 32, 32).permute(0, 2, 3, 1)
+    return lambda: (x if FIXED else x.contiguous()).sum()
+
+
+def input_wait():
+    class Slow(torch.utils.data.Dataset):
+        def __len__(self):
+            return 100
+
+        def __getitem__(self, index):
+            time.sleep(0.01)
+            return torch.ones(4)
+
+    batches = iter(torch.utils.data.DataLoader(Slow(), num_workers=2 if FIXED else 0))
+    return lambda: (next(batches).sum(), time.sleep(0.03))
+
+
+def faults():
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_minflt + usage.ru_majflt
+
+
+with torch.no_grad():
+    step = globals()[sys.argv[1]]()
+    if "profile" in sys.argv:
+        with torch.profiler.profile(record_shapes=True) as profile:
+            step()
+        print(json.dumps(list(collections.Counter(
+            (event.name, tuple("x".join(map(str, sizes)) for sizes in event.input_shapes if sizes))
+            for event in profile.events() if event.cpu_parent is None).items())))
+        sys.exit()
+    counts = []
+    for _ in range(20):
+        before = faults()
+        with opscope.step():
+            step()
+        counts.append(faults() - before)
+    print(json.dumps(counts))
