@@ -115,8 +115,10 @@ std::optional<Finding> conversions_by_framework(Inquiry& inquiry) {
   Claim claim;
   for (uint32_t event = 0; !conversions.empty() && event < events.size(); ++event) {
     if (events.kind[event] != EventKind::Op || !conversions[events.subject[event]]) continue;
-    // An op that another finding took has its copies in that saving already.
-    if (inquiry.is_open(inquiry.profile.nesting.op(event))) inquiry.take(claim, event);
+    // A copy inside a convolution or the like is not the program's to remove.
+    const uint32_t op = inquiry.profile.nesting.op(event);
+    if (inquiry.trace.label(op).op_class() == OpClass::Utility && inquiry.is_open(op))
+      inquiry.take(claim, event);
   }
   if (claim.events == 0 || claim.saving_ms < kNotableShare * inquiry.whole_ms())
     return std::nullopt;

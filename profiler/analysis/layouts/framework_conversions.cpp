@@ -20,7 +20,9 @@ std::optional<Layout> layout_from_strides(const OpInput& tensor) {
   }
   Layout layout{std::vector<size_t>(rank)};
   std::iota(layout.order.begin(), layout.order.end(), 0U);
-  std::ranges::stable_sort(layout.order, std::greater(),
+  // A batch of one has any stride, and reads best in front.
+  const auto sorted = layout.order.begin() + (tensor.dims[0] == 1 ? 1 : 0);
+  std::ranges::stable_sort(sorted, layout.order.end(), std::greater(),
                            [&](size_t dimension) { return tensor.strides[dimension]; });
   return layout;
 }

@@ -82,13 +82,20 @@ std::span<const Argument> integer_list(const Argument& argument, uint32_t intege
   struct List {
     const TypeInfo* const* virtual_table;
     uint64_t reference_counts;
-    const Argument *begin, *end;
+    std::array<const Argument*, 3> rest;
   };
   const auto* list = static_cast<const List*>(argument.payload);
   if (argument.tag <= integer_tag || list == nullptr ||
       std::strcmp(list->virtual_table[-1]->name, "N3c106detail8ListImplE") != 0)
     return {};
-  const std::span<const Argument> values(list->begin, list->end);
+  // A vector's two ends follow. Older releases have a second count before them, which is no
+  // address.
+  constexpr uintptr_t kLowestAddress = 4096;
+  const auto first_word = reinterpret_cast<uintptr_t>(list->rest[0]);
+  const size_t begin = first_word != 0 && first_word < kLowestAddress ? 1 : 0;
+  const ptrdiff_t count = list->rest[begin + 1] - list->rest[begin];
+  if (count < 0 || count > static_cast<ptrdiff_t>(Geometry::kInlineRank)) return {};
+  const std::span<const Argument> values(list->rest[begin], static_cast<size_t>(count));
   return std::ranges::all_of(values,
                              [&](const Argument& value) { return value.tag == integer_tag; })
              ? values

@@ -101,14 +101,14 @@ def test_a_cpu_quota():
         for quota_us, is_throttled in [(20000, True), (-1, False)]:
             (group / "cpu.cfs_quota_us").write_text(str(quota_us))
             record("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', group,
-                   PROGRAMS / "small_net_onednn", 3000, env={"OMP_NUM_THREADS": "1"})
+                   PROGRAMS / "small_net_onednn", 100, env={"OMP_NUM_THREADS": "1"})
             assert ("cpu-throttled" in findings()) == is_throttled
     finally:
         group.rmdir()
 
 
 def test_rows_by_rank_and_host():
-    record("sh", "-c", 'RANK=0 "$0" 2; RANK=1 "$0" 3', PROGRAMS / "small_net_onednn")
+    record("sh", "-c", 'RANK=0 "$0" 200; RANK=1 "$0" 300', PROGRAMS / "small_net_onednn")
     by_rank = rows("--by", "rank,op")
-    assert (by_rank["0 / Conv"]["calls"], by_rank["1 / Conv"]["calls"]) == (4, 6)
+    assert (by_rank["0 / Conv"]["calls"], by_rank["1 / Conv"]["calls"]) == (400, 600)
     assert list(rows("--by", "host")) == [os.uname().nodename]

@@ -69,6 +69,19 @@ def test_a_cut_archive_opens_up_to_the_cut():
     assert "gzip data is cut short" in found["warnings"][0]
 
 
+def test_a_trace_of_format_version_2_opens_whole():
+    # A recording of `torch_faults.py mixed`, with --shapes, --memory and --source.
+    sample = SAMPLES / "format-2.opscope"
+    assert sample.read_bytes()[8] == 2
+    found = result("report", sample, "--by", "op,inputs,source")
+    assert (found["totals"]["steps"], found["warnings"]) == (20, [])
+    [linear] = [row for row in found["rows"] if row["op"] == "aten::linear"]
+    assert (linear["calls"], linear["inputs"], linear["source"]) == (
+        20, "2x5x12:f32, 7x12:f32", "torch_faults.py:25")
+    assert linear["allocated_mb"] * 2**20 >= 20 * 70 * 4
+    assert found["totals"]["peak_rss_mb"] > 0
+
+
 def test_a_trace_of_format_version_1_opens_whole():
     found = result("report", SAMPLES / "format-1.opscope", "--by", "layer")
     assert found["warnings"] == []
