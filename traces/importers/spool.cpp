@@ -11,6 +11,7 @@
 #include "traces/frameworks/pytorch.hpp"
 #include "traces/frameworks/tensorflow.hpp"
 #include "traces/importers/capture_notes.hpp"
+#include "traces/importers/spool_records.hpp"
 #include "traces/importers/verbose_record.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
@@ -24,40 +25,6 @@ using namespace spool;
 constexpr uint32_t kLargestChunk = 64 * kChunkUnit;
 constexpr uint64_t kMostNodesPerModule = 1U << 16U;
 constexpr std::string_view kUnknownPrimitive = "cpu,unknown,unknown,undef,,,,";
-
-template <typename Record>
-Record as(std::string_view bytes) {
-  Record record{};
-  std::memcpy(&record, bytes.data(), std::min(sizeof record, bytes.size()));
-  return record;
-}
-
-template <typename Record>
-std::string_view trailer(std::string_view bytes) {
-  return bytes.substr(std::min(sizeof(Record), bytes.size()));
-}
-
-template <size_t Size>
-std::string_view until_nul(const std::array<char, Size>& text) {
-  return {text.data(), strnlen(text.data(), Size)};
-}
-
-OpInputs parse_inputs(std::string_view words) {
-  const auto take_sizes = [&](size_t count) {
-    Dims sizes(std::min(count, words.size() / sizeof(int64_t)));
-    for (int64_t& size : sizes) size = as<int64_t>(words), words.remove_prefix(sizeof size);
-    return sizes;
-  };
-  OpInputs inputs;
-  while (words.size() >= sizeof(InputHeader)) {
-    const auto header = as<InputHeader>(words);
-    words.remove_prefix(sizeof header);
-    const OpInput input{std::min(header.type, DataType::Float4), header.has_sizes,
-                        take_sizes(header.rank), take_sizes(header.has_strides ? header.rank : 0)};
-    header.is_result ? void(inputs.result = input.dims) : inputs.tensors.push_back(input);
-  }
-  return inputs;
-}
 
 struct Image {
   uint32_t process = 0;

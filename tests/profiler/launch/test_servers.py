@@ -57,8 +57,10 @@ def test_a_window_holds_its_own_events_and_the_disk_is_still_outside_it():
     with server("--delay", "1", "--duration", "2", prefix=STOP_LAUNCHER) as launcher:
         serve(launcher, 10)
         before = spooled_bytes()
-        serve(launcher, 5000)
-        assert spooled_bytes() == before
+        serve(launcher, 20000)
+        # Each new address of a handle takes a record, until malloc reuses them. A record for each
+        # creation would take 56 bytes, and so 1.1 MB.
+        assert spooled_bytes() - before < 500_000
         assert "has not begun" in snapshot(launcher.pid, 2).stderr
 
         launcher.send_signal(signal.SIGCONT)
