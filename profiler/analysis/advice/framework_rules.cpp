@@ -74,8 +74,8 @@ std::optional<Finding> cpu_throttled(Inquiry& inquiry) {
 }
 
 std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
-  // What packed weights saved on AMD's processors; docs/advice.md has the figures.
-  constexpr double kSavedShare = 0.25;
+  // About what packed weights saved on an AMD processor; docs/advice.md has the figures.
+  constexpr double kSavedShare = 0.1, kLeastTimeShare = 0.2;
   const Trace& trace = inquiry.trace;
   const Nesting& nesting = inquiry.profile.nesting;
   const auto framework = trace.facts.main_framework();
@@ -94,7 +94,7 @@ std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
     if (nesting.op(event) == event && !reaches_onednn[event] && is_linear_layer(trace.label(event)))
       inquiry.take(claim, event, kSavedShare);
   }
-  if (claim.events == 0 || claim.saving_ms < kNotableShare * inquiry.whole_ms())
+  if (claim.events == 0 || claim.saving_ms / kSavedShare < kLeastTimeShare * inquiry.whole_ms())
     return std::nullopt;
   return Finding{
       .saving_ms = claim.saving_ms,
@@ -104,7 +104,7 @@ std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
                               inquiry.how_many(claim.events, "linear layer"),
                               format_percent(claim.saving_ms / kSavedShare / inquiry.whole_ms())),
       .caveat =
-          "The saving is a quarter of their time, as seen on AMD processors. It depends on "
+          "The saving is a tenth of their time, as seen on an AMD processor. It depends on "
           "the processor and the sizes, so check it with `opscope ab`.",
       .changes = {{Change::Kind::MoveProductsOntoOnednn}}};
 }
