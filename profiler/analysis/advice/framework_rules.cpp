@@ -135,9 +135,12 @@ std::optional<Finding> input_wait(Inquiry& inquiry) {
   const Trace& trace = inquiry.trace;
   Claim claim;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
-    if (trace.events.kind[event] == EventKind::Range &&
-        trace.label(event).op_class() == OpClass::InputWait)
-      inquiry.take(claim, event);
+    if (trace.events.kind[event] != EventKind::Range ||
+        trace.label(event).op_class() != OpClass::InputWait)
+      continue;
+    // The call that finds no batch left waits for the workers to end, and outlasts the last step.
+    const Step* step = inquiry.profile.steps.of(event);
+    if (step == nullptr || trace.events.end_ns(event) <= step->end_ns) inquiry.take(claim, event);
   }
   if (claim.events == 0 || claim.saving_ms < 2 * kNotableShare * inquiry.whole_ms())
     return std::nullopt;
