@@ -1,7 +1,9 @@
 """Small programs, each with one fault or with its fix: torch_faults.py NAME [fixed] [profile]."""
 
 import collections
+import functools
 import json
+import operator
 import resource
 import sys
 import time
@@ -68,14 +70,20 @@ def faults():
     return usage.ru_minflt + usage.ru_majflt
 
 
+def outermost_ops(step):
+    with torch.profiler.profile(record_shapes=True) as profile:
+        step()
+    return collections.Counter(
+        (event.name, tuple("x".join(map(str, sizes)) for sizes in event.input_shapes if sizes))
+        for event in profile.events() if event.cpu_parent is None)
+
+
 with torch.no_grad():
     step = globals()[sys.argv[1]]()
     if "profile" in sys.argv:
-        with torch.profiler.profile(record_shapes=True) as profile:
-            step()
-        print(json.dumps(list(collections.Counter(
-            (event.name, tuple("x".join(map(str, sizes)) for sizes in event.input_shapes if sizes))
-            for event in profile.events() if event.cpu_parent is None).items())))
+        # PyTorch 1 nests by whole microseconds, so an op's last child is at times left an orphan.
+        always = functools.reduce(operator.and_, (outermost_ops(step) for _ in range(40)))
+        print(json.dumps(list(always.items())))
         sys.exit()
     counts = []
     for _ in range(20):
