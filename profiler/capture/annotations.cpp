@@ -3,6 +3,7 @@
 
 #include "profiler/capture/annotations.hpp"
 
+#include "profiler/capture/input_list.hpp"
 #include "profiler/capture/pytorch/callbacks.hpp"
 #include "profiler/capture/recorder.hpp"
 #include "profiler/capture/support.hpp"
@@ -15,6 +16,7 @@ using spool::SpanKind;
 // Their addresses tell the program's spans from modules and from PyTorch's.
 constexpr char kProgramKey = 0;
 constexpr char kModuleKey = 0;
+constexpr char kCallKey = 0;
 
 std::string_view or_unnamed(const char* name) {
   return name != nullptr && *name != '\0' ? name : "(unnamed)";
@@ -66,6 +68,23 @@ OPSCOPE_EXPORT void opscope_capture_fact(const char* key, const char* value) {
 
 OPSCOPE_EXPORT void opscope_capture_warn(const char* text) {
   if (Recorder* recorder = Recorder::current()) recorder->note(spool::NoteKind::Warning, "", text);
+}
+
+OPSCOPE_EXPORT int opscope_capture_wants_layers() {
+  return control() != nullptr && recording_options().with_layers ? 1 : 0;
+}
+
+/// The counts are those of a text model's input, and 0 for any other.
+OPSCOPE_EXPORT void opscope_capture_call_begin(const char* model, int sequences, int tokens) {
+  Recorder* recorder = Recorder::current();
+  if (recorder == nullptr) return;
+  InputList inputs;
+  if (tokens > 0) inputs.add(DataType::Unknown, std::array<int64_t, 2>{sequences, tokens});
+  recorder->begin(SpanKind::Call, or_unnamed(model), &kCallKey, 0, {inputs.bytes()});
+}
+
+OPSCOPE_EXPORT void opscope_capture_call_end() {
+  if (Recorder* recorder = Recorder::current()) recorder->end(&kCallKey);
 }
 
 /// The autograd nodes made between a module's begin and end tie its backward pass to it.

@@ -79,6 +79,9 @@ int do_record(const Arguments& arguments) {
   if (arguments.has("output") && options.output.empty())
     throw Error("-o: the file's name is empty");
   options.layers = arguments.has("layers");
+  options.hooks_python = !arguments.has("no-calls");
+  if (options.layers && !options.hooks_python)
+    throw Error("--layers and --no-calls contradict each other");
   options.shapes = arguments.has("shapes");
   options.memory = arguments.has("memory");
   options.source = arguments.has("source");
@@ -116,6 +119,7 @@ Command record_command() {
            dispatch_option(),
            {"no-dispatch", "", "do not ask that (the default)"},
            {"no-patch", "", "record a static oneDNN through its log, and leave its code untouched"},
+           {"no-calls", "", "leave Python alone: no calls of the model, and no compiled kernels"},
            {"wait", "", "also wait for background processes that outlive the command"},
            {"delay", "SECONDS", "begin to record this long after the start"},
            {"duration", "SECONDS", "record this long, write the trace, and let the program run on"},

@@ -23,6 +23,15 @@ std::string cpu_model() {
   return {};
 }
 
+/// Empty where oneDNN has only one set to choose from.
+std::string best_instruction_set() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bw")) return "AVX-512";
+  if (__builtin_cpu_supports("avx2")) return "AVX2";
+#endif
+  return {};
+}
+
 /// A container's limit, in CPUs.
 std::optional<double> cpu_quota() {
   double quota = 0;
@@ -41,6 +50,7 @@ std::optional<double> cpu_quota() {
 void describe_machine(Facts& facts) {
   facts.date.set(local_time("%Y-%m-%dT%H:%M:%S%z"));
   if (const std::string model = cpu_model(); !model.empty()) facts.cpu.set(model);
+  facts.cpu_isa.set(best_instruction_set());
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
     facts.cpus.set(std::to_string(CPU_COUNT(&allowed)));

@@ -11,6 +11,7 @@
 #include "profiler/launch/installation.hpp"
 #include "profiler/launch/machine.hpp"
 #include "profiler/launch/recording_warnings.hpp"
+#include "profiler/launch/roofline.hpp"
 #include "profiler/launch/sampler.hpp"
 #include "profiler/launch/snapshot.hpp"
 #include "traces/file/spool_layout.hpp"
@@ -18,6 +19,7 @@
 #include "traces/importers/spool.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/output_file.hpp"
+#include "traces/support/quantities.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::launch {
@@ -44,9 +46,9 @@ void store_path(const std::string& path, std::array<char, Size>& field) {
 Program with_recorder(const RecordOptions& options, SpoolFolder& folder, int64_t window_start_ns) {
   const std::string recorder = folder.listable(installed_file("lib/opscope/libopscope_capture.so"));
   const std::string python = folder.listable(installed_file("share/opscope/python"));
-  const std::string startup = options.layers ? python + "/startup" : "";
-  spool::Control control{spool::kMagic,  options.dispatch, options.patches,
-                         options.shapes, options.memory,   options.source};
+  const std::string startup = options.hooks_python ? python + "/startup" : "";
+  spool::Control control{spool::kMagic,  options.dispatch, options.patches, options.shapes,
+                         options.memory, options.source,   options.layers};
   store_path(recorder, control.recorder_path);
   store_path(startup, control.python_startup);
   control.window = options.delay.count() > 0 ? spool::Window::Ahead : spool::Window::Open;
@@ -88,6 +90,7 @@ Facts facts_of_launch(const RecordOptions& options) {
   facts.command.set(options.shown_command.empty() ? shell_command(options.program.command)
                                                   : options.shown_command);
   describe_machine(facts);
+  recall_roofline(facts);
   return facts;
 }
 
@@ -96,13 +99,15 @@ void describe_run(const RecordOptions& options, bool has_ended, Recording& recor
   Facts facts = facts_of_launch(options);
   if (has_ended) {
     facts.exit_status.set(std::to_string(recording.ending.exit_code));
+    // Measuring takes every CPU, so it waits until the program has ended.
+    if (!facts.peak_gflop_per_s && trace.events.size() > 0) measure_roofline(facts);
   } else {
     facts.cut.set("the window ended, and the program went on");
   }
   // What the program itself saw is truer than what it was started with.
   facts.overwrite(trace.facts);
   // The peak may have come after the last sample.
-  const double peak_mb = static_cast<double>(recording.ending.peak_resident_bytes) / (1U << 20U);
+  const double peak_mb = to_mb(recording.ending.peak_resident_bytes);
   if (peak_mb > facts.peak_rss_mb.only().value_or(0))
     facts.peak_rss_mb.set(fmt::format("{:.1f}", peak_mb));
   trace.facts = facts;

@@ -11,8 +11,9 @@ struct Recording;
 
 struct RecordOptions {
   Program program;
-  std::string output;  ///< empty for NAME-TIMESTAMP.opscope
-  std::string name;    ///< a program or file that gives NAME
+  std::string output;        ///< empty for NAME-TIMESTAMP.opscope
+  std::string name;          ///< a program or file that gives NAME
+  bool hooks_python = true;  ///< for a model's calls, its layers and its compiled kernels
   bool layers = false;
   bool shapes = false, memory = false, source = false;
   bool dispatch = false;

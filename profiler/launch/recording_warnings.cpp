@@ -154,6 +154,8 @@ std::string failure_hint(const RecordOptions& options, const Recording& recordin
   if (options.dispatch)
     remedies.emplace_back("without --dispatch, whose messages crash some releases of oneDNN");
   if (options.layers) remedies.emplace_back("without --layers");
+  if (options.hooks_python && recording.trace.facts.framework)
+    remedies.emplace_back("with --no-calls");
   if (std::ranges::count(recording.trace.facts.capture.all(), Capture::Patched) > 0)
     remedies.emplace_back("with --no-patch");
   return fmt::format(

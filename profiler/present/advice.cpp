@@ -33,7 +33,7 @@ void add_finding(const Profile& profile, const Finding& finding, Result& result)
        finding.where.text(),
        evidence_text(finding) + (is_bound ? " The saving is an upper bound." : ""), fix,
        known_if(has_saving, is_bound), or_unknown(finding.saving_ms),
-       known_if(has_saving, finding.basis == Basis::Measured)});
+       known_if(has_saving, finding.basis == Basis::Measured), or_unknown(finding.saving_mb)});
   if (!result.footer.empty()) result.footer.emplace_back();
   result.footer.insert(result.footer.end(), {{fmt::format("Finding {}", result.table.rows.size()),
                                               finding_headline(profile, finding)},
@@ -45,6 +45,7 @@ void add_finding(const Profile& profile, const Finding& finding, Result& result)
 }  // namespace
 
 std::string saving_text(const Profile& profile, const Finding& finding) {
+  if (finding.saving_mb) return fmt::format("saves about {:.0f} MB of memory", *finding.saving_mb);
   if (!finding.saving_ms) return "the saving cannot be told from one run";
   const char* how = finding.basis == Basis::Measured     ? "a measured"
                     : finding.basis == Basis::UpperBound ? "at most"
@@ -93,8 +94,10 @@ Result advice_result(const Profile& profile, const Advice& advice) {
   if (advice.findings.empty())
     result.summary.emplace_back("Findings", "none: no rule found waste worth removing");
   // People get paragraphs, so no column has a title.
-  result.table.columns = {{"id"},  {"saving_ms_per_step"}, {"where"},     {"evidence"},
-                          {"fix"}, {"saving_is_bound"},    {"saving_ms"}, {"saving_is_measured"}};
+  result.table.columns = {
+      {"id"},       {"saving_ms_per_step"}, {"where"},     {"evidence"},
+      {"fix"},      {"saving_is_bound"},    {"saving_ms"}, {"saving_is_measured"},
+      {"saving_mb"}};
   for (const Finding& finding : advice.findings) add_finding(profile, finding, result);
   return result;
 }

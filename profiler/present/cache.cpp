@@ -10,9 +10,11 @@ namespace {
 Table capacities_table(const CacheReport& report) {
   Table table{{{"capacity", "Capacity", Unit::Count},
                {"misses", "Misses", Unit::Count},
-               {"create_ms", "Creation (ms)", Unit::Milliseconds}}};
+               {"create_ms", "Creation (ms)", Unit::Milliseconds},
+               {"memory_mb", report.mb_per_entry ? "Memory (MB)" : "", Unit::Number}}};
   for (const auto& [capacity, prediction] : report.at_capacities)
-    table.rows.push_back({capacity, prediction.misses, prediction.create_ms});
+    table.rows.push_back(
+        {capacity, prediction.misses, prediction.create_ms, or_unknown(prediction.memory_mb)});
   return table;
 }
 
@@ -40,9 +42,11 @@ Table misses_table(const Profile& profile, const std::vector<CacheReport::Miss>&
 }
 
 Remarks cache_remarks(const Profile& profile, const CacheReport& report) {
-  std::string capacity =
-      fmt::format("{}; a capacity of {} loses nothing",
-                  counted(report.distinct, "distinct primitive"), report.sufficient_capacity);
+  std::string capacity = counted(report.distinct, "distinct primitive");
+  if (report.mb_per_entry)
+    capacity += fmt::format(" of about {:.0f} KB each", *report.mb_per_entry * 1024);
+  if (report.sufficient_capacity > 0 || report.unexplained_misses == 0)
+    capacity += fmt::format("; a capacity of {} loses nothing", report.sufficient_capacity);
   if (report.unexplained_misses > 0) {
     capacity += fmt::format(
         ". No capacity helps with {}: the cache was emptied, or its key holds more than the log "
@@ -67,7 +71,8 @@ Result cache_result(const Profile& profile, const CacheReport& report) {
                    {"first_uses", report.first_uses},
                    {"new_shapes", report.new_shapes},
                    {"evictions", report.evictions},
-                   {"sufficient_capacity", report.sufficient_capacity}};
+                   {"sufficient_capacity", report.sufficient_capacity},
+                   {"mb_per_entry", or_unknown(report.mb_per_entry)}};
   result.table = report.misses ? misses_table(profile, *report.misses) : capacities_table(report);
   if (report.misses)
     result.sections.push_back(

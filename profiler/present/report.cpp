@@ -37,6 +37,7 @@ Column column_for(const Profile& profile, const Report& report, const ReportFiel
     case Id::Bandwidth: return {field.key, "GB/s", Unit::Number};
     case Id::PageFaults: return {field.key, "Faults", Unit::Count};
     case Id::Allocated: return {field.key, "Alloc MB", Unit::Number};
+    case Id::PeakShare: return {field.key, "Of peak", Unit::Ratio};
     case Id::Self: return {field.key, "Self", Unit::Milliseconds, 1, "Ave"};
     case Id::Depth: return {field.key, "", Unit::Count};
     case Id::KeyName:
@@ -60,6 +61,32 @@ std::string describe_split(const Trace& trace, const TimeSplit& split) {
   }
   if (!trace.has_clock) phrases.emplace_back("outside oneDNN unknown (no timestamps)");
   return join(phrases, ", ");
+}
+
+std::string describe_coverage(const StepCoverage& coverage) {
+  std::vector<std::string> phrases;
+  for (const auto& [ms, what] : {std::pair(coverage.in_ops_ms, "in ops"),
+                                 {coverage.between_ops_ms, "on the way from one op to the next"},
+                                 {coverage.input_wait_ms, "waiting for input"},
+                                 {coverage.unexplained_ms, "in longer gaps of unknown cause"}}) {
+    if (ms > 0) phrases.push_back(format_percent(ms / coverage.all_ms()) + ' ' + what);
+  }
+  return join(phrases, ", ");
+}
+
+/// Empty unless the program generates text.
+std::string describe_generation(const Profile& profile) {
+  std::map<Phase, std::vector<double>> times;
+  for (const auto& calls : profile.phases.generation()) {
+    for (const Phases::Call& call : calls)
+      times[call.phase].push_back(profile.trace.events.duration_ms[call.event]);
+  }
+  std::vector<std::string> phrases;
+  for (const auto& [phase, ms] : times) {
+    phrases.push_back(fmt::format("{}, {} of {} (median)", to_string(phase),
+                                  counted(ms.size(), "call"), format_duration(*median(ms))));
+  }
+  return join(phrases, "; ");
 }
 
 void add_report_totals(const Profile& profile, const Report& report, Result& result) {
@@ -88,6 +115,11 @@ void add_report_totals(const Profile& profile, const Report& report, Result& res
   result.totals.emplace_back("ukernel_ms", or_unknown(totals.ukernel_ms));
   result.totals.emplace_back("page_faults_per_step", or_unknown(totals.page_faults_per_step));
   result.totals.emplace_back("peak_rss_mb", or_unknown(profile.trace.facts.peak_rss_mb.only()));
+  const StepCoverage coverage = report.coverage.value_or(StepCoverage());
+  result.totals.emplace_back("between_ops_ms_per_step",
+                             known_if(report.coverage.has_value(), coverage.between_ops_ms));
+  result.totals.emplace_back("unexplained_ms_per_step",
+                             known_if(report.coverage.has_value(), coverage.unexplained_ms));
 }
 
 Remarks report_remarks(const Profile& profile, const Report& report) {
@@ -104,6 +136,10 @@ Remarks report_remarks(const Profile& profile, const Report& report) {
   Remarks remarks{
       extent_remark(profile),
       {report.split.is_per_step ? "Mean step" : "Time", describe_split(trace, report.split)}};
+  if (report.coverage && report.split.is_per_step && report.coverage->all_ms() > 0)
+    remarks.emplace_back("Wall time", describe_coverage(*report.coverage));
+  if (const std::string phases = describe_generation(profile); !phases.empty())
+    remarks.emplace_back("Phases", phases);
   if (trace.has_compute || trace.has_creations)
     remarks.emplace_back("Cache", describe_cache(trace, report.primitives));
   if (trace.ukernels && trace.ukernels->calls > 0) {

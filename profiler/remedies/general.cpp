@@ -102,6 +102,22 @@ Catalogue general_remedies() {
              {"MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_THRESHOLD_=33554432"},
              "The process then stays at its peak size. Blocks over 32 MB still fault."};
        }},
+      {"balance-ranks", Change::Kind::BalanceRanks,
+       [](const Situation&) {
+         return Instructions{
+             "give every rank as much work, and as many CPUs. `opscope report --by rank,op` shows "
+             "what the late one does more of; if it shows nothing, the delay is outside its ops."};
+       }},
+      {"lift-isa-cap", Change::Kind::LiftIsaCap,
+       [](const Situation&) {
+         return Instructions{"let oneDNN use all that the processor has.",
+                             {"ONEDNN_MAX_CPU_ISA=DEFAULT"}};
+       }},
+      {"cache-capacity", Change::Kind::LowerCacheCapacity,
+       [](const Situation& s) {
+         return Instructions{"lower the capacity.",
+                             {fmt::format("ONEDNN_PRIMITIVE_CACHE_CAPACITY={}", s.change.amount)}};
+       }},
       {"raise-quota", Change::Kind::RaiseCpuQuota,
        [](const Situation&) {
          return Instructions{"raise the container's CPU limit to the number of busy threads."};

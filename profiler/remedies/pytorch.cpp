@@ -54,6 +54,10 @@ Catalogue pytorch_remedies() {
        is_pytorch_1},
       {"compile-freezing", Change::Kind::Fuse,
        [](const Situation&) { return freezing_compiler("", ""); }},
+      {"upgrade-pytorch", Change::Kind::RunAsGraph, [](const Situation&) { return upgrade(""); },
+       is_pytorch_1},
+      {"compile-freezing", Change::Kind::RunAsGraph,
+       [](const Situation&) { return freezing_compiler("for inference, ", ""); }},
       {"channels-last", Change::Kind::KeepLayoutBetweenOps,
        [](const Situation&) {
          return Instructions{"keep activations channels-last.",

@@ -19,6 +19,10 @@ Catalogue tensorflow_remedies() {
               "frozen = tf.function(lambda x: model.stateless_call(trained, others, x)[0])",
               "outputs = frozen(x)"}};
        }},
+      {"tf-function", Change::Kind::RunAsGraph,
+       [](const Situation&) {
+         return Instructions{"run the model as a graph.", {"model = tf.function(model)"}};
+       }},
       {"tf-threads", Change::Kind::SetThreads,
        [](const Situation& s) {
          return Instructions{"set", {fmt::format("TF_NUM_INTRAOP_THREADS={}", s.change.amount)}};

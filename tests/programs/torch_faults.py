@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import json
 import operator
 import resource
@@ -63,6 +64,22 @@ def input_wait():
 
     batches = iter(torch.utils.data.DataLoader(Slow(), num_workers=2 if FIXED else 0))
     return lambda: (next(batches).sum(), time.sleep(0.03))
+
+
+def eager():
+    def with_python_between(x):
+        for _ in range(1 if FIXED else 50):
+            x = x @ x + 0 * sum(range(2000))
+        return x
+    x = torch.zeros(512, 512) if FIXED else torch.zeros(2, 2)
+    return lambda: with_python_between(x)
+
+
+def shapes():
+    """Fifty new sizes a step, or the same fifty."""
+    layer, sizes = torch.nn.Conv2d(16, 16, 3), itertools.count()
+    return lambda: [layer(torch.ones(2, 16, 8 + size % 40, 8 + size // 40))
+                    for size in (range(50) if FIXED else itertools.islice(sizes, 50))]
 
 
 def faults():

@@ -41,7 +41,7 @@ enum class Window : uint8_t { Open, Ahead, Past };
 
 struct Control {
   uint64_t magic;
-  bool with_dispatch, with_patching, with_shapes, with_memory, with_source;
+  bool with_dispatch, with_patching, with_shapes, with_memory, with_source, with_layers;
   uint32_t processes_loaded;
   int32_t write_errno;  ///< once set, no process starts another chunk
   uint32_t lost_count;  ///< may exceed what `lost` holds

@@ -7,11 +7,13 @@
 namespace opscope {
 
 struct OpWork {
-  double flops = 0;             ///< a multiply-add is two
-  std::optional<double> bytes;  ///< each input and the result, once
+  std::optional<double> flops;        ///< a multiply-add is two; unknown where memory is the limit
+  std::optional<double> bytes;        ///< each input and the result, once
+  DataType type = DataType::Unknown;  ///< of the arithmetic
 };
 
-/// Known for products, attention and convolutions that were recorded with their inputs.
+/// Needs the op's inputs. Known for products, attention and convolutions, and for ops that make one
+/// pass over a tensor.
 std::optional<OpWork> work_of(const Label& op);
 
 struct TensorCopy {

@@ -66,6 +66,9 @@ std::optional<OpMeaning> pytorch_op(std::string_view name) {
   if (name.starts_with("Optimizer.")) return OpMeaning{OpClass::Optimizer};
   if (name.ends_with("::AccumulateGrad")) return OpMeaning{OpClass::GradientAccumulation};
   if (name.starts_with("enumerate(DataLoader)#")) return OpMeaning{OpClass::InputWait};
+  if (name.starts_with("c10d::") && !contains(name, "send") && !contains(name, "recv"))
+    return OpMeaning{OpClass::Collective};
+  if (is_compiled_region(name)) return OpMeaning{OpClass::CompiledRegion};
   if (name == kProfilerStep) return OpMeaning{OpClass::ProfilerStep};
   return std::nullopt;
 }

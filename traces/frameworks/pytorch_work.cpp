@@ -8,7 +8,8 @@ namespace {
 
 /// A result's elements, and the multiply-adds behind them all.
 struct Arithmetic {
-  double result_elements = 0, multiply_adds = 0;
+  double result_elements = 0;
+  std::optional<double> multiply_adds;
 };
 
 double size_from_end(const Dims& dims, size_t place) {
@@ -35,9 +36,22 @@ std::optional<Arithmetic> attention(const Dims& query, const Dims& key, const Di
       queries * size_from_end(key, 2) * (size_from_end(query, 1) + size_from_end(value, 1))};
 }
 
+bool keeps_its_inputs_size(const Label& op) {
+  const std::vector<OpInput>& in = op.inputs.tensors;
+  const OpClass kind = op.op_class();
+  const bool is_one_pass = op.meaning.is_fusible || kind == OpClass::Softmax ||
+                           op.name == "aten::layer_norm" || op.name == "aten::mul";
+  return is_one_pass && std::ranges::all_of(in, [&](const OpInput& other) {
+           return other.dims == in[0].dims || (other.dims.size() <= 1 && in[0].dims.size() > 1);
+         });
+}
+
 std::optional<Arithmetic> arithmetic_of(const Label& op) {
   const std::vector<OpInput>& in = op.inputs.tensors;
-  if (in.size() < 2 || !std::ranges::all_of(in, &OpInput::has_sizes)) return std::nullopt;
+  if (in.empty() || !std::ranges::all_of(in, &OpInput::has_sizes)) return std::nullopt;
+  if (op.name.starts_with("aten::") && keeps_its_inputs_size(op))
+    return Arithmetic{element_count(in[0].dims)};
+  if (in.size() < 2) return std::nullopt;
   const std::string_view name = op.name;
   if (is_linear_layer(op) || name == "mkldnn::_linear_pointwise")
     return matrix_product(in[0].dims, Dims(in[1].dims.rbegin(), in[1].dims.rend()));
@@ -61,7 +75,8 @@ std::optional<Arithmetic> arithmetic_of(const Label& op) {
 std::optional<OpWork> work_of(const Label& op) {
   const auto arithmetic = arithmetic_of(op);
   if (!arithmetic) return std::nullopt;
-  OpWork work{.flops = 2 * arithmetic->multiply_adds};
+  OpWork work{.type = op.inputs.tensors[0].type};
+  if (arithmetic->multiply_adds) work.flops = 2 * *arithmetic->multiply_adds;
   double bytes = arithmetic->result_elements * type_size(op.inputs.tensors[0].type).value_or(0);
   for (const OpInput& input : op.inputs.tensors) {
     const auto element_bytes = type_size(input.type);

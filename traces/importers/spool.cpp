@@ -14,6 +14,7 @@
 #include "traces/importers/spool_records.hpp"
 #include "traces/importers/verbose_record.hpp"
 #include "traces/support/error.hpp"
+#include "traces/support/quantities.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -144,9 +145,7 @@ class SpoolReader {
                                   seen.user_ns, seen.system_ns, seen.throttled_ns});
       }
     }
-    if (peak_bytes > 0)
-      trace_.facts.peak_rss_mb.set(
-          fmt::format("{:.1f}", static_cast<double>(peak_bytes) / (1U << 20U)));
+    if (peak_bytes > 0) trace_.facts.peak_rss_mb.set(fmt::format("{:.1f}", to_mb(peak_bytes)));
   }
 
   /// Details hold for their thread's next event, which may lie in a later chunk.

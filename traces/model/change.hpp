@@ -31,6 +31,10 @@ struct Change {
     MoveProductsOntoOnednn,
     DropLayoutCopies,
     LoadInputsInParallel,
+    RunAsGraph,
+    BalanceRanks,
+    LiftIsaCap,
+    LowerCacheCapacity,
   };
   Kind kind{};
   int64_t amount = 0;  ///< a capacity or a number of threads

@@ -18,6 +18,9 @@ constexpr std::tuple kFactKeys{std::pair("source", &Facts::source),
                                std::pair("cpu_quota", &Facts::cpu_quota),
                                std::pair("clock_resolution_ns", &Facts::clock_resolution_ns),
                                std::pair("peak_rss_mb", &Facts::peak_rss_mb),
+                               std::pair("peak_gflop_per_s", &Facts::peak_gflop_per_s),
+                               std::pair("peak_gb_per_s", &Facts::peak_gb_per_s),
+                               std::pair("cpu_isa", &Facts::cpu_isa),
                                std::pair("pair", &Facts::pair),
 
                                std::pair("framework", &Facts::framework),
@@ -117,7 +120,13 @@ bool parse_fact(std::string_view text, Isa& value) {
   value = {.is_x86 = contains(text, "Intel"),
            .has_avx = contains(lowercase(text), "avx"),
            .has_bf16 = is_avx10 || contains(text, "bfloat16"),
-           .has_f16 = is_avx10 || contains(text, " float16")};
+           .has_f16 = is_avx10 || contains(text, " float16"),
+           .has_amx = contains(text, "AMX")};
+  value.flops_per_instruction = is_avx10 || contains(text, "AVX-512") ? 32
+                                : contains(text, "AVX2")              ? 16
+                                : value.has_avx                       ? 8
+                                : contains(text, "SSE")               ? 4
+                                                                      : 0;
   return !text.empty();
 }
 

@@ -32,7 +32,9 @@ struct FrameworkRelease {
 
 /// What an instruction set offers.
 struct Isa {
-  bool is_x86 = false, has_avx = false, has_bf16 = false, has_f16 = false;
+  bool is_x86 = false, has_avx = false, has_bf16 = false, has_f16 = false, has_amx = false;
+  /// The most f32 operations that one instruction does.
+  int flops_per_instruction = 0;
 };
 
 /// For a fact that is only shown.
@@ -101,9 +103,12 @@ struct Facts {
   Fact<int64_t> exit_status, cpus, clock_resolution_ns;
   Fact<double> cpu_quota;    ///< a container's limit, in CPUs
   Fact<double> peak_rss_mb;  ///< of the largest process
+  /// The roofline: f32 arithmetic and main memory, on all the CPUs.
+  Fact<double> peak_gflop_per_s, peak_gb_per_s;
   Fact<FrameworkRelease> framework;
   Fact<Version> onednn_version;
-  Fact<Isa> isa;
+  Fact<Isa> isa;      ///< that oneDNN used
+  Fact<Isa> cpu_isa;  ///< that the processor has
   Fact<Runtime> runtime;
   Fact<int64_t> threads;
   Fact<Capture> capture;

@@ -32,6 +32,10 @@ enum class OpClass : uint8_t {
   ProfilerStep,
   /// The wait for the next batch.
   InputWait,
+  /// An exchange that all the ranks of a job take part in.
+  Collective,
+  /// A range whose ops a compiler scheduled, and no interpreter.
+  CompiledRegion,
 };
 
 struct OpMeaning {

@@ -40,7 +40,10 @@ void append_trace(Trace& merged, const Trace& part) {
   const auto first_process = static_cast<uint32_t>(merged.processes.size());
   const auto first_thread = static_cast<uint32_t>(merged.threads.size());
   const uint32_t buffer_offset = last_index(merged.buffer_sets);
-  for (const Process& process : part.processes) merged.add_process(process);
+  for (Process process : part.processes) {
+    process.clock += first_process;
+    merged.add_process(std::move(process));
+  }
   for (const Thread& thread : part.threads) {
     merged.add_thread({thread.process + first_process, thread.tid});
   }
@@ -221,6 +224,14 @@ void Trace::require_primitives(std::string_view user) const {
       "{} needs oneDNN's primitives, and {} ({}) has ops only; use `opscope record` or a verbose "
       "log",
       user, facts.file.text(), facts.source.text());
+}
+
+bool Trace::has_op_inputs() const {
+  // A call of a text model always has its count of tokens, which has no type.
+  return std::ranges::any_of(labels, [](const Label& label) {
+    return std::ranges::any_of(
+        label.inputs.tensors, [](const OpInput& input) { return input.type != DataType::Unknown; });
+  });
 }
 
 void Trace::finish() {

@@ -129,6 +129,8 @@ struct Process {
   std::string name;
   std::optional<int64_t> rank;  ///< in a distributed job
   std::string host;
+  /// Merged files each start at 0, so only processes with the same number share a clock.
+  uint32_t clock = 0;
 };
 
 /// What a process did to its memory while an event lasted, with all that ran inside it.
@@ -222,6 +224,8 @@ class Trace {
     return events.usage_of(event) != 0 ? &usages[events.usage[event]] : nullptr;
   }
   bool has(EventKind kind) const;
+  /// Whether it was recorded with `--shapes`.
+  bool has_op_inputs() const;
 
   /// Orders the events and makes the first one start at 0.
   void finish();

@@ -40,8 +40,9 @@ CallPositions main_calls(const Units& process, EventKind kind) {
                                    return entry.second.ms;
                                  })->second.calls;
   // `model.forward(x)` leaves the model's parts outermost, and a shared block recurs among them.
+  const bool are_modules = kind == EventKind::Layer || trace.facts.ran_on(Framework::PyTorch);
   const bool is_block =
-      kind == EventKind::Layer && std::ranges::any_of(callees, [&](const auto& entry) {
+      are_modules && std::ranges::any_of(callees, [&](const auto& entry) {
         const CallPositions& other = entry.second.calls;
         return other.back() > longest.front() && 2 * other.size() <= longest.size();
       });

@@ -38,8 +38,9 @@ std::pair<Steps::Source, std::vector<Lane>> find_lanes(const Trace& trace, const
   using enum Steps::Source;
   if (auto marked = marked_lanes(trace, nesting, step_op); !marked.empty())
     return {Marked, std::move(marked)};
-  if (auto graph_runs = called_lanes(trace, nesting, EventKind::Call); !graph_runs.empty())
-    return {Calls, std::move(graph_runs)};
+  if (auto calls = called_lanes(trace, nesting, EventKind::Call); !calls.empty())
+    return {Calls, std::move(calls)};
+  // Traces of format 1 have no calls, but may have layers.
   std::vector<Lane> module_calls = called_lanes(trace, nesting, EventKind::Layer);
   std::vector<Lane> inferred = inferred_lanes(trace, nesting);
   // Where the two agree, inference also knows which work leads up to a call.

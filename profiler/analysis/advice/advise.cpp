@@ -19,11 +19,15 @@ constexpr double kWorthMentioning = 0.005;
 std::vector<Finding> find_all(advice::Inquiry& inquiry) {
   std::vector<Finding> findings;
   for (const auto& [id, rule] : kRules) {
+    const bool spreads_lost_time = inquiry.spreads_lost_time();
     auto finding = rule(inquiry);
     if (!finding ||
         (finding->saving_ms && *finding->saving_ms <= kWorthMentioning * inquiry.whole_ms()))
       continue;
     finding->id = id;
+    // Its events may hold less than their share of that time.
+    if (spreads_lost_time && finding->basis == advice::kUpperBound)
+      finding->basis = Finding::Basis::Estimate;
     findings.push_back(std::move(*finding));
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::saving_ms);

@@ -85,6 +85,31 @@ std::optional<Finding> cache_evictions(Inquiry& inquiry) {
                  .rows = MissRows{MissReason::Eviction}};
 }
 
+std::optional<Finding> cache_memory(Inquiry& inquiry) {
+  constexpr double kLeastMb = 16, kLeastShareOfPeak = 0.05, kAffordableShareOfTime = 0.005;
+  const CacheModel& cache = inquiry.cache;
+  if (!cache.mb_per_entry()) return std::nullopt;
+  const int64_t capacity = configured_capacity(inquiry.trace).value_or(kDefaultCapacity);
+  const CacheModel::Prediction now = cache.predict(capacity);
+  for (int64_t lower = 16; lower < capacity; lower *= 2) {
+    const CacheModel::Prediction then = cache.predict(lower);
+    if (then.create_ms - now.create_ms > kAffordableShareOfTime * inquiry.whole_ms()) continue;
+    const double saving_mb = *now.memory_mb - *then.memory_mb;
+    const double peak_mb = inquiry.trace.facts.peak_rss_mb.only().value_or(0);
+    if (saving_mb < std::max(kLeastMb, kLeastShareOfPeak * peak_mb)) break;
+    return Finding{.saving_mb = saving_mb,
+                   .where = {{"the primitive cache"}},
+                   .evidence = fmt::format(
+                       "The cache holds about {:.0f} MB, mostly of primitives that are "
+                       "not used again. A capacity of {} would add {} to this run.",
+                       *now.memory_mb, lower,
+                       counted(static_cast<uint64_t>(then.misses - now.misses), "miss", "misses")),
+                   .changes = {{Change::Kind::LowerCacheCapacity, lower}},
+                   .rows = MissRows{}};
+  }
+  return std::nullopt;
+}
+
 std::optional<Finding> repeated_creation(Inquiry& inquiry) {
   // A framework's users cannot act on this, and inside its ops the time before a creation is its
   // own.

@@ -40,6 +40,7 @@ struct Finding {
   std::string_view id;
   /// Over all the steady steps, or the whole trace if it has none; unknown if it cannot be told.
   std::optional<double> saving_ms;
+  std::optional<double> saving_mb;  ///< for a finding about memory
   Basis basis = Basis::Estimate;
   Ranked where;
   std::string evidence;

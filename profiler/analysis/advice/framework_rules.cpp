@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "profiler/analysis/advice/rules.hpp"
-#include "profiler/analysis/common/resource_use.hpp"
+#include "profiler/analysis/common/step_coverage.hpp"
 #include "profiler/analysis/layouts/framework_conversions.hpp"
 #include "traces/frameworks/op_work.hpp"
 #include "traces/support/quantities.hpp"
@@ -38,12 +38,13 @@ std::optional<Finding> page_faults(Inquiry& inquiry) {
   constexpr double kFewestFaults = 200;
   // A fault takes a few microseconds, so system time beyond this is spent on something else.
   constexpr double kLongestFaultMs = 0.01;
-  const ResourceUse use = steady_resource_use(inquiry.profile);
+  const ResourceUse& use = inquiry.resources;
   if (!use.page_faults || !use.system_ms || *use.page_faults < kFewestFaults) return std::nullopt;
   const double step_ms = std::min(
       {*use.system_ms, *use.page_faults * kLongestFaultMs, inquiry.profile.steps.mean_steady_ms()});
   const double saving_ms = step_ms * inquiry.profile.steps.steady_count();
   if (saving_ms < kNotableShare * inquiry.whole_ms()) return std::nullopt;
+  inquiry.take_page_faults(step_ms);
   return Finding{
       .saving_ms = saving_ms,
       .where = faulting_ops(inquiry),
@@ -51,23 +52,27 @@ std::optional<Finding> page_faults(Inquiry& inquiry) {
           "{} page faults and {} of system time a step. Memory that a step "
           "frees goes back to the kernel, and the next step faults it in again.",
           with_thousands(std::llround(*use.page_faults)), format_duration(*use.system_ms)),
-      .caveat =
-          "The faults fall in whatever first writes to new memory, often a reorder, so other "
-          "findings' savings can include some of this time.",
+      .caveat = measured_memory(inquiry.trace)
+                    ? "The other findings' savings leave this time out."
+                    : "The other findings' savings are each cut by the same share, since only "
+                      "`record --memory` shows where the faults fell.",
       .changes = {{Change::Kind::KeepPages}}};
 }
 
 std::optional<Finding> cpu_throttled(Inquiry& inquiry) {
   const Steps& steps = inquiry.profile.steps;
   const auto quota = inquiry.trace.facts.cpu_quota.only();
-  const auto throttled_ms = steady_resource_use(inquiry.profile).throttled_ms;
+  const auto throttled_ms = inquiry.resources.throttled_ms;
   if (!throttled_ms || *throttled_ms <= kNotableShare * steps.mean_steady_ms()) return std::nullopt;
+  // The kernel sums the stops over the CPUs, and they stop together.
+  const double threads = std::max<double>(inquiry.trace.facts.threads.only().value_or(1), 1);
+  inquiry.take_stops(std::min(*throttled_ms / threads, steps.mean_steady_ms()));
   return Finding{
       .saving_ms = std::min(*throttled_ms, steps.mean_steady_ms()) * steps.steady_count(),
       .basis = kUpperBound,
       .where = {{"the whole step"}},
       .evidence = fmt::format("A CPU quota{} stopped the program for {} a step, summed over the "
-                              "CPUs. The stops lengthen whichever ops they fall in.",
+                              "CPUs. The other findings' savings leave that time out.",
                               quota ? fmt::format(" of {:g} CPU(s)", *quota) : "",
                               format_duration(*throttled_ms)),
       .changes = {{Change::Kind::RaiseCpuQuota}}};
@@ -131,8 +136,29 @@ std::optional<Finding> conversions_by_framework(Inquiry& inquiry) {
                  .rows = ConversionRows{}};
 }
 
+std::optional<Finding> eager_overhead(Inquiry& inquiry) {
+  constexpr double kLeastShare = 0.2;
+  const Facts& facts = inquiry.trace.facts;
+  if (!facts.ran_on(Framework::PyTorch) && !facts.ran_on(Framework::TensorFlow))
+    return std::nullopt;
+  const auto coverage = step_coverage(inquiry.profile);
+  if (!coverage || coverage->between_eager_ops_ms <= kLeastShare * coverage->all_ms())
+    return std::nullopt;
+  return Finding{
+      .saving_ms = coverage->between_eager_ops_ms * inquiry.profile.steps.steady_count(),
+      .basis = kUpperBound,
+      .where = {{"between the ops"}},
+      .evidence = fmt::format("{} of a step goes to Python and the framework, on the way between "
+                              "{} that are started one by one.",
+                              format_percent(coverage->between_eager_ops_ms / coverage->all_ms()),
+                              counted(static_cast<uint64_t>(std::llround(coverage->ops)), "op")),
+      .changes = {{.kind = Change::Kind::RunAsGraph}}};
+}
+
 std::optional<Finding> input_wait(Inquiry& inquiry) {
   const Trace& trace = inquiry.trace;
+  if (std::ranges::count(trace.labels, OpClass::InputWait, &Label::op_class) == 0)
+    return std::nullopt;
   Claim claim;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     if (trace.events.kind[event] != EventKind::Range ||

@@ -30,11 +30,35 @@ Inquiry::Inquiry(const Profile& subject)
       cache(subject),
       scope{.steady_only = subject.steps.steady_count() > 0},
       spent(overview(subject, scope)),
+      resources(steady_resource_use(subject)),
+      stalls_(subject),
       claimed_(trace.events.size(), false),
-      runs_model_(trace.processes.size(), !trace.has(EventKind::Execution)) {
-  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+      runs_model_(trace.processes.size(),
+                  trace.processes.size() == 1 || !trace.has(EventKind::Execution)) {
+  for (uint32_t event = 0; runs_model_.size() > 1 && event < trace.events.size(); ++event) {
     if (is_primitive(trace.events.kind[event])) runs_model_[trace.process_of(event)] = true;
   }
+}
+
+void Inquiry::take_page_faults(double ms_per_step) {
+  if (measured_memory(trace)) {
+    ms_per_fault_ = ms_per_step / resources.page_faults.value_or(1);
+  } else {
+    spread_share_ += ms_per_step / profile.steps.mean_steady_ms();
+  }
+}
+
+void Inquiry::take_stops(double ms_per_step) {
+  is_throttled_ = true;
+  spread_share_ += ms_per_step / profile.steps.mean_steady_ms();
+}
+
+double Inquiry::own_ms(uint32_t event) const {
+  // A quota's stops look like stalls, and must not be taken out twice.
+  double ms = is_throttled_ ? trace.events.duration_ms[event] : stalls_.usual_ms(event);
+  if (const Usage* usage = trace.usage(event))
+    ms -= std::min(ms, ms_per_fault_ * static_cast<double>(usage->page_faults));
+  return ms * (1 - std::min(spread_share_, 1.0));
 }
 
 void Inquiry::note_place(Claim& claim, uint32_t event, double ms) const {
@@ -54,7 +78,7 @@ bool Inquiry::take(Claim& claim, uint32_t event, double share) {
   if (!is_open(event) || !is_in_model_process(event)) return false;
   claimed_[event] = true;
   ++claim.events;
-  note_place(claim, event, share * trace.events.duration_ms[event]);
+  note_place(claim, event, share * own_ms(event));
   return true;
 }
 
@@ -78,7 +102,8 @@ double Inquiry::creation_ms(uint32_t event) const {
 
 bool Inquiry::take_creation(Claim& claim, uint32_t event, double kept_ms) {
   if (!take(claim, event, 0)) return false;
-  note_place(claim, event, std::max(creation_ms(event) - kept_ms, 0.0));
+  const double lost_ms = trace.events.duration_ms[event] - own_ms(event);
+  note_place(claim, event, std::max(creation_ms(event) - lost_ms - kept_ms, 0.0));
   return true;
 }
 

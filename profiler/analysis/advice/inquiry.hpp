@@ -4,6 +4,8 @@
 
 #include "profiler/analysis/advice/finding.hpp"
 #include "profiler/analysis/common/costs.hpp"
+#include "profiler/analysis/common/resource_use.hpp"
+#include "profiler/analysis/common/stalls.hpp"
 
 namespace opscope::advice {
 
@@ -47,6 +49,14 @@ class Inquiry {
   /// The steady steps, or everything in a trace that has none.
   const Selection scope;
   const Overview spent;
+  const ResourceUse resources;
+
+  /// Gives so much of each step to page faults, or to a quota's stops. Later claims get that much
+  /// less of the events that it fell in.
+  void take_page_faults(double ms_per_step);
+  void take_stops(double ms_per_step);
+  /// Whether such time was spread over all events, for want of knowing where it fell.
+  bool spreads_lost_time() const { return spread_share_ > 0; }
 
   bool is_open(uint32_t event) const { return !claimed_[event] && scope.holds(profile, event); }
   /// Whether its process uses oneDNN, if any does. A data loader's workers run beside the model,
@@ -76,6 +86,12 @@ class Inquiry {
  private:
   void note_place(Claim& claim, uint32_t event, double ms) const;
 
+  /// Less stalls, and what page faults and a quota took.
+  double own_ms(uint32_t event) const;
+
+  const Stalls stalls_;
+  double ms_per_fault_ = 0, spread_share_ = 0;
+  bool is_throttled_ = false;
   std::vector<bool> claimed_, runs_model_;
 };
 

@@ -93,6 +93,28 @@ std::optional<Finding> reference_kernel(Inquiry& inquiry) {
                  .rows = ReportRows{GroupKey::Impl, impls.top().names}};
 }
 
+std::optional<Finding> isa_unused(Inquiry& inquiry) {
+  const Facts& facts = inquiry.trace.facts;
+  const Isa used = facts.isa.only().value_or(Isa()), offered = facts.cpu_isa.only().value_or(Isa());
+  const std::string cap = facts.onednn_setting("MAX_CPU_ISA");
+  if (cap.empty() || used.flops_per_instruction == 0 ||
+      used.flops_per_instruction >= offered.flops_per_instruction)
+    return std::nullopt;
+  const double share = 1 - 1.0 * used.flops_per_instruction / offered.flops_per_instruction;
+  const Claim claim =
+      take_by_descriptor(inquiry, [&](const Descriptor& d) { return d.flops() ? share : 0; });
+  if (claim.events == 0) return std::nullopt;
+  return Finding{
+      .saving_ms = claim.saving_ms,
+      .where = inquiry.where(claim),
+      .evidence = fmt::format("ONEDNN_MAX_CPU_ISA={} holds {} to \"{}\", on a processor with {}.",
+                              cap, inquiry.how_many(claim.events, "primitive"), facts.isa.text(),
+                              facts.cpu_isa.text()),
+      .caveat = "The saving assumes that speed goes with the width of the instructions.",
+      .changes = {{Change::Kind::LiftIsaCap}},
+      .rows = ReportRows{GroupKey::Impl}};
+}
+
 std::optional<Finding> channel_padding(Inquiry& inquiry) {
   constexpr double kWorthNoting = 0.2;  // a quarter more channels than are real
   const Claim claim = take_by_descriptor(inquiry, [](const Descriptor& d) {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "traces/steps/signatures.hpp"
+#include "traces/support/statistics.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -74,6 +75,7 @@ CacheModel::CacheModel(const Profile& profile) : trace_(&profile.trace) {
   set_unexplained_apart(profile.trace);
   find_new_shapes(profile);
   measure_costs(profile.trace);
+  measure_memory(profile.trace);
 }
 
 void CacheModel::measure_distances(const Trace& trace) {
@@ -104,6 +106,7 @@ void CacheModel::measure_distances(const Trace& trace) {
       latest.add(previous = position, 1);
     }
     distinct_ += keys;
+    distinct_by_process_.push_back(keys);
   }
 }
 
@@ -181,8 +184,29 @@ void CacheModel::measure_costs(const Trace& trace) {
   miss_ms_ = means(false);
 }
 
+void CacheModel::measure_memory(const Trace& trace) {
+  constexpr double kPageBytes = 4096;
+  // A full cache reuses the memory of what it evicts.
+  std::vector<int64_t> room(trace.processes.size(),
+                            configured_capacity(trace).value_or(kDefaultCapacity));
+  std::vector<double> faults;
+  for (const CacheAccess& access : accesses_) {
+    const Usage* usage = trace.usage(access.event);
+    if (usage != nullptr && access.reason != MissReason::None &&
+        room[trace.process_of(access.event)]-- > 0)
+      faults.push_back(static_cast<double>(usage->page_faults));
+  }
+  if (!faults.empty())
+    mb_per_entry_ = to_mb(kPageBytes * sum_of(faults)) / static_cast<double>(faults.size());
+}
+
 CacheModel::Prediction CacheModel::predict(int64_t capacity) const {
   Prediction prediction;
+  if (mb_per_entry_) {
+    prediction.memory_mb = 0;
+    for (const int64_t distinct : distinct_by_process_)
+      *prediction.memory_mb += *mb_per_entry_ * static_cast<double>(std::min(distinct, capacity));
+  }
   for (const CacheAccess& access : accesses_) {
     const bool misses = access.needed_capacity == kNone || access.needed_capacity > capacity;
     const uint32_t descriptor = trace_->events.subject[access.event];

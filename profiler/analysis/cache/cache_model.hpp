@@ -38,7 +38,10 @@ class CacheModel {
   struct Prediction {
     int64_t misses = 0;
     double create_ms = 0;
+    std::optional<double> memory_mb;  ///< of the entries that are held at the end
   };
+  /// From the pages that the misses touched for the first time; needs `record --memory`.
+  std::optional<double> mb_per_entry() const { return mb_per_entry_; }
   Prediction predict(int64_t capacity) const;
   /// Means for this descriptor, or over all where it has none.
   double hit_ms(uint32_t descriptor) const { return hit_ms_[descriptor]; }
@@ -48,11 +51,14 @@ class CacheModel {
   void set_unexplained_apart(const Trace& trace);
   void find_new_shapes(const Profile& profile);
   void measure_costs(const Trace& trace);
+  void measure_memory(const Trace& trace);
 
   const Trace* trace_;
   std::vector<CacheAccess> accesses_;
   std::vector<std::vector<std::string>> varying_sizes_;
   std::vector<double> hit_ms_, miss_ms_;
+  std::vector<int64_t> distinct_by_process_;
+  std::optional<double> mb_per_entry_;
   int64_t distinct_ = 0, sufficient_capacity_ = 0, unexplained_misses_ = 0;
 };
 

@@ -29,7 +29,8 @@ CacheReport cache_report(const Profile& profile, const CacheModel& model,
   CacheReport report{.costs = overview(profile, options.selection).primitives,
                      .distinct = model.distinct(),
                      .sufficient_capacity = model.sufficient_capacity(),
-                     .unexplained_misses = model.unexplained_misses()};
+                     .unexplained_misses = model.unexplained_misses(),
+                     .mb_per_entry = model.mb_per_entry()};
   if (!report.costs.knows_cache(trace))
     throw Error("the cache's behaviour is {}",
                 trace.has_creations ? "unknown: this oneDNN does not report hits" : kNoCreateLines);

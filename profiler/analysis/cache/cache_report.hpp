@@ -15,6 +15,7 @@ struct CacheReport {
   PrimitiveCosts costs;
   int64_t first_uses = 0, new_shapes = 0, evictions = 0;
   int64_t distinct = 0, sufficient_capacity = 0, unexplained_misses = 0;  ///< as in CacheModel
+  std::optional<double> mb_per_entry;
   std::vector<std::pair<int64_t, CacheModel::Prediction>> at_capacities;
 
   struct Miss {

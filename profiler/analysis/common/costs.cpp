@@ -33,6 +33,7 @@ void RowCosts::add(const RowCosts& other) {
   primitives.add(other.primitives);
   add_known(flops, other.flops);
   add_known(bytes, other.bytes);
+  add_known(roofline_ms, other.roofline_ms);
   add_known(page_faults, other.page_faults);
   add_known(allocated_bytes, other.allocated_bytes);
 }

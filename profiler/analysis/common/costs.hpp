@@ -42,7 +42,7 @@ struct RowCosts {
   Sum total_ms;
   PrimitiveCosts primitives;
   /// Unknown once one call's is.
-  std::optional<double> flops = 0.0, bytes = 0.0;
+  std::optional<double> flops = 0.0, bytes = 0.0, roofline_ms = 0.0;
   std::optional<double> page_faults = 0.0, allocated_bytes = 0.0;
 
   void add_call(double ms) {

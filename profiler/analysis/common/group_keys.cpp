@@ -9,7 +9,7 @@
 namespace opscope {
 namespace {
 
-constexpr std::array<GroupKeyInfo, 15> kKeys{{{GroupKey::Op, "op", false},
+constexpr std::array<GroupKeyInfo, 16> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Layer, "layer", false},
                                               {GroupKey::Primitive, "primitive", true},
                                               {GroupKey::Impl, "impl", true},
@@ -23,19 +23,11 @@ constexpr std::array<GroupKeyInfo, 15> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Inputs, "inputs", false},
                                               {GroupKey::Source, "source", false},
                                               {GroupKey::Rank, "rank", false},
-                                              {GroupKey::Host, "host", false}}};
+                                              {GroupKey::Host, "host", false},
+                                              {GroupKey::Phase, "phase", false}}};
 
-enum Direction : uint8_t { kUnspecified, kForward, kBackward, kUpdate };
+/// In the order of Phase.
 constexpr std::array kDirectionNames{"(unspecified)", "forward", "backward", "update"};
-
-/// An optimiser may be a range around ops, or an op itself.
-bool is_in_optimizer(const Profile& profile, uint32_t event) {
-  for (; event != kNone; event = profile.nesting.parent(event)) {
-    if (is_primitive(profile.trace.events.kind[event])) continue;
-    if (profile.trace.label(event).op_class() == OpClass::Optimizer) return true;
-  }
-  return false;
-}
 
 std::string or_else(const std::string& text, const char* fallback) {
   return text.empty() ? fallback : text;
@@ -127,9 +119,8 @@ uint32_t Grouper::source(uint32_t event) const {
     case GroupKey::Op: return op == kNone ? 0 : trace.events.subject[op] + 1;
     case GroupKey::Layer: return profile_->nesting.layer_label(op == kNone ? event : op) + 1;
     case GroupKey::Direction:
-      if (profile_->nesting.in_backward_pass(event)) return kBackward;
-      if (is_in_optimizer(*profile_, event)) return kUpdate;
-      return op != kNone || trace.descriptor(event).is_forward() ? kForward : kUnspecified;
+      return static_cast<uint32_t>(training_phase(trace, profile_->nesting, event));
+    case GroupKey::Phase: return static_cast<uint32_t>(profile_->phases.of(event));
     case GroupKey::Thread: return trace.events.thread[event];
     case GroupKey::Rank:
     case GroupKey::Host:
@@ -154,6 +145,7 @@ std::string Grouper::source_name(uint32_t source) const {
       return or_else(source == 0 ? "" : trace.labels[source - 1].source, "(no source)");
     case GroupKey::Layer: return source == 0 ? "(no layer)" : trace.labels[source - 1].layer;
     case GroupKey::Direction: return kDirectionNames.at(source);
+    case GroupKey::Phase: return std::string(to_string(static_cast<Phase>(source)));
     case GroupKey::Thread: {
       const Thread& thread = trace.threads[source];
       const std::string tid = thread.tid ? std::to_string(*thread.tid) : "(unknown)";

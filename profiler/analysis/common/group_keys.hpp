@@ -21,7 +21,8 @@ enum class GroupKey : uint8_t {
   Inputs,
   Source,
   Rank,
-  Host
+  Host,
+  Phase
 };
 
 struct GroupKeyInfo {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "layouts/layout.hpp"
-#include "traces/frameworks/op_work.hpp"
+#include "profiler/analysis/common/roofline.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -42,8 +42,15 @@ class GroupIndex {
 std::vector<RowCosts> work_per_descriptor(const Trace& trace) {
   std::vector<RowCosts> work(trace.descriptors.size());
   for (size_t i = 0; i < work.size(); ++i) {
-    work[i].flops = trace.descriptors[i].flops();
-    work[i].bytes = moved_bytes(trace.descriptors[i]);
+    const Descriptor& d = trace.descriptors[i];
+    work[i].flops = d.flops();
+    work[i].bytes = moved_bytes(d);
+    if (d.engine != Engine::Cpu || d.source() == nullptr) {
+      work[i].roofline_ms.reset();
+    } else {
+      work[i].roofline_ms =
+          roofline_ms({d.flops(), work[i].bytes, d.source()->type.value}, trace.facts);
+    }
   }
   return work;
 }
@@ -63,21 +70,25 @@ std::unordered_map<uint32_t, OpWork> work_per_op(const Profile& profile) {
     if (is_counted[event] || trace.events.kind[event] != EventKind::Op) continue;
     const auto& work = by_label[trace.events.subject[event]];
     const OpClass outer = trace.label(op).op_class();
-    if (!work || (op != event && outer != OpClass::Convolution && outer != OpClass::Product))
+    if (!work || (op != event &&
+                  (!work->flops || (outer != OpClass::Convolution && outer != OpClass::Product))))
       continue;
     is_counted[event] = true;
-    OpWork& sum = by_op.try_emplace(op, OpWork{0, 0.0}).first->second;
-    sum.flops += work->flops;
+    OpWork& sum = by_op.try_emplace(op, OpWork{0.0, 0.0, work->type}).first->second;
+    add_known(sum.flops, work->flops);
     add_known(sum.bytes, work->bytes);
   }
   return by_op;
 }
 
-void add_op_work(RowCosts& costs, const std::unordered_map<uint32_t, OpWork>& by_op, uint32_t op) {
+void add_op_work(RowCosts& costs, const std::unordered_map<uint32_t, OpWork>& by_op, uint32_t op,
+                 const Facts& facts) {
   const auto found = by_op.find(op);
-  const bool is_known = found != by_op.end();
-  add_known(costs.flops, is_known ? std::optional(found->second.flops) : std::nullopt);
-  add_known(costs.bytes, is_known ? found->second.bytes : std::nullopt);
+  static const OpWork unknown;
+  const OpWork& work = found != by_op.end() ? found->second : unknown;
+  add_known(costs.flops, work.flops);
+  add_known(costs.bytes, work.bytes);
+  add_known(costs.roofline_ms, roofline_ms(work, facts));
 }
 
 }  // namespace
@@ -89,13 +100,19 @@ bool sums_ops(const Profile& profile, const std::vector<GroupKey>& keys) {
          std::ranges::none_of(keys, [](GroupKey key) { return info(key).of_primitive; });
 }
 
+bool has_speeds(const Profile& profile, const std::vector<GroupKey>& keys) {
+  const auto has = [&](GroupKey key) { return std::ranges::count(keys, key) > 0; };
+  return has(GroupKey::Shape) || has(GroupKey::Inputs) ||
+         (sums_ops(profile, keys) && profile.trace.has_op_inputs());
+}
+
 std::vector<Group> group_events(const Profile& profile, const std::vector<GroupKey>& keys,
                                 const Selection& selection, const GroupingExtras& extras) {
   const Trace& trace = profile.trace;
   const bool of_ops = sums_ops(profile, keys);
   const bool has_shapes = std::ranges::find(keys, GroupKey::Shape) != keys.end();
   const auto work = has_shapes ? work_per_descriptor(trace) : std::vector<RowCosts>();
-  const bool has_inputs = !has_shapes && std::ranges::count(keys, GroupKey::Inputs) > 0;
+  const bool has_inputs = !has_shapes && has_speeds(profile, keys);
   const auto op_work = has_inputs ? work_per_op(profile) : std::unordered_map<uint32_t, OpWork>();
   const bool has_usage = !trace.events.usage.empty();
   GroupIndex index(profile, keys, extras.layers);
@@ -112,7 +129,7 @@ std::vector<Group> group_events(const Profile& profile, const std::vector<GroupK
     if (op == event || (op == kNone && kind == EventKind::Execution)) {
       costs.add_call(ms);
       if (has_shapes) costs.add(work[trace.events.subject[event]]);
-      if (has_inputs) add_op_work(costs, op_work, event);
+      if (has_inputs) add_op_work(costs, op_work, event, trace.facts);
       if (has_usage) costs.add_usage(trace.usage(event));
     } else if (op == kNone && (of_ops || !trace.has_compute)) {
       costs.total_ms += ms;

@@ -21,6 +21,8 @@ struct GroupingExtras {
 
 /// Rows sum executions instead where a key needs a primitive or the trace has no ops.
 bool sums_ops(const Profile& profile, const std::vector<GroupKey>& keys);
+/// Whether rows get their FLOPs and bytes.
+bool has_speeds(const Profile& profile, const std::vector<GroupKey>& keys);
 /// Groups come in order of first appearance.
 std::vector<Group> group_events(const Profile& profile, const std::vector<GroupKey>& keys,
                                 const Selection& selection, const GroupingExtras& extras = {});

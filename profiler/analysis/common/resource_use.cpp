@@ -75,6 +75,13 @@ std::optional<double> counted_faults(const Profile& profile) {
 
 }  // namespace
 
+bool measured_memory(const Trace& trace) {
+  for (uint32_t event = 0; event < trace.events.usage.size(); ++event) {
+    if (trace.usage(event) != nullptr && is_work(trace.events.kind[event])) return true;
+  }
+  return false;
+}
+
 ResourceUse steady_resource_use(const Profile& profile) {
   if (profile.steps.steady_count() == 0) return {};
   ResourceUse use = profile.trace.samples.empty() ? ResourceUse() : sampled_use(profile);

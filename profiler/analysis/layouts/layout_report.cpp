@@ -4,6 +4,7 @@
 #include <array>
 
 #include "layouts/names.hpp"
+#include "profiler/analysis/common/stalls.hpp"
 #include "profiler/analysis/layouts/framework_conversions.hpp"
 #include "traces/support/statistics.hpp"
 
@@ -34,6 +35,7 @@ std::vector<Site> collect_sites(const Profile& profile, const Conversions& conve
                                 const Selection& selection) {
   const Trace& trace = profile.trace;
   std::map<std::tuple<uint32_t, Role, Cause, bool, uint32_t, bool>, Site> by_ids;
+  const Stalls stalls(profile);
   for (const Conversion& c : conversions.all) {
     if (!selection.holds(profile, c.event)) continue;
     const uint32_t op = c.culprit != kNone ? profile.nesting.op(c.culprit) : kNone;
@@ -45,7 +47,7 @@ std::vector<Site> collect_sites(const Profile& profile, const Conversions& conve
     if (site.cost.calls++ == 0) site.example = &c;
     site.cost.total_ms += ms;
     if (!profile.steps.is_steady(c.event) || !selection.holds(*profile.steps.of(c.event))) continue;
-    if (c.is_avoidable) site.cost.avoidable_ms += ms;
+    if (c.is_avoidable) site.cost.avoidable_ms += stalls.usual_ms(c.event);
     if (c.cause == Cause::Unknown) site.cost.unexplained_ms += ms;
   }
   // Layers and kernels that differ can still make the same row.

@@ -5,6 +5,7 @@
 #include "profiler/analysis/common/background_pass.hpp"
 #include "profiler/analysis/common/grouping.hpp"
 #include "profiler/analysis/common/name_filter.hpp"
+#include "profiler/analysis/common/resource_use.hpp"
 #include "profiler/analysis/report/run_totals.hpp"
 #include "profiler/analysis/report/table_report.hpp"
 #include "traces/support/error.hpp"
@@ -13,23 +14,19 @@
 namespace opscope {
 namespace {
 
-constexpr double kBytesPerMb = 1U << 20U;
-
-/// Steps always count their faults, but ops and primitives only with `record --memory`.
-bool measured_memory(const Trace& trace) {
-  for (uint32_t event = 0; event < trace.events.usage.size(); ++event) {
-    if (trace.usage(event) != nullptr && is_work(trace.events.kind[event])) return true;
-  }
-  return false;
-}
-
 void fill_flat(const Profile& profile, const ReportOptions& options,
                const std::vector<GroupKey>& keys, Report& result) {
   result.fields = flat_fields(keys);
+  const bool with_speeds = has_speeds(profile, keys);
+  if (with_speeds) {
+    result.fields.push_back({ReportField::Id::Flops, "gflop_per_s"});
+    result.fields.push_back({ReportField::Id::Bandwidth, "gb_per_s"});
+  }
   if (measured_memory(profile.trace)) {
     result.fields.push_back({ReportField::Id::PageFaults, "page_faults"});
     result.fields.push_back({ReportField::Id::Allocated, "allocated_mb"});
   }
+  if (with_speeds) result.fields.push_back({ReportField::Id::PeakShare, "peak_share"});
   result.rows_are_primitives =
       std::ranges::any_of(keys, [](GroupKey key) { return info(key).of_primitive; });
   const bool in_step_order =
@@ -47,14 +44,15 @@ void fill_flat(const Profile& profile, const ReportOptions& options,
     const auto per_nanosecond = [&](const std::optional<double>& work) {
       return work && !group.names.empty() ? ratio(*work, 1e6 * ms) : std::nullopt;
     };
-    const auto& allocated = group.costs.allocated_bytes;
+    const auto &allocated = group.costs.allocated_bytes, &least_ms = group.costs.roofline_ms;
     return ReportRow{group.costs.totals(profile.trace, label),
                      ratio(ms, result.total_ms),
                      group.names,
                      per_nanosecond(group.costs.flops),
                      per_nanosecond(group.costs.bytes),
                      group.costs.page_faults,
-                     allocated ? ratio(*allocated, kBytesPerMb) : std::nullopt};
+                     allocated ? std::optional(to_mb(*allocated)) : std::nullopt,
+                     least_ms && !group.names.empty() ? ratio(*least_ms, ms) : std::nullopt};
   };
   std::vector<ReportRow> rows;
   rows.reserve(groups.size());
@@ -154,9 +152,7 @@ void warn_of_missing_keys(const Profile& profile, const std::vector<GroupKey>& k
                std::ranges::all_of(trace.labels, &std::string::empty, &Label::layer)) {
       result.warnings.emplace_back(
           "--by layer: this input has no layers; record a PyTorch program with --layers");
-    } else if (key == GroupKey::Inputs && std::ranges::all_of(trace.labels, [](const Label& label) {
-                 return label.inputs.tensors.empty();
-               })) {
+    } else if (key == GroupKey::Inputs && !trace.has_op_inputs()) {
       result.warnings.emplace_back("--by inputs: this input has none; record with --shapes");
     } else if (key == GroupKey::Source &&
                std::ranges::all_of(trace.labels, &std::string::empty, &Label::source)) {
@@ -183,7 +179,7 @@ Report report(const Profile& profile, const ReportOptions& options) {
   if (keys.empty()) keys = {default_group_key(profile)};
   warn_of_missing_keys(profile, keys, result);
 
-  // Up to three passes over the events, which share nothing.
+  // Up to four passes over the events, which share nothing.
   BackgroundPasses passes(profile);
   auto selected = passes.start([&] { return overview(profile, options.selection); });
   const bool is_per_step =
@@ -191,11 +187,13 @@ Report report(const Profile& profile, const ReportOptions& options) {
   const bool needs_steady = is_per_step && !options.selection.steady_only;
   auto steady = passes.start(
       [&] { return needs_steady ? overview(profile, {.steady_only = true}) : Overview(); });
+  auto coverage = passes.start([&] { return step_coverage(profile); });
   options.tree ? TreeFiller(profile, options, result).fill()
                : fill_flat(profile, options, keys, result);
   const Overview steady_spent = steady.get();
   const Overview spent = selected.get();
   result.primitives = spent.primitives;
+  result.coverage = coverage.get();
   result.totals = run_totals(profile, options.selection, spent);
   result.split = time_split(profile, needs_steady ? steady_spent : spent, is_per_step);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profiler/analysis/common/costs.hpp"
+#include "profiler/analysis/common/step_coverage.hpp"
 #include "profiler/analysis/report/report_rows.hpp"
 
 namespace opscope {
@@ -46,6 +47,7 @@ struct Report {
   RunTotals totals;
   PrimitiveCosts primitives;
   TimeSplit split;
+  std::optional<StepCoverage> coverage;
   std::vector<std::string> warnings;
 };
 

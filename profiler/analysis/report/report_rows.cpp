@@ -67,6 +67,7 @@ ReportField::Value ReportField::of(const ReportRow& row) const {
     case Id::PageFaults:
       return row.page_faults ? Value(static_cast<int64_t>(*row.page_faults)) : Value();
     case Id::Allocated: return field_value(row.allocated_mb);
+    case Id::PeakShare: return field_value(row.peak_share);
     case Id::Self: return row.self_ms;
     case Id::Depth: return row.depth;
     case Id::Kind: return row.kind ? Value(std::string(to_string(*row.kind))) : Value();
@@ -78,8 +79,6 @@ std::vector<ReportField> flat_fields(const std::vector<GroupKey>& keys) {
   std::vector<ReportField> fields = cost_fields();
   for (size_t i = 0; keys.size() > 1 && i < keys.size(); ++i)
     fields.push_back({Id::KeyName, std::string(info(keys[i]).name), i});
-  if (std::ranges::count(keys, GroupKey::Shape) + std::ranges::count(keys, GroupKey::Inputs) > 0)
-    fields.insert(fields.end(), {{Id::Flops, "gflop_per_s"}, {Id::Bandwidth, "gb_per_s"}});
   return fields;
 }
 

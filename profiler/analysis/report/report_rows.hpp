@@ -14,6 +14,7 @@ struct ReportRow {
   std::vector<std::string> names;  ///< one for each key; none in the row that sums the others
   std::optional<double> gflop_per_s, gb_per_s;
   std::optional<double> page_faults, allocated_mb;
+  std::optional<double> peak_share;  ///< its speed over the roofline's limit for it
   // In a tree.
   double self_ms = 0;
   int64_t depth = 0;
@@ -45,6 +46,7 @@ struct ReportField {
     Bandwidth,
     PageFaults,
     Allocated,
+    PeakShare,
     Self,
     Depth,
     Kind

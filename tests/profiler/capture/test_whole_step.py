@@ -33,6 +33,7 @@ def test_inputs_work_and_conversions(name):
             row["calls"] for row in found} == {
         (op, tuple(sizes)): calls for (op, sizes), calls in profiled}
 
+    peaks = report()["environment"]
     by_op = {row["op"]: row for row in found}
     assert by_op["aten::neg"]["inputs"] == "1x2x1x3x1x4:s64"
     assert by_op["aten::neg"]["gflop_per_s"] is None
@@ -43,6 +44,10 @@ def test_inputs_work_and_conversions(name):
         nanoseconds = by_op[op]["total_ms"] * 1e6
         assert by_op[op]["gflop_per_s"] * nanoseconds == pytest.approx(2 * multiply_adds)
         assert by_op[op]["gb_per_s"] * nanoseconds == pytest.approx(4 * elements)
+        if "peak_gb_per_s" in peaks:  # not measured while the machine is busy
+            assert by_op[op]["peak_share"] * nanoseconds == pytest.approx(max(
+                2 * multiply_adds / float(peaks["peak_gflop_per_s"]),
+                4 * elements / float(peaks["peak_gb_per_s"])))
 
     layouts = result("layouts", "t.opscope", "--steps", "3")
     [copy] = [row for row in layouts["rows"] if row["by"] == "framework"]
@@ -83,12 +88,47 @@ def test_products_and_their_fix(python):
 
 
 @pytest.mark.parametrize("program, finding", [("conversions", "framework-conversions"),
-                                              ("input_wait", "input-wait")])
+                                              ("input_wait", "input-wait"),
+                                              ("eager", "eager-overhead")])
 def test_a_finding_goes_with_its_fault(python, program, finding):
     record(python, PROGRAM, program, flags=["--shapes"])
     assert findings()[finding]["saving_ms_per_step"] > 0
     record(python, PROGRAM, program, "fixed", flags=["--shapes"])
     assert finding not in findings()
+
+
+def test_a_late_rank(python):
+    job = [python, ROOT / "tests/programs/torch_ranks.py"]
+    record(*job, 0.1, env={"GLOO_SOCKET_IFNAME": "lo"})
+    finding = findings()["rank-wait"]
+    assert finding["where"].startswith("rank 1")
+    assert 50 < finding["saving_ms_per_step"] < 200
+    assert set(rows("--by", "phase", "--steps", "steady")) == {"forward", "backward", "optimizer"}
+    Path("meeting").unlink(missing_ok=True)
+    record(*job, 0, env={"GLOO_SOCKET_IFNAME": "lo"})
+    assert "rank-wait" not in findings()
+
+
+def test_a_cap_on_the_instruction_set():
+    program = [PROGRAMS / "small_net_onednn", 20]
+    record(*program, env={"ONEDNN_MAX_CPU_ISA": "SSE41"})
+    if "cpu_isa" not in report()["environment"]:
+        pytest.skip("this processor has no AVX2")
+    name, value = findings()["isa-unused"]["fix"].split()[-1].split("=")
+    record(*program, env={name: value})
+    assert "isa-unused" not in findings()
+
+
+def test_the_caches_memory(python):
+    record(python, PROGRAM, "shapes", flags=["--memory"])
+    full_mb, finding = report()["totals"]["peak_rss_mb"], findings()["cache-memory"]
+    fix = dict(word.split("=") for word in finding["fix"].split() if "=" in word)
+    record(python, PROGRAM, "shapes", flags=["--memory"], env=fix)
+    freed_mb = full_mb - report()["totals"]["peak_rss_mb"]
+    assert 0.5 < finding["saving_mb"] / freed_mb < 2
+    assert "cache-memory" not in findings()
+    record(python, PROGRAM, "shapes", "fixed", flags=["--memory"])
+    assert "cache-memory" not in findings()
 
 
 def test_a_cpu_quota():

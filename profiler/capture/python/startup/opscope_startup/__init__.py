@@ -1,0 +1,63 @@
+"""What opscope does inside a program's Python. Nothing is loaded until a framework is."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # importing typing would slow every interpreter's start
+if TYPE_CHECKING:
+    from typing import Any, Callable
+
+
+class ImportWatcher:
+    """Acts once the program has imported a module, and never imports it."""
+
+    def __init__(self) -> None:
+        self._actions: dict[str, list[Callable[[Any], None]]] = {}
+        self._searching: set[str] = set()
+
+    def after(self, name: str, action: Callable[[Any], None]) -> None:
+        if name in sys.modules:
+            action(sys.modules[name])
+        else:
+            self._actions.setdefault(name, []).append(action)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in self._actions or name in self._searching:
+            return None
+        import importlib.util
+
+        self._searching.add(name)
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self._searching.discard(name)
+        if spec is not None and hasattr(spec.loader, "exec_module"):
+            execute = spec.loader.exec_module
+
+            def execute_and_act(module: Any) -> None:
+                execute(module)
+                for action in self._actions.pop(module.__name__, []):
+                    action(module)
+
+            spec.loader.exec_module = execute_and_act
+        return spec
+
+
+imports = ImportWatcher()
+
+
+def hook(framework: str, file: str) -> None:
+    """Once the framework is there, hand it to `install` in that file of this package."""
+    imports.after(framework, lambda module: __import__(
+        __name__ + "." + file, fromlist=["install"]).install(module))
+
+
+def start() -> None:
+    sys.meta_path.insert(0, imports)
+    if os.environ.get("OPSCOPE_SPOOL"):
+        hook("torch", "torch_calls")
+        hook("torch._inductor.async_compile", "inductor_kernels")
+        hook("keras", "keras_calls")
+        hook("tf_keras", "keras_calls")

@@ -1,0 +1,35 @@
+"""Records each outermost eager call of a Keras model."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Any
+
+from .recorder import encoded, hide_frame, is_recording, process, thread
+
+
+def install(keras: Any) -> None:
+    if not is_recording or not hasattr(keras, "Model"):
+        return
+    original = keras.Model.__call__
+
+    @functools.wraps(original)
+    def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        tensorflow = sys.modules.get("tensorflow")
+        # A call that only builds a graph runs nothing. The recorder sees the graph's own runs.
+        is_step = thread.outermost is None and (not tensorflow or tensorflow.executing_eagerly())
+        if is_step:
+            process.opscope_capture_call_begin(encoded(str(self.name)), 0, 0)
+            thread.outermost = self
+        try:
+            return original(self, *args, **kwargs)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        finally:
+            if is_step:
+                thread.outermost = None
+                process.opscope_capture_call_end()
+
+    keras.Model.__call__ = call

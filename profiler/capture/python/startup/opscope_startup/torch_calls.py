@@ -1,0 +1,62 @@
+"""Records each outermost call of a PyTorch module, and with --layers every module's path."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from . import imports
+from .module_paths import ModulePaths
+from .recorder import hide_frame, is_recording, process, thread
+
+
+def install(torch: Any) -> None:
+    """Wrap Module.__call__. Forward hooks would change how PyTorch compiles, and make it warn."""
+    if not is_recording or not hasattr(torch, "nn"):
+        return
+    with_layers = process.opscope_capture_wants_layers() != 0
+    begin_call, end_call = process.opscope_capture_call_begin, process.opscope_capture_call_end
+    begin, end = process.opscope_capture_module_begin, process.opscope_capture_module_end
+    is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
+    paths = ModulePaths()
+    original = torch.nn.Module.__call__
+
+    def token_counts(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Sequences, and tokens in each. They tell a prompt from the tokens that follow it."""
+        ids = args[0] if args else kwargs.get("input_ids")
+        is_ids = type(ids) is torch.Tensor and ids.dtype in (torch.int64, torch.int32)
+        return ids.shape if is_ids and ids.ndim == 2 and not is_tracing() else (0, 0)
+
+    is_tracing = torch._C._get_tracing_state
+
+    @functools.wraps(original)
+    def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if is_compiling():
+            return original(self, *args, **kwargs)
+        outermost = thread.outermost
+        if outermost is None:
+            begin_call(paths.of(self, None), *token_counts(args, kwargs))
+            thread.outermost = self
+        if with_layers:
+            begin(paths.of(self, outermost))
+        try:
+            return original(self, *args, **kwargs)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        finally:
+            if with_layers:
+                end()
+            if outermost is None:
+                thread.outermost = None
+                end_call()
+
+    def keep_from_compiler(eval_frame: Any) -> None:
+        """Compiled in its own right, `call` would use up one limit on recompiles for all models."""
+        helpers = [member for member in vars(ModulePaths).values() if hasattr(member, "__code__")]
+        for function in [call, token_counts, hide_frame, *helpers]:
+            if hasattr(eval_frame, "skip_code"):
+                eval_frame.skip_code(function.__code__)
+
+    torch.nn.Module.__call__ = call
+    imports.after("torch._dynamo.eval_frame", keep_from_compiler)
