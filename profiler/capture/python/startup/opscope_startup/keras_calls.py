@@ -6,7 +6,8 @@ import functools
 import sys
 from typing import Any
 
-from .recorder import encoded, hide_frame, is_recording, process, thread
+from .recorder import encoded, is_recording, process, thread
+from .wrapping import hide_frame
 
 
 def install(keras: Any) -> None:

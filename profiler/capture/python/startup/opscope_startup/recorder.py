@@ -1,4 +1,4 @@
-"""The way to the recorder, and what the wrappers around a framework's calls share."""
+"""The way to the recorder."""
 
 from __future__ import annotations
 
@@ -20,9 +20,3 @@ thread = Thread()
 
 def encoded(text: str) -> bytes:
     return text.encode("utf-8", "replace")
-
-
-def hide_frame(error: BaseException) -> None:
-    """Leave the frame that caught the error out of the user's traceback."""
-    if error.__traceback__ is not None:
-        error.__traceback__ = error.__traceback__.tb_next

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from . import imports
 from .module_paths import ModulePaths
-from .recorder import hide_frame, is_recording, process, thread
+from .recorder import is_recording, process, thread
+from .wrapping import hide_frame, keep_from_compiler
 
 
 def install(torch: Any) -> None:
@@ -51,12 +51,6 @@ def install(torch: Any) -> None:
                 thread.outermost = None
                 end_call()
 
-    def keep_from_compiler(eval_frame: Any) -> None:
-        """Compiled in its own right, `call` would use up one limit on recompiles for all models."""
-        helpers = [member for member in vars(ModulePaths).values() if hasattr(member, "__code__")]
-        for function in [call, token_counts, hide_frame, *helpers]:
-            if hasattr(eval_frame, "skip_code"):
-                eval_frame.skip_code(function.__code__)
-
     torch.nn.Module.__call__ = call
-    imports.after("torch._dynamo.eval_frame", keep_from_compiler)
+    helpers = [member for member in vars(ModulePaths).values() if hasattr(member, "__code__")]
+    keep_from_compiler(call, token_counts, hide_frame, *helpers)

@@ -1,0 +1,36 @@
+"""What the wrappers around a framework's calls share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Callable, Iterator
+
+from . import imports
+
+
+def hide_frame(error: BaseException) -> None:
+    """Leave the frame that caught the error out of the user's traceback."""
+    if error.__traceback__ is not None:
+        error.__traceback__ = error.__traceback__.tb_next
+
+
+def keep_from_compiler(*functions: Callable[..., Any]) -> None:
+    """Compiled in its own right, a wrapper would use up one limit on recompiles for all models."""
+    def skip(eval_frame: Any) -> None:
+        for function in functions if hasattr(eval_frame, "skip_code") else ():
+            eval_frame.skip_code(function.__code__)
+
+    imports.after("torch._dynamo.eval_frame", skip)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """What nested lists, tuples, mappings and data classes hold."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    elif hasattr(type(value), "__dataclass_fields__"):
+        value = [getattr(value, name, None) for name in value.__dataclass_fields__]
+    if isinstance(value, (list, tuple)):
+        for member in value:
+            yield from leaves(member)
+    else:
+        yield value
