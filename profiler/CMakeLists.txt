@@ -9,7 +9,8 @@ opscope_layer(opscope_messages profiler/messages
   USES opscope_layouts PRIVATE nlohmann_json::nlohmann_json)
 opscope_layer(opscope_present profiler/present
   USES opscope_messages opscope_analysis opscope_remedies opscope_table)
-opscope_layer(opscope_launch profiler/launch USES opscope_analysis opscope_messages opscope_remedies)
+opscope_layer(opscope_launch profiler/launch
+  USES opscope_analysis opscope_messages opscope_remedies PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(cli)
 if(TARGET onednn OR TARGET onednn_other)

@@ -15,6 +15,8 @@ struct Command {
 };
 
 Command record_command();
+Command tune_command();
+Command apply_command();
 Command snapshot_command();
 Command run_command();
 Command plan_command();

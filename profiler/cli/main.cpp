@@ -11,9 +11,10 @@ namespace {
 
 int run(std::vector<std::string> words) {
   std::vector<Command> commands{
-      record_command(), run_command(),    report_command(), layouts_command(), cache_command(),
-      advise_command(), diff_command(),   ab_command(),     plan_command(),    whatif_command(),
-      train_command(),  verify_command(), export_command(), view_command(),    snapshot_command()};
+      record_command(),  tune_command(),    apply_command(),  run_command(),    report_command(),
+      layouts_command(), cache_command(),   advise_command(), diff_command(),   ab_command(),
+      plan_command(),    whatif_command(),  train_command(),  verify_command(), export_command(),
+      view_command(),    snapshot_command()};
   for (Command& command : commands) command.options.push_back({"help,h", "", "show this help"});
   if (words.empty()) {
     std::fputs(overview_help(commands).c_str(), stderr);

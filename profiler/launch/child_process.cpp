@@ -14,6 +14,7 @@
 
 #include "profiler/launch/process_files.hpp"
 #include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::launch {
 namespace {
@@ -90,7 +91,6 @@ class GroupWitness {
 };
 
 [[noreturn]] void become(const Program& program, int error_pipe, pid_t parent) {
-  for (const auto& [name, value] : program.variables) setenv(name.c_str(), value.c_str(), 1);
   if (program.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
   if (!program.output_file.empty()) {
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -102,15 +102,9 @@ class GroupWitness {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   sigprocmask(SIG_SETMASK, &original_mask, nullptr);
-  std::vector<std::string> words = program.command;
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  execvp(argv[0], argv.data());
-  const int error = errno;
+  const int error = replace_self_with(program);
   [[maybe_unused]] const ssize_t ignored = write(error_pipe, &error, sizeof error);
-  _exit(error == ENOENT ? 127 : 126);
+  _exit(status_of_failed_start(error));
 }
 
 /// Leaves the child to be reaped.
@@ -121,6 +115,27 @@ bool has_ended(pid_t child) {
 }
 
 }  // namespace
+
+void Program::extend_path(const char* variable, const std::string& before,
+                          const std::string& after) {
+  const char* inherited = std::getenv(variable);
+  std::string& path =
+      variables.try_emplace(variable, inherited != nullptr ? inherited : "").first->second;
+  std::vector<std::string> parts{before, path, after};
+  std::erase(parts, "");
+  path = join(parts, ":");
+}
+
+int replace_self_with(const Program& program) {
+  for (const auto& [name, value] : program.variables) setenv(name.c_str(), value.c_str(), 1);
+  std::vector<std::string> words = program.command;
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  execvp(argv[0], argv.data());
+  return errno;
+}
 
 StopsDeferred::StopsDeferred() {
   const sigset_t signals = relayed_signals();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <chrono>
 #include <functional>
 #include <map>
@@ -32,7 +33,15 @@ struct Program {
   bool output_to_stderr = false;
   /// Or both of its streams to this file, with nothing on its standard input.
   std::string output_file;
+
+  /// Puts entries around those of a search path, such as LD_PRELOAD.
+  void extend_path(const char* variable, const std::string& before, const std::string& after = "");
 };
+
+/// Becomes the program. If it returns, it gives the errno of why it could not.
+int replace_self_with(const Program& program);
+/// As a shell has it.
+inline int status_of_failed_start(int error) { return error == ENOENT ? 127 : 126; }
 
 /// Runs a program with our streams, signal mask and process group, and waits for it. A signal sent
 /// to us alone is passed on; one sent to the whole group, as Ctrl-C is, has reached it already.

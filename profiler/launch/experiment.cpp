@@ -16,14 +16,14 @@ std::optional<EarlyStop::Reason> reason_to_stop(const Recording& recording) {
   return std::nullopt;
 }
 
-/// One process may run several experiments within a second.
+}  // namespace
+
 std::string new_experiment_id() {
+  // One process may run several experiments within a second.
   static int started = 0;
   const std::string id = fmt::format("{}-{}", local_time("%s"), getpid());
   return ++started == 1 ? id : fmt::format("{}.{}", id, started);
 }
-
-}  // namespace
 
 Turn nth_turn(size_t number, size_t sides) {
   const size_t round = number / sides, place = number % sides;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -61,6 +62,10 @@ std::set<int> running_processes(const SpoolFolder& folder) {
 }
 
 }  // namespace
+
+void kill_job(const SpoolFolder& folder) {
+  for (const int pid : running_processes(folder)) kill(pid, SIGKILL);
+}
 
 LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds patience,
                         const Watcher& watcher) {

@@ -20,4 +20,6 @@ struct LeftBehind {
 LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds patience,
                         const Watcher& watcher);
 
+void kill_job(const SpoolFolder& folder);
+
 }  // namespace opscope::launch

@@ -29,14 +29,6 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kMoment(1000), kForEver = std::chrono::years(10);
 
-/// A search path with our entries around the user's own.
-std::string around(const char* variable, const std::string& before, const std::string& after = "") {
-  const char* own = std::getenv(variable);
-  std::vector<std::string> parts{before, own != nullptr ? own : "", after};
-  std::erase(parts, "");
-  return join(parts, ":");
-}
-
 template <size_t Size>
 void store_path(const std::string& path, std::array<char, Size>& field) {
   if (path.size() >= Size) throw Error("opscope's own path is too long: {}", path);
@@ -57,8 +49,8 @@ Program with_recorder(const RecordOptions& options, SpoolFolder& folder, int64_t
   folder.write_control(control);
   Program program = options.program;
   program.variables[spool::kFolderVariable] = folder.records_path();
-  program.variables["LD_PRELOAD"] = around("LD_PRELOAD", recorder);
-  program.variables["PYTHONPATH"] = around("PYTHONPATH", startup, python);
+  program.extend_path("LD_PRELOAD", recorder);
+  program.extend_path("PYTHONPATH", startup, python);
   return program;
 }
 
@@ -185,6 +177,7 @@ class WindowKeeper {
 
   int64_t start_ns() const { return start_ns_; }
   bool is_past() const { return window_ == spool::Window::Past; }
+  bool has_timed_out() const { return has_timed_out_; }
   Watcher watcher() {
     return {[this] { tick(); },
             [this](int pid) {
@@ -194,6 +187,10 @@ class WindowKeeper {
 
  private:
   void tick() {
+    if (options_.time_limit && monotonic_ns() > launch_ns_ + options_.time_limit->count()) {
+      has_timed_out_ = true;
+      return kill_job(folder_);
+    }
     if (window_ == spool::Window::Ahead && monotonic_ns() >= start_ns_) {
       start_ns_ = monotonic_ns();
       folder_.set_window(window_ = spool::Window::Open);
@@ -212,6 +209,8 @@ class WindowKeeper {
   const RecordOptions& options_;
   SpoolFolder& folder_;
   Sampler sampler_;
+  const int64_t launch_ns_ = monotonic_ns();
+  bool has_timed_out_ = false;
   int64_t start_ns_;
   spool::Window window_;
 };
@@ -231,7 +230,8 @@ Recording record(const RecordOptions& options) {
   const Program program = with_recorder(options, folder, window.start_ns());
   leave_facts_for_snapshots(facts_of_launch(options), folder);
   Recording recording{run_child(program, window.watcher()), {}, {}};
-  if (recording.ending.start_errno != 0) return recording;
+  recording.has_timed_out = window.has_timed_out();
+  if (recording.ending.start_errno != 0 || recording.has_timed_out) return recording;
   if (options.is_runner && recording.ending.exit_code != 0 && recording.ending.signal == 0)
     return recording;
   // Helpers such as Python's resource tracker end a moment after their parent.

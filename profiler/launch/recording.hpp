@@ -31,6 +31,8 @@ struct RecordOptions {
   std::optional<std::chrono::nanoseconds> duration;
   /// Gets the trace if the window ends before the program does. `record` then returns no trace.
   std::function<void(const Recording&)> on_window_end;
+  /// After this long, every process of the job is killed, and there is no trace.
+  std::optional<std::chrono::nanoseconds> time_limit;
   int64_t disk_limit_mb = kDefaultDiskLimitMb;  ///< for the raw records
 };
 
@@ -40,6 +42,7 @@ struct Recording {
   std::string path;  ///< where the trace is; empty if it could not be saved
   /// What went wrong in making or saving the trace.
   std::vector<std::string> problems;
+  bool has_timed_out = false;
 };
 
 /// Runs the command under the recorder and saves the trace. Throws only before the command starts.

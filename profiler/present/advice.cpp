@@ -12,10 +12,14 @@ namespace {
 
 using Basis = Finding::Basis;
 
-std::string instructions_text(const remedies::Instructions& instructions) {
-  std::string text = instructions.text;
-  for (const std::string& line : instructions.code) text += "\n  " + line;
-  return instructions.remark.empty() ? text : text + "\n" + instructions.remark;
+Value remedy_ids(const std::vector<remedies::Fix>& fixes) {
+  std::vector<std::string> ids;
+  for (const remedies::Fix& fix : fixes) {
+    for (const remedies::Choice& remedy : fix.remedies) {
+      if (std::ranges::count(ids, remedy.id) == 0) ids.push_back(remedy.id);
+    }
+  }
+  return text_or_unknown(join(ids, ","));
 }
 
 std::string finding_headline(const Profile& profile, const Finding& finding) {
@@ -24,7 +28,8 @@ std::string finding_headline(const Profile& profile, const Finding& finding) {
 
 void add_finding(const Profile& profile, const Finding& finding, Result& result) {
   const double steps = profile.steps.steady_count();
-  const std::string fix = fix_text(remedies::fixes_for(finding.changes, profile.trace.facts));
+  const auto fixes = remedies::fixes_for(finding.changes, profile.trace.facts);
+  const std::string fix = fix_text(fixes);
   const bool has_saving = finding.saving_ms.has_value();
   const bool is_bound = finding.basis == Basis::UpperBound;
   result.table.rows.push_back(
@@ -33,7 +38,8 @@ void add_finding(const Profile& profile, const Finding& finding, Result& result)
        finding.where.text(),
        evidence_text(finding) + (is_bound ? " The saving is an upper bound." : ""), fix,
        known_if(has_saving, is_bound), or_unknown(finding.saving_ms),
-       known_if(has_saving, finding.basis == Basis::Measured), or_unknown(finding.saving_mb)});
+       known_if(has_saving, finding.basis == Basis::Measured), or_unknown(finding.saving_mb),
+       remedy_ids(fixes)});
   if (!result.footer.empty()) result.footer.emplace_back();
   result.footer.insert(result.footer.end(), {{fmt::format("Finding {}", result.table.rows.size()),
                                               finding_headline(profile, finding)},
@@ -63,6 +69,12 @@ std::string evidence_text(const Finding& finding) {
   return finding.caveat.empty() ? finding.evidence : finding.evidence + " " + finding.caveat;
 }
 
+std::string instructions_text(const remedies::Instructions& instructions) {
+  std::string text = instructions.text;
+  for (const std::string& line : instructions.code) text += "\n  " + line;
+  return instructions.remark.empty() ? text : text + "\n" + instructions.remark;
+}
+
 std::string fix_text(const std::vector<remedies::Fix>& fixes) {
   std::vector<std::string> paragraphs;
   for (const remedies::Fix& fix : fixes) {
@@ -70,7 +82,7 @@ std::string fix_text(const std::vector<remedies::Fix>& fixes) {
     for (const auto& instructions : fix.instructions)
       alternatives.push_back(instructions_text(instructions));
     paragraphs.push_back((fix.framework.empty() ? "" : fmt::format("{}: ", fix.framework)) +
-                         join(alternatives, " Or "));
+                         join(alternatives, "\nOr "));
   }
   return join(paragraphs, "\n");
 }
@@ -94,10 +106,11 @@ Result advice_result(const Profile& profile, const Advice& advice) {
   if (advice.findings.empty())
     result.summary.emplace_back("Findings", "none: no rule found waste worth removing");
   // People get paragraphs, so no column has a title.
-  result.table.columns = {
-      {"id"},       {"saving_ms_per_step"}, {"where"},     {"evidence"},
-      {"fix"},      {"saving_is_bound"},    {"saving_ms"}, {"saving_is_measured"},
-      {"saving_mb"}};
+  result.table.columns = {{"id"},        {"saving_ms_per_step"},
+                          {"where"},     {"evidence"},
+                          {"fix"},       {"saving_is_bound"},
+                          {"saving_ms"}, {"saving_is_measured"},
+                          {"saving_mb"}, {"remedies"}};
   for (const Finding& finding : advice.findings) add_finding(profile, finding, result);
   return result;
 }

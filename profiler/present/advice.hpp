@@ -14,6 +14,7 @@ void add_top_finding(const Profile& profile, const Advice& advice, Result& repor
 std::string saving_text(const Profile& profile, const Finding& finding);
 std::string evidence_text(const Finding& finding);
 /// Lines of code are indented by two blanks.
+std::string instructions_text(const remedies::Instructions& instructions);
 std::string fix_text(const std::vector<remedies::Fix>& fixes);
 
 }  // namespace opscope::present

@@ -32,11 +32,13 @@ Table misses_table(const Profile& profile, const std::vector<CacheReport::Miss>&
   for (const auto& [event, reason, varying_sizes] : misses) {
     const Step* step = profile.steps.of(event);
     const uint32_t op = profile.nesting.op(event);
-    table.rows.push_back(
-        {trace.descriptor(event).shape, trace.descriptor(event).kind.text,
-         std::string(to_string(reason)), text_or_unknown(join(varying_sizes, ", ")),
-         step != nullptr ? Value(int64_t{step->index}) : Value(), trace.events.duration_ms[event],
-         op != kNone ? Value(trace.label(op).name) : Value()});
+    std::vector<std::string> varies;
+    for (const Axis& axis : varying_sizes) varies.push_back(to_string(axis));
+    table.rows.push_back({trace.descriptor(event).shape, trace.descriptor(event).kind.text,
+                          std::string(to_string(reason)), text_or_unknown(join(varies, ", ")),
+                          step != nullptr ? Value(int64_t{step->index}) : Value(),
+                          trace.events.duration_ms[event],
+                          op != kNone ? Value(trace.label(op).name) : Value()});
   }
   return table;
 }
@@ -51,7 +53,7 @@ Remarks cache_remarks(const Profile& profile, const CacheReport& report) {
     capacity += fmt::format(
         ". No capacity helps with {}: the cache was emptied, or its key holds more than the log "
         "shows, such as the thread count or an epsilon",
-        counted(report.unexplained_misses, "eviction"));
+        counted(report.unexplained_misses, "repeated miss", "repeated misses"));
   }
   return {{"Cache", describe_cache(profile.trace, report.costs) + ", taking " +
                         format_duration(report.costs.create_ms.value())},

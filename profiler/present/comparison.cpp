@@ -9,11 +9,6 @@
 namespace opscope::present {
 namespace {
 
-std::string verdict_name(Verdict verdict) {
-  constexpr std::array kNames{"untested", "same", "faster", "slower", "new", "removed"};
-  return kNames.at(static_cast<size_t>(verdict));
-}
-
 std::string causes_text(const std::vector<RowCause>& causes) {
   constexpr std::array kKinds{"moved off oneDNN", "moved onto oneDNN", "implementation",
                               "layout",           "data type",         "fusion",
@@ -74,11 +69,18 @@ std::string differences_text(Facts before, Facts after) {
 
 }  // namespace
 
+std::string verdict_name(Verdict verdict) {
+  constexpr std::array kNames{"untested", "same", "faster", "slower", "new", "removed"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
 std::string describe_judgement(const Judgement& judgement) {
   std::string text = fmt::format("{} to {}", format_duration(judgement.before_ms),
                                  format_duration(judgement.after_ms));
   if (const auto factor = judgement.speedup())
-    text += fmt::format(", a speed-up of {:.2f}x", *factor);
+    text += *factor > 1 && judgement.verdict != Verdict::Same
+                ? fmt::format(", a speed-up of {:.2f}x", *factor)
+                : fmt::format(", {:.2f}x the speed", *factor);
   if (const auto& test = judgement.test)
     text += fmt::format(" (99% interval {:.2f} to {:.2f})", test->low, test->high);
   return text + ": " + verdict_name(judgement.verdict);

@@ -5,6 +5,7 @@
 
 namespace opscope::present {
 
+std::string verdict_name(Verdict verdict);
 Result comparison_result(const Comparison& comparison);
 Table comparison_table(const Comparison& comparison);
 

@@ -57,15 +57,19 @@ Result whatif_result(const Profile& profile, const WhatIf& whatif) {
                           {"coverage", "Coverage", Unit::Ratio},
                           {"meaning", "Meaning"}};
   const auto add_row = [&](const Prediction& p, const ScenarioWords& words) {
-    result.table.rows.push_back({words.name, known_if(has_steps, p.step_ms),
-                                 known_if(p.step_ms > 0, whatif.recorded_ms / p.step_ms),
-                                 std::min(p.coverage, 1.0), words.meaning});
+    // A replay that covered nothing predicts nothing.
+    const bool is_known = p.coverage > 0;
+    result.table.rows.push_back(
+        {words.name, known_if(has_steps && is_known, p.step_ms),
+         known_if(p.step_ms > 0 && is_known, whatif.recorded_ms / p.step_ms),
+         std::min(p.coverage, 1.0), words.meaning});
   };
   for (const Prediction& p : whatif.predictions) {
     if (changes_only_layouts(p.scenario)) add_row(p, words_for(p.scenario));
   }
   const Prediction& best = whatif.fastest_layout();
-  add_row(best, {"best", "the fastest above: " + words_for(best.scenario).name});
+  add_row(best, {"best", best.coverage > 0 ? "the fastest above: " + words_for(best.scenario).name
+                                           : "unknown: the replay covered none of the step"});
   for (const Prediction& p : whatif.predictions) {
     if (!changes_only_layouts(p.scenario)) add_row(p, words_for(p.scenario));
   }

@@ -1,37 +1,39 @@
-// For a program that calls oneDNN itself, and for any whose framework has nothing better.
+// For any program whose framework has nothing better.
 
 #include <fmt/core.h>
 
-#include "profiler/remedies/remedy.hpp"
+#include "profiler/remedies/automatic.hpp"
 
 namespace opscope::remedies {
+namespace {
+
+Instructions preload(std::string_view library) {
+  return {"start the program with another allocator.", {fmt::format("LD_PRELOAD={}", library)}};
+}
+
+Instructions set_threads(const Situation& s) {
+  constexpr const char* kAndHalf = "Try half of that too, where cores have two hardware threads.";
+  const int64_t count = s.change.amount;
+  if (s.facts.runtime == Runtime::Tbb) {
+    return {
+        "this oneDNN runs on TBB, so keep this object alive while the model runs.",
+        {fmt::format("tbb::global_control limit(tbb::global_control::max_allowed_parallelism, {});",
+                     count)},
+        kAndHalf};
+  }
+  if (s.facts.runtime == Runtime::ThreadPool) {
+    return {
+        fmt::format("this oneDNN runs on the program's own thread pool, so give that pool {} "
+                    "thread(s). {}",
+                    count, kAndHalf)};
+  }
+  return {"start the program with this.", {fmt::format("OMP_NUM_THREADS={}", count)}, kAndHalf};
+}
+
+}  // namespace
 
 Catalogue general_remedies() {
   static constexpr Remedy kRemedies[]{
-      {"keep-packed-weights", Change::Kind::PackWeightsOnce,
-       [](const Situation&) {
-         return Instructions{
-             "reorder the weights once, to the primitive descriptor's weights_desc(), and keep "
-             "that copy."};
-       }},
-      {"keep-packed-weights", Change::Kind::PackWeightsForTheRightKernel,
-       [](const Situation&) {
-         return Instructions{
-             "reorder the weights once, to the primitive descriptor's weights_desc(), and keep "
-             "that copy."};
-       }},
-      {"propagate-layouts", Change::Kind::KeepLayoutBetweenOps,
-       [](const Situation&) {
-         return Instructions{
-             "create primitives with format_tag::any, pass each one's dst_desc() on to the next, "
-             "and reorder only where descriptors differ."};
-       }},
-      {"move-op-onto-onednn", Change::Kind::ReplaceLayoutBreaker,
-       [](const Situation&) {
-         return Instructions{
-             "run that op on oneDNN, created from its producer's dst_desc(), or fuse it as a "
-             "post-op."};
-       }},
       {"one-data-type", Change::Kind::KeepOneDataType,
        [](const Situation&) {
          return Instructions{
@@ -40,40 +42,20 @@ Catalogue general_remedies() {
       {"align-reordered-channels", Change::Kind::AlignReorderedChannels,
        [](const Situation&) {
          return Instructions{
-             "make the channel count a multiple of the block size, or try a newer oneDNN."};
-       }},
-      {"write-in-place", Change::Kind::WriteInPlace,
-       [](const Situation&) {
-         return Instructions{"have the producer write straight into the final buffer."};
+             "their channels do not fill a block, so make the count a multiple of its size, or try "
+             "a newer oneDNN."};
        }},
       {"pad-inputs", Change::Kind::PadInputs,
        [](const Situation&) {
          return Instructions{"pad the inputs to a few sizes, or run each size once at start-up."};
        }},
-      {"keep-cache", Change::Kind::StopEmptyingCache,
-       [](const Situation&) {
-         return Instructions{
-             "do not empty the cache with dnnl_set_primitive_cache_capacity, and keep the thread "
-             "count fixed."};
-       }},
       {"cache-capacity", Change::Kind::RaiseCacheCapacity,
        [](const Situation& s) {
-         return Instructions{
-             "raise the capacity, at some cost in memory, and see that nothing empties the cache.",
-             {fmt::format("ONEDNN_PRIMITIVE_CACHE_CAPACITY={}", s.change.amount)}};
-       }},
-      {"keep-primitives", Change::Kind::KeepPrimitives,
-       [](const Situation&) {
-         return Instructions{"create each primitive once and keep the object."};
+         return Instructions{"raise the capacity, at some cost in memory.",
+                             {fmt::format("ONEDNN_PRIMITIVE_CACHE_CAPACITY={}", s.change.amount)}};
        }},
       {"f32", Change::Kind::RunInF32,
        [](const Situation&) { return Instructions{"run in f32 on this CPU."}; }},
-      {"leave-reference-kernel", Change::Kind::LeaveReferenceKernel,
-       [](const Situation&) {
-         return Instructions{
-             "let the primitive choose its layouts (format_tag::any), use f32, or run an unusual "
-             "post-op on its own. If it is new, report it to oneDNN."};
-       }},
       {"align-channels", Change::Kind::AlignChannels,
        [](const Situation&) {
          return Instructions{
@@ -81,19 +63,37 @@ Catalogue general_remedies() {
              "model: rounding down saves time, and rounding up is free. Or try channels-last, "
              "which does not pad."};
        }},
-      {"post-ops", Change::Kind::Fuse,
-       [](const Situation&) {
-         return Instructions{
-             "fold batch normalization into the weights, and add activations and sums with "
-             "dnnl::post_ops."};
-       }},
       {"threaded-build", Change::Kind::UseThreadedBuild,
        [](const Situation&) { return Instructions{"use a build of oneDNN with OpenMP or TBB."}; }},
-      {"threads", Change::Kind::SetThreads,
-       [](const Situation& s) {
+      {"threads", Change::Kind::SetThreads, set_threads},
+      {"bind-threads", Change::Kind::BindThreads,
+       [](const Situation&) {
+         return Instructions{"keep each thread on one core.",
+                             {"OMP_PROC_BIND=true"},
+                             "Two programs that are started this way share the first cores."};
+       }},
+      {"jemalloc", Change::Kind::UseOtherAllocator,
+       [](const Situation&) { return preload(kJemalloc); }},
+      {"tcmalloc", Change::Kind::UseOtherAllocator,
+       [](const Situation&) { return preload(kTcmalloc); }},
+      {"report-to-onednn", Change::Kind::ReportSlowReorder,
+       [](const Situation&) {
          return Instructions{
-             "start from this, and try half of it where cores have two hardware threads.",
-             {fmt::format("OMP_NUM_THREADS={}", s.change.amount)}};
+             "opscope does not know why they are slow. Try a newer oneDNN, or report them to its "
+             "maintainers."};
+       }},
+      {"report-to-onednn", Change::Kind::LeaveReferenceKernel,
+       [](const Situation&) {
+         return Instructions{
+             "oneDNN has no fast kernel for these layers as they are. Try f32 or a newer oneDNN, "
+             "or report them to its maintainers."};
+       }},
+      {"restore-cache-capacity", Change::Kind::RestoreCacheCapacity,
+       [](const Situation&) {
+         return Instructions{
+             "see whether ONEDNN_PRIMITIVE_CACHE_CAPACITY or a call of "
+             "dnnl_set_primitive_cache_capacity lowers the capacity. If neither does, no capacity "
+             "will help."};
        }},
       {"keep-pages", Change::Kind::KeepPages,
        [](const Situation&) {
@@ -125,10 +125,11 @@ Catalogue general_remedies() {
       {"profile-the-rest", Change::Kind::LookOutsideOnednn,
        [](const Situation&) {
          return Instructions{
-             "profile those parts with the framework's own profiler, or with perf."};
+             "opscope knows of none. A sampling profiler, such as perf or py-spy, shows what runs "
+             "there."};
        }},
   };
-  return {Framework::Other, "Your own code", kRemedies};
+  return {Framework::Other, "Any program", kRemedies};
 }
 
 }  // namespace opscope::remedies

@@ -22,6 +22,13 @@ struct Situation {
   const Facts& facts;
 };
 
+/// A remedy with its parameter. It is all that a file of remedies holds of it.
+struct Choice {
+  std::string id;
+  int64_t amount = 0;  ///< as a Change's
+  bool operator==(const Choice&) const = default;
+};
+
 struct Remedy {
   std::string_view id;
   Change::Kind makes;
@@ -40,12 +47,16 @@ struct Catalogue {
 /// The fix for a finding in one framework.
 struct Fix {
   std::string_view framework;              ///< empty where the trace leaves no doubt about it
-  std::vector<const Remedy*> remedies;     ///< alternatives
-  std::vector<Instructions> instructions;  ///< of each
+  std::vector<Instructions> instructions;  ///< alternatives
+  /// Every remedy that applies, with those behind the instructions first.
+  std::vector<Choice> remedies;
 };
 
 /// For the framework that was recorded. A bare log does not name one, so it gets a fix for each
 /// that has its own.
 std::vector<Fix> fixes_for(std::span<const Change> changes, const Facts& facts);
+
+/// How to make a remedy part of the program, whose main layers are of this kind.
+Instructions permanent_fix(const Choice& choice, LayerKind layer, const Facts& facts);
 
 }  // namespace opscope::remedies

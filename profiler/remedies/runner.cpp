@@ -27,15 +27,20 @@ Catalogue runner_remedies() {
        [](const Situation&) {
          return Instructions{"let measurements choose the layouts, with", {"--layout auto"}};
        }},
-      {"runner-threads", Change::Kind::SetThreads,
+      {"threads", Change::Kind::SetThreads,
        [](const Situation& s) {
          return Instructions{"run with", {fmt::format("--threads {}", s.change.amount)}};
        }},
+      {"runner-cache", Change::Kind::RestoreCacheCapacity,
+       [](const Situation&) { return Instructions{"run with", {"--cache keep"}}; }},
       {"runner-fallbacks", Change::Kind::LookOutsideOnednn,
        [](const Situation&) {
          return Instructions{
              "these ops run on reference kernels; see the report's Fallbacks line, --backend and "
              "--reference-ops."};
+       },
+       [](const Situation& s) {
+         return s.facts.fallbacks || s.facts.reference_ops || s.facts.backend.text() != "onednn";
        }},
   };
   return {Framework::Runner, "opscope run", kRemedies};

@@ -17,19 +17,29 @@ Catalogue tensorflow_remedies() {
              {"trained = [v.numpy() for v in model.trainable_variables]",
               "others = [v.numpy() for v in model.non_trainable_variables]",
               "frozen = tf.function(lambda x: model.stateless_call(trained, others, x)[0])",
-              "outputs = frozen(x)"}};
+              "model = frozen"}};
        }},
       {"tf-function", Change::Kind::RunAsGraph,
        [](const Situation&) {
          return Instructions{"run the model as a graph.", {"model = tf.function(model)"}};
        }},
-      {"tf-threads", Change::Kind::SetThreads,
+      {"threads", Change::Kind::SetThreads,
        [](const Situation& s) {
          return Instructions{"set", {fmt::format("TF_NUM_INTRAOP_THREADS={}", s.change.amount)}};
        }},
-      {"tf-onednn-on", Change::Kind::LookOutsideOnednn,
+      {"tf-onednn-on", Change::Kind::TurnOnednnOn,
        [](const Situation&) {
-         return Instructions{"check that oneDNN is on.", {"TF_ENABLE_ONEDNN_OPTS=1"}};
+         return Instructions{"turn oneDNN on, by starting the program with this.",
+                             {"TF_ENABLE_ONEDNN_OPTS=1"}};
+       },
+       [](const Situation& s) {
+         const auto setting = s.facts.variables.find("TF_ENABLE_ONEDNN_OPTS");
+         return setting == s.facts.variables.end() || setting->second.text() != "1";
+       }},
+      {"tf-onednn-off", Change::Kind::TurnOnednnOff,
+       [](const Situation&) {
+         return Instructions{"turn oneDNN off, by starting the program with this.",
+                             {"TF_ENABLE_ONEDNN_OPTS=0"}};
        }},
   };
   return {Framework::TensorFlow, "TensorFlow", kRemedies};

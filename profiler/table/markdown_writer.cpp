@@ -32,10 +32,13 @@ std::string remarks_markdown(const std::vector<Result::Remark>& remarks) {
   for (const auto& [label, text] : remarks) {
     if (text.empty()) continue;
     list += label.empty() ? "-" : "- **" + escaped(printable(label)) + "**";
+    bool is_in_code = false;
     for (const std::string_view line : split(text, '\n')) {
       const bool is_code = line.starts_with("  ");
-      list +=
-          is_code ? "\n\n      " + printable(trim(line)) + "\n\n " : " " + escaped(printable(line));
+      if (is_code != is_in_code) list += is_code ? "\n" : "\n\n ";
+      // With its own two blanks, a line of code is four deeper than the item's text.
+      list += is_code ? "\n    " + printable(line) : " " + escaped(printable(line));
+      is_in_code = is_code;
     }
     list += '\n';
   }

@@ -63,6 +63,8 @@ std::optional<OpMeaning> pytorch_op(std::string_view name) {
     const std::string_view op = name.substr(kAten.size());
     return OpMeaning{aten_class(op), is_fusible_aten_op(op)};
   }
+  if (name.starts_with("quantized::") && !contains(name, "batch_norm"))
+    return OpMeaning{.is_quantized = true};
   if (name.starts_with("Optimizer.")) return OpMeaning{OpClass::Optimizer};
   if (name.ends_with("::AccumulateGrad")) return OpMeaning{OpClass::GradientAccumulation};
   if (name.starts_with("enumerate(DataLoader)#")) return OpMeaning{OpClass::InputWait};

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "traces/model/layer_kind.hpp"
+
 namespace opscope {
 
 /// What a finding wants changed, in terms that hold for every framework. A remedy makes that change
@@ -35,10 +37,30 @@ struct Change {
     BalanceRanks,
     LiftIsaCap,
     LowerCacheCapacity,
+    RestoreCacheCapacity,
+    ReportSlowReorder,
+    UseKeyValueCache,
+    MoveInt8OntoOnednn,
+    TurnOnednnOn,
+    // No finding asks for these. Only timing them tells whether they help.
+    TurnOnednnOff,
+    UseOtherAllocator,
+    BindThreads,
+    SkipGradients,
+    RunInBf16,
   };
+  /// The sizes of an input that differ from call to call.
+  struct Axes {
+    bool batch = false, depth = false, height = false, width = false;
+  };
+
   Kind kind{};
   int64_t amount = 0;  ///< a capacity or a number of threads
   bool folds_normalization = false;
+  LayerKind layer = LayerKind::Unknown;  ///< where most of the saving is
+  /// The program has put its tensors or weights into oneDNN's own layouts.
+  bool has_opaque_tensors = false;
+  Axes varying;
 };
 
 }  // namespace opscope

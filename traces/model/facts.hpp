@@ -111,6 +111,8 @@ struct Facts {
   Fact<Isa> cpu_isa;  ///< that the processor has
   Fact<Runtime> runtime;
   Fact<int64_t> threads;
+  /// Known if primitives were called inside an OpenMP region, where each runs on one thread.
+  Fact<> called_in_region;
   Fact<Capture> capture;
   Fact<> linkage, capture_reason;
   Fact<> paused;  ///< known if the program ever paused the recording

@@ -42,6 +42,7 @@ struct OpMeaning {
   OpClass op_class = OpClass::Unknown;
   /// A convolution or product just before it could do its work as it writes its result.
   bool is_fusible = false;
+  bool is_quantized = false;
 };
 
 }  // namespace opscope

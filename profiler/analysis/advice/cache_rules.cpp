@@ -22,16 +22,22 @@ double typical_hit_ms(const Inquiry& inquiry) {
 std::optional<Finding> new_shapes(Inquiry& inquiry) {
   Claim claim;
   Ranking sizes;
+  std::map<Axis::Meaning, int64_t> misses;
   const double hit_ms = typical_hit_ms(inquiry);
   for (const CacheAccess& access : inquiry.cache.accesses()) {
     if (access.reason != MissReason::NewShape ||
         !inquiry.take_creation(claim, access.event, hit_ms))
       continue;
-    for (const std::string& size :
-         inquiry.cache.varying_sizes(inquiry.trace.events.subject[access.event]))
-      sizes.add(size, 1);
+    for (const Axis& axis :
+         inquiry.cache.varying_sizes(inquiry.trace.events.subject[access.event])) {
+      sizes.add(to_string(axis), 1);
+      ++misses[axis.meaning];
+    }
   }
   if (claim.events == 0) return std::nullopt;
+  // A miss is set beside its nearest relative, which is now and then another layer.
+  const auto varies = [&](Axis::Meaning axis) { return 5 * misses[axis] >= claim.events; };
+  using enum Axis::Meaning;
   return Finding{
       .saving_ms = claim.saving_ms,
       .basis = kUpperBound,
@@ -40,7 +46,8 @@ std::optional<Finding> new_shapes(Inquiry& inquiry) {
                               "arithmetic, and the misses end once every size has been seen.",
                               inquiry.how_many(claim.events, "cache miss", "cache misses"),
                               sizes.top().text()),
-      .changes = {{Change::Kind::PadInputs}},
+      .changes = {{.kind = Change::Kind::PadInputs,
+                   .varying = {varies(Batch), varies(Depth), varies(Height), varies(Width)}}},
       .rows = MissRows{MissReason::NewShape}};
 }
 
@@ -66,6 +73,8 @@ std::optional<Finding> cache_evictions(Inquiry& inquiry) {
     }
     return Finding{
         .saving_ms = claim.saving_ms,
+        .basis = inquiry.trace.facts.cache == RunnerCache::Cleared ? Finding::Basis::Estimate
+                                                                   : kUpperBound,
         .where = inquiry.where(claim),
         .evidence = misses +
                     " The cache had room for them, so it was emptied, or they differ in what the "
@@ -73,16 +82,26 @@ std::optional<Finding> cache_evictions(Inquiry& inquiry) {
         .changes = {{Change::Kind::StopEmptyingCache}},
         .rows = MissRows{MissReason::Eviction}};
   }
+  const auto configured = configured_capacity(inquiry.trace);
+  const int64_t sufficient = inquiry.cache.sufficient_capacity();
   // Room to spare, for primitives that others create unseen.
-  const auto capacity = std::max<uint64_t>(
-      std::bit_ceil(static_cast<uint64_t>(inquiry.cache.sufficient_capacity()) * 5 / 4),
-      kDefaultCapacity);
-  return Finding{.saving_ms = claim.saving_ms,
-                 .where = inquiry.where(claim),
-                 .evidence = fmt::format("{} The cache needs room for {}.", misses,
-                                         inquiry.cache.sufficient_capacity()),
-                 .changes = {{Change::Kind::RaiseCacheCapacity, static_cast<int64_t>(capacity)}},
-                 .rows = MissRows{MissReason::Eviction}};
+  const auto capacity = std::max<uint64_t>(std::bit_ceil(static_cast<uint64_t>(sufficient) * 5 / 4),
+                                           kDefaultCapacity);
+  Finding finding{.saving_ms = claim.saving_ms,
+                  .where = inquiry.where(claim),
+                  .evidence = fmt::format("{} The cache needs room for {}.", misses, sufficient),
+                  .changes = {{Change::Kind::RaiseCacheCapacity, static_cast<int64_t>(capacity)}},
+                  .rows = MissRows{MissReason::Eviction}};
+  if (const int64_t current = configured.value_or(kDefaultCapacity);
+      static_cast<int64_t>(capacity) <= current) {
+    finding.basis = kUpperBound;
+    finding.evidence += fmt::format(
+        " {} capacity of {} has that, so something lowered it or emptied the cache, or the "
+        "primitives differ in what the log does not show.",
+        configured ? "Its" : "The default", current);
+    finding.changes = {{Change::Kind::RestoreCacheCapacity}};
+  }
+  return finding;
 }
 
 std::optional<Finding> cache_memory(Inquiry& inquiry) {

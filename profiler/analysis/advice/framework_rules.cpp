@@ -101,6 +101,7 @@ std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
   }
   if (claim.events == 0 || claim.saving_ms / kSavedShare < kLeastTimeShare * inquiry.whole_ms())
     return std::nullopt;
+  inquiry.explain_outside(claim.saving_ms / kSavedShare);
   return Finding{
       .saving_ms = claim.saving_ms,
       .where = inquiry.where(claim),
@@ -110,7 +111,7 @@ std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
                               format_percent(claim.saving_ms / kSavedShare / inquiry.whole_ms())),
       .caveat =
           "The saving is a tenth of their time, as seen on an AMD processor. It depends on "
-          "the processor and the sizes, so check it with `opscope ab`.",
+          "the processor and the sizes, so check it with `opscope tune`.",
       .changes = {{Change::Kind::MoveProductsOntoOnednn}}};
 }
 
@@ -127,6 +128,7 @@ std::optional<Finding> conversions_by_framework(Inquiry& inquiry) {
   }
   if (claim.events == 0 || claim.saving_ms < kNotableShare * inquiry.whole_ms())
     return std::nullopt;
+  inquiry.explain_outside(claim.saving_ms);
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
                  .where = inquiry.where(claim),
@@ -144,8 +146,10 @@ std::optional<Finding> eager_overhead(Inquiry& inquiry) {
   const auto coverage = step_coverage(inquiry.profile);
   if (!coverage || coverage->between_eager_ops_ms <= kLeastShare * coverage->all_ms())
     return std::nullopt;
+  const double saving_ms = coverage->between_eager_ops_ms * inquiry.profile.steps.steady_count();
+  inquiry.explain_outside(saving_ms);
   return Finding{
-      .saving_ms = coverage->between_eager_ops_ms * inquiry.profile.steps.steady_count(),
+      .saving_ms = saving_ms,
       .basis = kUpperBound,
       .where = {{"between the ops"}},
       .evidence = fmt::format("{} of a step goes to Python and the framework, on the way between "
@@ -170,6 +174,7 @@ std::optional<Finding> input_wait(Inquiry& inquiry) {
   }
   if (claim.events == 0 || claim.saving_ms < 2 * kNotableShare * inquiry.whole_ms())
     return std::nullopt;
+  inquiry.explain_outside(claim.saving_ms);
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
                  .where = {{"the data loader"}},

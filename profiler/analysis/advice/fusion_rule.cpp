@@ -67,9 +67,12 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
     } else if (inquiry.take(claim, event)) {
       followers.add(*follower, trace.events.duration_ms[event]);
       normalizes |= is_normalization;
+      claim.ms_by_layer[layer_kind(*host)] += trace.events.duration_ms[event];
     }
   }
   if (claim.events == 0) return std::nullopt;
+  Change fusion = inquiry.change_for(Change::Kind::Fuse, claim);
+  fusion.folds_normalization = normalizes;
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
                  .where = inquiry.where(claim),
@@ -77,7 +80,7 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
                              " over a tensor right after a convolution or product (" +
                              followers.top().text() +
                              "), which that kernel could apply as it writes.",
-                 .changes = {{.kind = Change::Kind::Fuse, .folds_normalization = normalizes}},
+                 .changes = {fusion},
                  .rows = ReportRows{.names = followers.top().names}};
 }
 

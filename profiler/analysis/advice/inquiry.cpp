@@ -23,6 +23,12 @@ Ranked Ranking::top(size_t count) const {
   return ranked;
 }
 
+LayerKind Claim::main_layer() const {
+  const auto most =
+      std::ranges::max_element(ms_by_layer, {}, [](const auto& entry) { return entry.second; });
+  return most != ms_by_layer.end() ? most->first : LayerKind::Unknown;
+}
+
 Inquiry::Inquiry(const Profile& subject)
     : profile(subject),
       trace(subject.trace),
@@ -38,6 +44,8 @@ Inquiry::Inquiry(const Profile& subject)
   for (uint32_t event = 0; runs_model_.size() > 1 && event < trace.events.size(); ++event) {
     if (is_primitive(trace.events.kind[event])) runs_model_[trace.process_of(event)] = true;
   }
+  for (const Descriptor& descriptor : trace.descriptors)
+    layer_kinds_.push_back(layer_kind(descriptor));
 }
 
 void Inquiry::take_page_faults(double ms_per_step) {
@@ -114,16 +122,23 @@ Claim Inquiry::take_conversions(const std::function<bool(const Conversion&)>& is
     const uint32_t event = conversion.event;
     if (!conversion.is_avoidable || !is_chosen(conversion) || !take(claim, event)) continue;
     if (taken) taken(conversion);
-    // A miss belongs to the cache's own findings, which remove it whether or not the reorder stays.
-    const uint32_t before = event - 1;
-    if (event > 0 && trace.events.kind[before] == EventKind::Creation &&
-        is_hit(trace.events.cache[before]) &&
-        trace.events.subject[before] == trace.events.subject[event] &&
-        take_creation(claim, before)) {
-      --claim.events;
+    for (const uint32_t neighbour : {conversion.consumer, conversion.producer}) {
+      const LayerKind layer =
+          neighbour != kNone ? layer_kinds_[trace.events.subject[neighbour]] : LayerKind::Unknown;
+      if (layer == LayerKind::Unknown) continue;
+      claim.ms_by_layer[layer] += trace.events.duration_ms[event];
+      break;
     }
   }
   return claim;
+}
+
+Change Inquiry::change_for(Change::Kind kind, const Claim& claim) const {
+  return {.kind = kind,
+          .layer = claim.main_layer(),
+          .has_opaque_tensors =
+              std::ranges::count(trace.labels, OpClass::LayoutExit, &Label::op_class) > 0 ||
+              std::ranges::count(conversions.all, Cause::Mispacked, &Conversion::cause) > 0};
 }
 
 void Inquiry::for_each_compute(const std::function<void(uint32_t)>& visit) const {

@@ -35,6 +35,9 @@ struct Claim {
     double saving_ms = 0;
   };
   std::map<Place, Share> places;
+  std::map<LayerKind, double> ms_by_layer;  ///< of conversions, by the primitive beside each
+
+  LayerKind main_layer() const;
 };
 
 /// What the rules look at, and the ledger that keeps an event from counting toward two savings.
@@ -58,6 +61,12 @@ class Inquiry {
   /// Whether such time was spread over all events, for want of knowing where it fell.
   bool spreads_lost_time() const { return spread_share_ > 0; }
 
+  /// For time outside oneDNN whose cause a finding has named.
+  void explain_outside(double ms) { explained_outside_ms_ += ms; }
+  double explained_outside_ms() const { return explained_outside_ms_; }
+  /// A change that suits the layers of a claim, and the kind of tensors that the program uses.
+  Change change_for(Change::Kind kind, const Claim& claim) const;
+
   bool is_open(uint32_t event) const { return !claimed_[event] && scope.holds(profile, event); }
   /// Whether its process uses oneDNN, if any does. A data loader's workers run beside the model,
   /// so their ops are not where its time goes.
@@ -67,7 +76,7 @@ class Inquiry {
   /// Takes a creation, less `kept_ms`, with the gaps around it in its op, which went into making
   /// its descriptor.
   bool take_creation(Claim& claim, uint32_t event, double kept_ms = 0);
-  /// Takes the chosen conversions and their creations; `taken` sees each.
+  /// Takes the chosen conversions, as `layouts` counts them; `taken` sees each.
   Claim take_conversions(const std::function<bool(const Conversion&)>& is_chosen,
                          const std::function<void(const Conversion&)>& taken = {});
   /// The open executions in order, reorders left out.
@@ -90,9 +99,10 @@ class Inquiry {
   double own_ms(uint32_t event) const;
 
   const Stalls stalls_;
-  double ms_per_fault_ = 0, spread_share_ = 0;
+  double ms_per_fault_ = 0, spread_share_ = 0, explained_outside_ms_ = 0;
   bool is_throttled_ = false;
   std::vector<bool> claimed_, runs_model_;
+  std::vector<LayerKind> layer_kinds_;  ///< by descriptor
 };
 
 }  // namespace opscope::advice

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "layouts/layout.hpp"
 #include "layouts/names.hpp"
 #include "profiler/analysis/advice/rules.hpp"
 #include "traces/support/text.hpp"
@@ -32,58 +33,56 @@ std::map<uint32_t, Speed> reorder_speeds(const Inquiry& inquiry) {
   return speeds;
 }
 
-/// In bytes per ms, of the other reorders of about this size.
-std::optional<double> typical_rate(const std::map<uint32_t, Speed>& speeds, double bytes,
-                                   uint32_t except) {
-  constexpr double kSimilar = 4;
-  constexpr size_t kEnough = 256;
-  std::vector<double> rates;
-  for (const auto& [descriptor, speed] : speeds) {
-    if (descriptor != except && speed.bytes < kSimilar * bytes && kSimilar * speed.bytes > bytes)
-      rates.push_back(speed.rate());
-    if (rates.size() == kEnough) break;
+/// The reorders that run at under a tenth of the speed of others of about their size, each with the
+/// share of its time that is lost.
+std::map<uint32_t, double> slow_shares(const std::map<uint32_t, Speed>& speeds) {
+  constexpr double kSlowFactor = 10, kSimilar = 4;
+  constexpr double kShortestMs = 0.02;  // below this the call itself takes the time
+  constexpr ptrdiff_t kEnough = 32;
+  std::vector<std::pair<uint32_t, Speed>> by_size(speeds.begin(), speeds.end());
+  const auto bytes = [](const auto& entry) { return entry.second.bytes; };
+  std::ranges::stable_sort(by_size, {}, bytes);
+  std::map<uint32_t, double> shares;
+  for (const auto& [descriptor, speed] : by_size) {
+    if (speed.median_ms < kShortestMs) continue;
+    const auto first = std::ranges::upper_bound(by_size, speed.bytes / kSimilar, {}, bytes);
+    const ptrdiff_t count =
+        std::ranges::lower_bound(by_size, speed.bytes * kSimilar, {}, bytes) - first;
+    std::vector<double> rates;
+    for (ptrdiff_t i = 0; i < count; i += count / kEnough + 1) {
+      if (first[i].first != descriptor) rates.push_back(first[i].second.rate());
+    }
+    const auto typical = median(std::move(rates));
+    if (typical && kSlowFactor * speed.rate() < *typical)
+      shares[descriptor] = 1 - speed.rate() / *typical;
   }
-  return median(std::move(rates));
+  return shares;
 }
 
-/// Pooling has no vectorised kernel for NCHW. In the kernels' layout it runs at a reorder's speed.
-void take_plain_pooling(Inquiry& inquiry, Claim& claim) {
-  const auto speeds = reorder_speeds(inquiry);
-  std::map<uint32_t, std::optional<double>> floor_ms;
-  inquiry.for_each_compute([&](uint32_t event) {
-    const Descriptor& descriptor = inquiry.trace.descriptor(event);
-    if (!descriptor.impl.is_nchw_pooling) return;
-    const auto [floor, added] = floor_ms.try_emplace(inquiry.trace.events.subject[event]);
-    const double bytes = added ? moved_bytes(descriptor).value_or(0) : 0;
-    if (const auto rate = added ? typical_rate(speeds, bytes, kNone) : std::nullopt)
-      floor->second = bytes / *rate;
-    const double ms = inquiry.trace.events.duration_ms[event];
-    if (floor->second && *floor->second < ms) inquiry.take(claim, event, 1 - *floor->second / ms);
-  });
-}
-
-bool normalizes_in_nchw(const Inquiry& inquiry) {
+bool runs_any(const Inquiry& inquiry, bool Implementation::* trait) {
   bool found = false;
-  inquiry.for_each_compute([&](uint32_t event) {
-    found = found || inquiry.trace.descriptor(event).impl.is_nchw_normalization;
-  });
+  inquiry.for_each_compute(
+      [&](uint32_t event) { found = found || inquiry.trace.descriptor(event).impl.*trait; });
   return found;
+}
+
+bool is_padded(const Descriptor& reorder) {
+  return std::ranges::any_of(reorder.tensors,
+                             [](const TensorDesc& tensor) { return padding_share(tensor) > 0; });
 }
 
 }  // namespace
 
 std::optional<Finding> layout_round_trips(Inquiry& inquiry) {
   const Conversion* example = nullptr;
-  Claim claim =
+  const Claim claim =
       inquiry.take_conversions([](const Conversion& c) { return c.cause == Cause::RoundTrip; },
                                [&](const Conversion& c) { example = &c; });
   if (example == nullptr) return std::nullopt;
   const auto [from, to] = shown_names(inquiry.trace, *example);
-  const int64_t reorders = claim.events;
-  take_plain_pooling(inquiry, claim);
-  // Those events are left to fusion, which removes them whole. They can gain more than the
-  // reorders.
-  const bool may_save_more = normalizes_in_nchw(inquiry);
+  const bool pools = runs_any(inquiry, &Implementation::is_nchw_pooling);
+  const bool normalizes = runs_any(inquiry, &Implementation::is_nchw_normalization);
+  const bool may_save_more = pools || normalizes;
   return Finding{
       .saving_ms = claim.saving_ms,
       .basis = may_save_more ? Finding::Basis::Estimate : kUpperBound,
@@ -91,15 +90,16 @@ std::optional<Finding> layout_round_trips(Inquiry& inquiry) {
       .evidence = fmt::format(
           "{} between {} and {}: each op converts its result back, and the next converts it "
           "again.{}{}",
-          inquiry.how_many(reorders, "reorder"), from, to,
-          claim.events > reorders ? " Pooling runs on a slow NCHW kernel in between." : "",
-          may_save_more
+          inquiry.how_many(claim.events, "reorder"), from, to,
+          pools ? " Pooling runs on a slow NCHW kernel, and may gain more than the reorders take."
+                : "",
+          normalizes
               ? " Batch normalization runs in NCHW, and may gain more than the reorders take."
               : ""),
       .caveat =
           "The saving leaves out that kernels can be faster or slower in another layout, so "
-          "measure it with `opscope ab`.",
-      .changes = {{Change::Kind::KeepLayoutBetweenOps}},
+          "measure it with `opscope tune` or `opscope ab`.",
+      .changes = {inquiry.change_for(Change::Kind::KeepLayoutBetweenOps, claim)},
       .rows = ConversionRows{Cause::RoundTrip},
       .replayed = Finding::Replayed::AsLayouts};
 }
@@ -122,7 +122,7 @@ std::optional<Finding> op_breaks_layout(Inquiry& inquiry) {
                  .evidence = fmt::format(
                      "{} around ops that do not take their neighbours' layout, most at {}.",
                      inquiry.how_many(claim.events, "reorder"), inquiry.where(claim).text()),
-                 .changes = {{Change::Kind::ReplaceLayoutBreaker}},
+                 .changes = {inquiry.change_for(Change::Kind::ReplaceLayoutBreaker, claim)},
                  .rows = ConversionRows{Cause::LayoutBreak}};
 }
 
@@ -156,23 +156,15 @@ std::optional<Finding> type_round_trips(Inquiry& inquiry) {
 }
 
 std::optional<Finding> slow_reorder(Inquiry& inquiry) {
-  constexpr double kSlowFactor = 10;
-  constexpr double kShortestMs = 0.02;  // below this the call itself takes the time
   Claim claim =
       inquiry.take_conversions([](const Conversion& c) { return c.cause == Cause::Copy; });
   const int64_t copies = claim.events;
-  const auto speeds = reorder_speeds(inquiry);
-  std::map<uint32_t, double> wasted_share;
-  for (const auto& [descriptor, speed] : speeds) {
-    const auto typical = speed.median_ms >= kShortestMs
-                             ? typical_rate(speeds, speed.bytes, descriptor)
-                             : std::nullopt;
-    if (typical && kSlowFactor * speed.rate() < *typical)
-      wasted_share[descriptor] = 1 - speed.rate() / *typical;
-  }
+  const auto wasted_share = slow_shares(reorder_speeds(inquiry));
+  bool pads = false;
   for (const Conversion& c : inquiry.conversions.all) {
     const auto share = wasted_share.find(inquiry.trace.events.subject[c.event]);
-    if (share != wasted_share.end()) inquiry.take(claim, c.event, share->second);
+    if (share != wasted_share.end() && inquiry.take(claim, c.event, share->second))
+      pads = pads || is_padded(inquiry.trace.descriptor(c.event));
   }
   if (claim.events == 0) return std::nullopt;
   std::vector<std::string> evidence;
@@ -180,7 +172,8 @@ std::optional<Finding> slow_reorder(Inquiry& inquiry) {
   if (claim.events > copies) {
     evidence.push_back(inquiry.how_many(claim.events - copies, "reorder") +
                        " at under a tenth of the speed of others of that size.");
-    changes.push_back({Change::Kind::AlignReorderedChannels});
+    changes.push_back(
+        {pads ? Change::Kind::AlignReorderedChannels : Change::Kind::ReportSlowReorder});
   }
   if (copies > 0) {
     evidence.push_back(inquiry.how_many(copies, "plain copy", "plain copies") +

@@ -23,7 +23,7 @@ std::optional<Finding> repacking(Inquiry& inquiry, Cause cause, Change::Kind cha
                  .evidence = fmt::format("{}, such as {} to {}. {}",
                                          inquiry.how_many(claim.events, "weight reorder"), from, to,
                                          explanation),
-                 .changes = {{change}},
+                 .changes = {inquiry.change_for(change, claim)},
                  .rows = ConversionRows{cause},
                  .replayed = Finding::Replayed::AsPacking};
 }

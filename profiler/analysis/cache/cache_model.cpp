@@ -32,29 +32,30 @@ class Marks {
   std::vector<int> sums_;
 };
 
-std::string size_name(const Descriptor& descriptor, size_t axis, size_t rank) {
+Axis::Meaning meaning_of_axis(const Descriptor& descriptor, size_t axis, size_t rank) {
+  using enum Axis::Meaning;
   const bool is_product = descriptor.kind == PrimitiveKind::Matmul;
-  if (is_product && axis + 2 >= rank) return axis + 2 == rank ? "rows (M)" : "depth (K)";
-  if (axis == 0) return "batch";
-  if (is_product || (rank < 4 && !descriptor.size("iw")) || rank > 5)
-    return fmt::format("dimension {}", axis);
-  constexpr std::array kFromEnd{"width", "height", "depth"};
-  return axis == 1 ? "channels" : kFromEnd.at(rank - 1 - axis);
+  if (is_product && axis + 2 >= rank) return axis + 2 == rank ? Rows : Inner;
+  if (axis == 0) return Batch;
+  if (is_product || (rank < 4 && !descriptor.size("iw")) || rank > 5) return Other;
+  constexpr std::array kFromEnd{Width, Height, Depth};
+  return axis == 1 ? Channels : kFromEnd.at(rank - 1 - axis);
 }
 
 /// The sizes in which a descriptor differs from its nearest relative; empty if there is none.
-std::vector<std::string> differences(const Descriptor& descriptor,
-                                     const std::vector<const Descriptor*>& family) {
+std::vector<Axis> differences(const Descriptor& descriptor,
+                              const std::vector<const Descriptor*>& family) {
   constexpr size_t kMostCompared = 64;
-  std::vector<std::string> fewest;
+  std::vector<Axis> fewest;
   const Dims& dims = descriptor.source()->dims;
   for (size_t i = 0; i < std::min(family.size(), kMostCompared); ++i) {
     const Dims& other = family[i]->source()->dims;
-    std::vector<std::string> names;
+    std::vector<Axis> axes;
     for (size_t axis = 0; other.size() == dims.size() && axis < dims.size(); ++axis) {
-      if (dims[axis] != other[axis]) names.push_back(size_name(descriptor, axis, dims.size()));
+      if (dims[axis] != other[axis])
+        axes.push_back({meaning_of_axis(descriptor, axis, dims.size()), axis});
     }
-    if (!names.empty() && (fewest.empty() || names.size() < fewest.size())) fewest = names;
+    if (!axes.empty() && (fewest.empty() || axes.size() < fewest.size())) fewest = axes;
   }
   return fewest;
 }
@@ -64,6 +65,13 @@ std::vector<std::string> differences(const Descriptor& descriptor,
 std::string_view to_string(MissReason reason) {
   constexpr std::array kNames{"", "first-use", "new-shape", "eviction"};
   return kNames.at(static_cast<size_t>(reason));
+}
+
+std::string to_string(const Axis& axis) {
+  constexpr std::array kNames{"",       "batch", "channels", "depth",
+                              "height", "width", "rows (M)", "depth (K)"};
+  return axis.meaning == Axis::Meaning::Other ? fmt::format("dimension {}", axis.index)
+                                              : kNames.at(static_cast<size_t>(axis.meaning));
 }
 
 std::optional<int64_t> configured_capacity(const Trace& trace) {

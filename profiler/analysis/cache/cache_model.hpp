@@ -12,6 +12,14 @@ constexpr int64_t kDefaultCapacity = 1024;
 enum class MissReason : uint8_t { None, FirstUse, NewShape, Eviction };
 std::string_view to_string(MissReason reason);
 
+/// One of the sizes of a primitive's input.
+struct Axis {
+  enum class Meaning : uint8_t { Other, Batch, Channels, Depth, Height, Width, Rows, Inner };
+  Meaning meaning = Meaning::Other;
+  size_t index = 0;
+};
+std::string to_string(const Axis& axis);
+
 struct CacheAccess {
   uint32_t event = 0;
   /// The smallest capacity at which it is a hit; kNone if it misses at any.
@@ -30,8 +38,8 @@ class CacheModel {
   int64_t sufficient_capacity() const { return sufficient_capacity_; }
   /// Misses of primitives that should still have been cached: it was emptied, or keyed more finely.
   int64_t unexplained_misses() const { return unexplained_misses_; }
-  /// For a new shape: "batch", "height"...
-  const std::vector<std::string>& varying_sizes(uint32_t descriptor) const {
+  /// For a new shape.
+  const std::vector<Axis>& varying_sizes(uint32_t descriptor) const {
     return varying_sizes_[descriptor];
   }
 
@@ -55,7 +63,7 @@ class CacheModel {
 
   const Trace* trace_;
   std::vector<CacheAccess> accesses_;
-  std::vector<std::vector<std::string>> varying_sizes_;
+  std::vector<std::vector<Axis>> varying_sizes_;
   std::vector<double> hit_ms_, miss_ms_;
   std::vector<int64_t> distinct_by_process_;
   std::optional<double> mb_per_entry_;

@@ -21,7 +21,7 @@ struct CacheReport {
   struct Miss {
     uint32_t event;
     MissReason reason;
-    std::vector<std::string> varying_sizes;  ///< of a new shape
+    std::vector<Axis> varying_sizes;  ///< of a new shape
   };
   std::optional<std::vector<Miss>> misses;  ///< in order, if asked for
 };

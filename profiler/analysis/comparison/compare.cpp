@@ -25,17 +25,12 @@ bool are_paired(const Runs& before, const Runs& after) {
   });
 }
 
-Judgement judge(const std::vector<double>& before, const std::vector<double>& after, bool paired,
-                size_t tests) {
-  Judgement judgement{mean(before), mean(after)};
-  if (std::min(before.size(), after.size()) >= kFewestTestedRuns)
-    judgement.test = test_ratio(before, after, paired, tests);
-  if (judgement.test) {
-    judgement.verdict = judgement.test->p_value >= kSignificance   ? Verdict::Same
-                        : judgement.before_ms > judgement.after_ms ? Verdict::Faster
-                                                                   : Verdict::Slower;
-  }
-  return judgement;
+/// A row that has not changed has no cause. Untested, only what was counted is beyond noise.
+bool is_shown(const RowCause& cause, Verdict verdict) {
+  using enum RowCause::Movement;
+  const bool rests_on_times = cause.kind == RowCause::Kind::Reorders &&
+                              (cause.movement == Grew || cause.movement == Shrank);
+  return verdict != Verdict::Same && !(verdict == Verdict::Untested && rests_on_times);
 }
 
 Comparison::Side describe_side(const Runs& runs, const SideOfRow& everything) {
@@ -90,6 +85,19 @@ void warn_of_time_without_rows(const std::array<Runs, 2>& sides, const Judgement
 
 }  // namespace
 
+Judgement judge(const std::vector<double>& before, const std::vector<double>& after, bool paired,
+                size_t tests) {
+  Judgement judgement{mean(before), mean(after)};
+  if (std::min(before.size(), after.size()) >= kFewestTestedRuns)
+    judgement.test = test_ratio(before, after, paired, tests);
+  if (judgement.test) {
+    judgement.verdict = judgement.test->p_value >= kSignificance   ? Verdict::Same
+                        : judgement.before_ms > judgement.after_ms ? Verdict::Faster
+                                                                   : Verdict::Slower;
+  }
+  return judgement;
+}
+
 Comparison compare(const Runs& before, const Runs& after, const CompareOptions& options) {
   return compare(before, after, align({before, after}, options.keys), options);
 }
@@ -118,6 +126,8 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
     Judgement judgement = judge(first.run_ms, second.run_ms, paired, std::max<size_t>(tests, 1));
     if (!first.is_present || !second.is_present)
       judgement.verdict = first.is_present ? Verdict::Removed : Verdict::New;
+    std::erase_if(causes,
+                  [&](const RowCause& cause) { return !is_shown(cause, judgement.verdict); });
     result.rows.push_back({row.names, first.calls, second.calls, judgement, std::move(causes)});
   };
   const std::span<const AlignedRow> rows = aligned.rows;

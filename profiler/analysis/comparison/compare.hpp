@@ -30,6 +30,10 @@ struct Judgement {
   }
 };
 
+/// From one time a run. `tests` is the number of such judgements that are made together.
+Judgement judge(const std::vector<double>& before, const std::vector<double>& after, bool paired,
+                size_t tests);
+
 struct ComparedRow {
   std::vector<std::string> names;  ///< one for each key, or just one for a sum of rows
   std::optional<double> before_calls, after_calls;

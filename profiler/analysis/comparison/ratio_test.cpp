@@ -27,6 +27,10 @@ double mean(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
+double t_exceeded_by(double chance, double freedom) {
+  return quantile(complement(boost::math::students_t(freedom), chance));
+}
+
 std::optional<RatioTest> test_ratio(const std::vector<double>& before,
                                     const std::vector<double>& after, bool paired, size_t tests) {
   if (mean(before) <= 0 || mean(after) <= 0) return std::nullopt;
@@ -52,7 +56,7 @@ std::optional<RatioTest> test_ratio(const std::vector<double>& before,
   const boost::math::students_t distribution(freedom);
   const auto count = static_cast<double>(tests);
   const double error = std::sqrt(variance);
-  const double margin = error * quantile(complement(distribution, kSignificance / count / 2));
+  const double margin = error * t_exceeded_by(kSignificance / count / 2, freedom);
   return RatioTest{
       std::exp(log_ratio - margin), std::exp(log_ratio + margin),
       std::min(1.0, 2 * count * cdf(complement(distribution, std::abs(log_ratio) / error)))};

@@ -13,6 +13,8 @@ struct RatioTest {
 };
 
 double mean(const std::vector<double>& values);
+/// The value that Student's t exceeds with this chance.
+double t_exceeded_by(double chance, double freedom);
 
 /// A t-test on the logarithm of mean(before) / mean(after), with one value per run: Welch's, or
 /// the paired one. Needs two runs a side, and gives nothing if a mean is 0.

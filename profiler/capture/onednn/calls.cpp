@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "profiler/capture/modules.hpp"
+
 namespace opscope::capture {
 namespace {
 
@@ -52,6 +54,16 @@ bool is_asynchronous(const Executor& library, void* stream) {
   return ((*static_cast<GetFlags**>(pool))[kGetFlags](pool) & kAsynchronous) != 0;
 }
 
+__attribute__((tls_model("initial-exec"))) thread_local bool has_executed = false;
+
+/// Asked once a thread: a team's workers make their first call inside their region.
+void note_parallel_region(Recorder& recorder) {
+  has_executed = true;
+  const Module openmp = Module::defining("omp_in_parallel");
+  if (openmp && openmp.find<int()>("omp_in_parallel")() != 0)
+    recorder.note(spool::NoteKind::Fact, "called_in_region", "yes");
+}
+
 }  // namespace
 
 dnnl::Status Executor::record(const void* primitive, void* stream, int count,
@@ -64,6 +76,7 @@ dnnl::Status Executor::record(const void* primitive, void* stream, int count,
   const dnnl::Status status = execute(primitive, stream, count, arguments);
   const int64_t end_ns = now_ns();
   if (status != dnnl::kSuccess) return status;
+  if (!has_executed) note_parallel_region(*recorder);
   // Waiting for the pool would change the program's schedule, and deadlocks on a thread of its own.
   if (may_return_early && is_asynchronous(*this, stream)) {
     recorder->add_submission(primitive, start_ns);

@@ -6,26 +6,15 @@
 #include "profiler/runner/model/onnx_file.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/input.hpp"
+#include "traces/support/npy.hpp"
 #include "traces/support/output_file.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::runner {
 namespace {
 
-constexpr std::string_view kNpyMagic = "\x93NUMPY";
 /// In the order of ElementType.
 constexpr std::array<std::string_view, 4> kNpyTypes{"<f4", "<i8", "<i4", "|b1"};
-
-/// The text that follows a key of the header's dictionary, from `open` up to `close`.
-std::string_view header_field(std::string_view header, std::string_view key, char open,
-                              char close) {
-  const size_t name = header.find(fmt::format("'{}'", key));
-  const size_t first =
-      name == std::string_view::npos ? name : header.find(open, name + key.size() + 2);
-  const size_t end = first == std::string_view::npos ? first : header.find(close, first + 1);
-  if (end == std::string_view::npos) throw Error("the .npy header has no {}", key);
-  return trim(header.substr(first + 1, end - first - 1));
-}
 
 std::string from_fortran_order(std::string_view bytes, const Dims& dims, size_t width) {
   std::string reordered(bytes.size(), '\0');
@@ -43,16 +32,7 @@ std::string from_fortran_order(std::string_view bytes, const Dims& dims, size_t 
 }  // namespace
 
 SharedTensor parse_npy(std::string_view bytes) {
-  constexpr size_t kLengthAt = 8;
-  const size_t length_width =
-      bytes.size() > kNpyMagic.size() && bytes[kNpyMagic.size()] > 1 ? 4 : 2;
-  const size_t header_at = kLengthAt + length_width;
-  size_t length = 0;
-  for (size_t i = header_at; i-- > kLengthAt && i < bytes.size();)
-    length = length << 8U | static_cast<unsigned char>(bytes[i]);
-  if (bytes.size() < header_at + length) throw Error("the .npy file is cut short in its header");
-  const std::string_view header = bytes.substr(header_at, length);
-  const std::string_view descr = header_field(header, "descr", '\'', '\'');
+  const auto [descr, dims, is_fortran_order, data] = split_npy(bytes);
   const auto* known = std::ranges::find(kNpyTypes, descr);
   if (known == kNpyTypes.end()) {
     throw Error(
@@ -60,21 +40,15 @@ SharedTensor parse_npy(std::string_view bytes) {
         "astype",
         descr);
   }
-  TensorType type{static_cast<ElementType>(known - kNpyTypes.begin())};
-  for (const std::string_view size : split(header_field(header, "shape", '(', ')'), ',')) {
-    if (trim(size).empty()) continue;
-    const auto parsed = parse_integer(trim(size));
-    if (!parsed) throw Error("the .npy header has a bad size, '{}'", size);
-    type.dims.push_back(*parsed);
-  }
-  bytes.remove_prefix(header_at + length);
+  const TensorType type{static_cast<ElementType>(known - kNpyTypes.begin()), dims};
+  bytes = data;
   const size_t width = raw_width(type.element);
   if (const size_t needed = static_cast<size_t>(type.count()) * width; bytes.size() != needed) {
     throw Error("it holds {} bytes, and its shape {} needs {}", bytes.size(), shape_text(type.dims),
                 needed);
   }
   auto tensor = std::make_shared<Tensor>(type);
-  if (header_field(header, "fortran_order", ':', ',').starts_with("True")) {
+  if (is_fortran_order) {
     tensor->assign_raw(from_fortran_order(bytes, type.dims, width));
   } else {
     tensor->assign_raw(bytes);
