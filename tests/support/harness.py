@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -126,3 +127,15 @@ def save_model(nodes, shape=(1, 4), weights=(), opset=13):
     Path("m").mkdir(exist_ok=True)
     Path("m/m.onnx").write_bytes(model.SerializeToString())
     return "m/m.onnx"
+
+
+def findings(trace="t.opscope"):
+    return {row["id"]: row for row in result("advise", trace)["rows"]}
+
+
+def pasted(*fixes):
+    """Writes the Python of printed fixes to fix.py, and returns the variables that they set."""
+    lines = [line[2:] for fix in fixes for line in fix.splitlines() if line.startswith("  ")]
+    settings = [line for line in lines if re.match("[A-Z_]+=", line)]
+    Path("fix.py").write_text("\n".join(line for line in lines if line not in settings))
+    return dict(word.split("=") for line in settings for word in line.split())

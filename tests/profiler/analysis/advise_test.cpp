@@ -11,6 +11,7 @@
 #include "profiler/analysis/layouts/layout_report.hpp"
 #include "profiler/present/advice.hpp"
 #include "profiler/present/run_summary.hpp"
+#include "profiler/table/writers.hpp"
 #include "tests/support/traces.hpp"
 
 namespace opscope::test {
@@ -151,11 +152,16 @@ Body round_trip_then(const std::string& last) {
   };
 }
 
-TEST(Advise, NchwPoolingWouldRunAtTheSpeedOfAReorderOfItsSize) {
+TEST(Advise, RoundTripsPromiseNoMoreThanLayoutsCallsAvoidable) {
   const std::string pooling =
       "cpu,pooling,simple_nchw:any,forward_inference,src:f32::blocked:abcd::f0 "
       "dst:f32::blocked:abcd::f0,,alg:pooling_max,mb1ic8_ih8oh8kh3sh1dh0ph1_iw8ow8kw3sw1dw0pw1";
-  EXPECT_THAT(savings(round_trip_then(pooling)), only("layout-round-trips", 2 + (10 - 1)));
+  EXPECT_THAT(savings(round_trip_then(pooling)), only("layout-round-trips", 2));
+  EXPECT_THAT(first("evidence", round_trip_then(pooling)), HasSubstr("may gain more"));
+  EXPECT_THAT(savings([](Script& s, int) {
+                s.create(kPack, CacheState::Hit, 0.1).exec(kPack, 2).exec(kConv, 8);
+              }),
+              only("weights-reordered", 2));
 }
 
 TEST(Advise, RoundTripsAreNoBoundBesideNchwNormalization) {
@@ -260,6 +266,47 @@ TEST(Advise, ThreadCount) {
   EXPECT_THAT(first("fix", body, {{"threads", "64"}, {"cpus", "4"}, {"command", "app"}}),
               HasSubstr("OMP_NUM_THREADS=4"));
   EXPECT_THAT(savings(body, {{"threads", "4"}, {"cpus", "4"}}), IsEmpty());
+}
+
+TEST(Advise, OnlyOpenMpIsToldOfItsVariable) {
+  const auto fix = [](const char* runtime) {
+    return first("fix", [](Script& s, int) { s.exec(kConv, 8); },
+                 {{"threads", "64"}, {"cpus", "4"}, {"command", "app"}, {"runtime", runtime}});
+  };
+  EXPECT_THAT(fix("TBB"), HasSubstr("max_allowed_parallelism, 4"));
+  EXPECT_THAT(fix("threadpool"), HasSubstr("give that pool 4"));
+}
+
+TEST(Advise, TheDefaultCapacityIsNeverAdvised) {
+  const Body body = [](Script& s, int) {
+    for (const int channels : {8, 16})
+      s.create(convolution(channels, 8), CacheState::Miss, 2).exec(convolution(channels, 8), 8);
+  };
+  EXPECT_THAT(first("fix", body), testing::Not(HasSubstr("=1024")));
+  EXPECT_THAT(first("evidence", body), HasSubstr("what the log does not show"));
+}
+
+TEST(Advise, TimeOutsideOnednnHasItsOwnCause) {
+  const Facts torch{{"framework", "PyTorch 2.10"}, {"command", "app"}};
+  const auto beside = [](const char* op, double op_ms, double idle_ms) -> Body {
+    return [=](Script& s, int) {
+      s.begin(EventKind::Op, "aten::conv2d").exec(kConv, 8).end().op(op, op_ms).wait(idle_ms);
+    };
+  };
+  EXPECT_THAT(first("fix", beside("quantized::linear", 30, 0), torch), HasSubstr("engine"));
+  EXPECT_THAT(first("evidence", beside("aten::sort", 1, 30), torch), HasSubstr("no op runs"));
+  EXPECT_THAT(first("evidence", beside("aten::sort", 30, 0), torch), HasSubstr("does not know"));
+  EXPECT_THAT(first("fix", beside("aten::sort", 30, 0), torch),
+              testing::Not(HasSubstr("enabled")));
+  EXPECT_THAT(first("fix", [](Script& s, int) { s.op("aten::conv2d", 9); }, torch),
+              HasSubstr("mkldnn.enabled"));
+}
+
+TEST(Advise, MarkdownKeepsTheLinesOfAFix) {
+  const Profile profile(steps_of([](Script& s, int) { s.exec(kPack, 2).exec(kConv, 8); }));
+  EXPECT_THAT(to_markdown(advised(profile)),
+              HasSubstr("\n\n      import torch._inductor.config\n"
+                        "      torch._inductor.config.freezing = True\n"));
 }
 
 TEST(Advise, OutsideOnednnNamesTheOps) {

@@ -89,6 +89,18 @@ TEST(Compare, Causes) {
       "weight reorders new");
 }
 
+TEST(Compare, NoiseHasNoCauseAndASlowdownIsNoSpeedUp) {
+  const auto packing_for = [](double ms) {
+    return repeated(3, [&](Script& s) {
+      s.begin(EventKind::Op, "op").exec(reorder("abcd", "ABcd8b8a", "8x8x3x3"), ms);
+      s.exec(convolution(8, 8), 4).end();
+    });
+  };
+  const Result result = compared(packing_for(1), packing_for(4));
+  EXPECT_THAT(rows_of(result, {"cause"}), ElementsAre("null"));
+  EXPECT_THAT(to_text(result), HasSubstr("5.00 ms to 8.00 ms, 0.62x the speed"));
+}
+
 TEST(Compare, UnnamedLayersAlignByOrderAroundOneThatWent) {
   const auto network = [](const std::vector<std::pair<int, double>>& layers, const char* layout) {
     return repeated(3, [&](Script& s) {

@@ -92,6 +92,18 @@ TEST(WhatIf, HoldsWhatIsNotCoveredConstant) {
       testing::Contains(testing::HasSubstr("20.0% of the time are not covered: another kernel")));
 }
 
+TEST(WhatIf, AReplayThatCoversNothingPredictsNothing) {
+  const Profile profile(eager_steps());
+  const ReplayPlan plan = plan_replay(profile, one_thread());
+  ReplayTimes times = answer_to(plan.script, 1.25);
+  for (auto& scenario : times) {
+    for (ReplayedItem& item : scenario) item.mismatch = "another kernel";
+  }
+  const Table table = present::whatif_result(profile, predict(plan, times)).table;
+  EXPECT_EQ(table.at(1, "speedup"), Value());
+  EXPECT_EQ(table.at(1, "predicted_step_ms"), Value());
+}
+
 TEST(WhatIf, AdviceDropsAFixThatLosesTime) {
   const Profile profile(eager_steps());
   const ReplayPlan plan = plan_replay(profile, one_thread());

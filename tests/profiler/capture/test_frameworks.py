@@ -48,7 +48,7 @@ def test_resnet50_training(python):
 @pytest.mark.parametrize("mode, source", [("off", "inferred"), ("widths", "inferred"),
                                           ("profiler", "marked")])
 def test_steps(python, mode, source):
-    record(python, JOB, "resnet18", 6, mode)
+    record(python, JOB, "resnet18", 6, mode, flags=["--no-calls"])
     totals = report()["totals"]
     assert (totals["steps"], totals["step_source"]) == (6, source)
     assert (totals["exec_calls"] == 0) == (mode == "off")

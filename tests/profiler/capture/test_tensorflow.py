@@ -35,7 +35,9 @@ def test_ops_are_those_of_tensorflows_profiler():
     eager = Counter(name.split()[1] for name in names if name.startswith("EagerLocalExecute: ")
                     and not re.search("ReadVariableOp|_EagerConst|__inference", name))
     assert eager["Conv2D"] == 3
-    assert eager == Counter(re.sub("^_Mkl(Native)?", "", op["op"]) for op in ops if not op["layer"])
+    # XLA runs a function with no op inside.
+    assert eager + Counter({"(compiled code)": 5}) == Counter(
+        re.sub("^_Mkl(Native)?", "", op["op"]) for op in ops if not op["layer"])
 
     # Neither an eager op nor the function that was only queued is a call.
     assert Counter(call["event"] for call in of_kind("call")) == {"graph": 20, "compiled": 5}
@@ -79,6 +81,6 @@ def test_building_an_eager_model_is_no_step():
 model = keras.Sequential([keras.Input((8,)), *(keras.layers.Dense(9 + i) for i in range(12))])
 x = tf.ones((2, 8))
 for _ in range(4): tf.nn.softmax(model(x))""", env=ONEDNN_ON)
-    assert of_kind("call") == []
+    assert [call["event"] for call in of_kind("call")] == ["sequential"] * 4
     assert report()["totals"]["steps"] == 4
     assert {op["step"] for op in of_kind("op") if "Random" in op["op"]} == {""}

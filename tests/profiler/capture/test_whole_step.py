@@ -3,11 +3,11 @@
 import json
 import os
 import statistics
-import textwrap
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, python_with, record, report, result, rows, run
+from harness import (BUILD, PROGRAMS, ROOT, findings, pasted, python_with, record, report, result,
+                     rows, run)
 
 PROGRAM = ROOT / "tests/programs/torch_faults.py"
 RETURNS_PAGES = {"MALLOC_MMAP_THRESHOLD_": "131072"}
@@ -16,10 +16,6 @@ RETURNS_PAGES = {"MALLOC_MMAP_THRESHOLD_": "131072"}
 @pytest.fixture
 def python():
     return python_with("torch", "pytorch-2.10")
-
-
-def findings():
-    return {row["id"]: row for row in result("advise", "t.opscope")["rows"]}
 
 
 @pytest.mark.parametrize("name", ["debian", "pytorch-2.10", "pytorch-newest"])
@@ -72,16 +68,14 @@ def test_page_faults_and_their_fix(python):
     finding = findings()["page-faults"]
     assert finding["where"].startswith("aten::add")
 
-    fix = dict(word.split("=") for word in finding["fix"].split() if "=" in word)
+    fix = pasted(finding["fix"])
     record(python, PROGRAM, "page_faults", env=fix)
     assert report()["totals"]["page_faults_per_step"] < totals["page_faults_per_step"] / 5
 
 
 def test_products_and_their_fix(python):
     record(python, PROGRAM, "products")
-    fix = findings()["products-off-onednn"]["fix"]
-    code = "\n".join(line for line in fix.splitlines() if line.startswith("  "))
-    Path("fix.py").write_text(textwrap.dedent(code))
+    pasted(findings()["products-off-onednn"]["fix"])
     record(python, PROGRAM, "products", "fixed")
     assert "products-off-onednn" not in findings()
     assert report("--steps", "3")["totals"]["exec_calls"] >= 2
@@ -122,7 +116,7 @@ def test_a_cap_on_the_instruction_set():
 def test_the_caches_memory(python):
     record(python, PROGRAM, "shapes", flags=["--memory"])
     full_mb, finding = report()["totals"]["peak_rss_mb"], findings()["cache-memory"]
-    fix = dict(word.split("=") for word in finding["fix"].split() if "=" in word)
+    fix = pasted(finding["fix"])
     record(python, PROGRAM, "shapes", flags=["--memory"], env=fix)
     freed_mb = full_mb - report()["totals"]["peak_rss_mb"]
     assert 0.5 < finding["saving_mb"] / freed_mb < 2

@@ -100,15 +100,27 @@ class WatchedTensor:
 
 
 class Watch:
-    """The weights that something was made from."""
+    """The weights and the settings that something was made from."""
+
+    SETTINGS = ("stride", "padding", "dilation", "groups", "padding_mode", "eps")
 
     def __init__(self, modules: Iterable[Any], traps_writes: bool = True) -> None:
-        self._tensors = [
-            WatchedTensor(table, name, traps_writes) for module in modules
-            for table in (module._parameters, module._buffers)
-            for name, tensor in table.items() if tensor is not None and tensor.is_floating_point()]
+        self._tensors: list[WatchedTensor] = []
+        self._entries: list[tuple[dict[str, Any], str, Any]] = []
+        for module in modules:
+            own = vars(module)
+            self._entries += [(own, name, own[name]) for name in self.SETTINGS if name in own]
+            for table in (module._parameters, module._buffers):
+                for name, tensor in table.items():
+                    if tensor is None:
+                        self._entries.append((table, name, None))
+                    elif tensor.is_floating_point():
+                        self._tensors.append(WatchedTensor(table, name, traps_writes))
 
     def is_unchanged(self) -> bool:
+        for table, name, value in self._entries:
+            if table.get(name) is not value:
+                return False
         for tensor in self._tensors:
             if not tensor.is_unchanged():
                 return False

@@ -1,0 +1,45 @@
+#include "profiler/analysis/comparison/screening.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace opscope::test {
+namespace {
+
+using comparison::Screening;
+
+/// Of 2,000 candidates with this true speed-up, among runs that vary by 5%.
+int gains_seen(double speedup) {
+  std::mt19937 random(1);
+  std::lognormal_distribution<double> noise(0, 0.05);
+  int gains = 0;
+  for (int tuning = 0; tuning < 400; ++tuning) {
+    Screening screening;
+    screening.add_repeat(noise(random), noise(random));
+    for (int candidate = 0; candidate < 5; ++candidate) {
+      screening.start_candidate();
+      auto decision = Screening::Decision::RunAgain;
+      while (decision == Screening::Decision::RunAgain)
+        decision = screening.add_pair(speedup * noise(random), noise(random));
+      gains += decision == Screening::Decision::Gain ? 1 : 0;
+    }
+  }
+  return gains;
+}
+
+TEST(Screening, PassesRealGainsAndLittleNoise) {
+  EXPECT_LT(gains_seen(1), 140);
+  EXPECT_GT(gains_seen(1.25), 1900);
+}
+
+TEST(Screening, GivesUpOnASlowCandidateAtOnce) {
+  Screening screening;
+  screening.add_repeat(100, 101);
+  screening.start_candidate();
+  EXPECT_EQ(screening.add_pair(100, 125), Screening::Decision::NoGain);
+  EXPECT_NEAR(screening.speedup(), 0.8, 1e-12);
+}
+
+}  // namespace
+}  // namespace opscope::test
