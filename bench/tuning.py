@@ -2,7 +2,7 @@
 
 Four live processes take steps in turn: the plain model, the model under `apply`, the model with the
 printed fixes pasted in, and the model with every remedy that needs no compiler written by hand.
-Usage: tuning.py [MODEL...] [-- OPTION OF TUNE...]
+Usage: tuning.py [MODEL...] [-- OPTION OF TUNE...]; the options default to --skip compile-freezing.
 """
 
 from __future__ import annotations
@@ -110,5 +110,6 @@ if __name__ == "__main__":
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        gains = [measure(name, sys.argv[split + 1:]) for name in sys.argv[1:split] or MODELS]
+        flags = sys.argv[split + 1:] if "--" in sys.argv else ["--skip", "compile-freezing"]
+        gains = [measure(name, flags) for name in sys.argv[1:split] or MODELS]
     print(f"geometric mean {statistics.geometric_mean(gains):.2f}x, least {min(gains):.2f}x")

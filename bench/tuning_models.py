@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 # Each with the environment of scripts/create-environments that has it.
-MODELS = {"resnet50": "pytorch-2.10", "mobilenet_v2": "pytorch-2.10",
-          "convnext_tiny": "pytorch-2.10", "vit_b_32": "pytorch-2.10",
+MODELS = {"resnet50": "pytorch-2.10", "mobilenet_v2": "pytorch-2.10", "vit_b_32": "pytorch-2.10",
           "segformer": "pytorch-newest", "bert": "pytorch-newest", "llama": "pytorch-newest",
           "wav2vec2": "pytorch-newest", "keras_mobilenet": "tensorflow"}
 STEPS = 12

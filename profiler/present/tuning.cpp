@@ -32,13 +32,18 @@ std::string describe_setup(const Tuning& tuning) {
 }
 
 void summarise(const Tuning& tuning, bool has_kept, Result& result) {
-  const char* unit = tuning.is_per_step ? "Step" : "Whole run";
+  const char* unit = tuning.is_per_step ? "Fast step" : "Whole run";
   if (!has_kept) {
     if (tuning.gain.before_ms > 0)
       result.summary.emplace_back(unit,
                                   format_duration(tuning.gain.before_ms) + "; no remedy was kept");
   } else {
     result.summary.emplace_back(unit, describe_judgement(tuning.gain));
+    if (const auto& gain = tuning.median_gain) {
+      result.summary.emplace_back(
+          "Median step", fmt::format("{} to {}, {:.2f}x", format_duration(gain->before_ms),
+                                     format_duration(gain->after_ms), gain->speedup().value_or(1)));
+    }
     result.summary.emplace_back(
         "Outputs",
         !tuning.error ? "not checked"
@@ -118,6 +123,9 @@ Result tuning_result(const Tuning& tuning) {
                    {"speedup_high", gain.test ? Value(gain.test->high) : Value()},
                    {"verdict", verdict_name(gain.verdict)},
                    {"basis", tuning.is_per_step ? "step" : "total"},
+                   {"median_speedup", tuning.median_gain && !kept.empty()
+                                          ? or_unknown(tuning.median_gain->speedup())
+                                          : Value()},
                    {"error", or_unknown(tuning.error)},
                    {"setup_ms", or_unknown(tuning.setup_ms)},
                    {"before_peak_rss_mb", or_unknown(tuning.before_mb)},

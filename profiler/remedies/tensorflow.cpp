@@ -16,8 +16,9 @@ Catalogue tensorflow_remedies() {
              "packs once.",
              {"trained = [v.numpy() for v in model.trainable_variables]",
               "others = [v.numpy() for v in model.non_trainable_variables]",
-              "frozen = tf.function(lambda x: model.stateless_call(trained, others, x)[0])",
-              "model = frozen"}};
+              "call = model.stateless_call",
+              "model = tf.function(lambda x: call(trained, others, x)[0])"},
+             "It takes the place of any tf.function around the model."};
        }},
       {"tf-function", Change::Kind::RunAsGraph,
        [](const Situation&) {

@@ -21,7 +21,7 @@ def network():
 
 
 def warmed(model, x):
-    for _ in range(4):
+    for _ in range(10):
         model(x)
     return lambda: model(x)
 

@@ -7,6 +7,7 @@
 #include "profiler/launch/tuning/applying.hpp"
 #include "profiler/remedies/automatic.hpp"
 #include "traces/support/error.hpp"
+#include "traces/support/statistics.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::launch {
@@ -52,6 +53,17 @@ std::string failure_of(const Recording& recording, double seconds) {
   return recording.trace.events.size() == 0
              ? "nothing was recorded: " + join(recording.trace.warnings, "; ")
              : "";
+}
+
+double fast_step_ms(const Steps& steps) {
+  // Steps far below the median do less work, such as a shorter input's.
+  constexpr double kFastest = 0.1, kLeastOfMedian = 0.6;
+  std::vector<double> times;
+  for (const Step& step : steps.all()) {
+    if (step.steady && !step.open_ended) times.push_back(step.wall_ms());
+  }
+  const double median_ms = *steps.steady_wall_ms();
+  return std::max(quantile(times, kFastest).value_or(median_ms), kLeastOfMedian * median_ms);
 }
 
 double excess_of_first_steps(const Steps& steps, double step_ms) {
@@ -117,10 +129,11 @@ void Trials::measure(Trial& trial) {
       (step_source_ == Steps::Source::Inferred &&
        2 * std::max(steps.count(), steps_) > 3 * std::min(steps.count(), steps_));
   if (!is_per_step()) {
-    trial.ms = overview(*trial.profile, {}).wall_ms.value_or(0);
+    trial.ms = trial.median_ms = overview(*trial.profile, {}).wall_ms.value_or(0);
   } else if (!has_other_steps) {
-    trial.ms = *steps.steady_wall_ms();
-    trial.setup_ms = excess_of_first_steps(steps, trial.ms);
+    trial.ms = fast_step_ms(steps);
+    trial.median_ms = *steps.steady_wall_ms();
+    trial.setup_ms = excess_of_first_steps(steps, trial.median_ms);
   }
   if (trial.ms > 0) return;
   trial.outcome = Trial::Outcome::Failed;

@@ -21,8 +21,10 @@ struct Trial {
   int interruption = 0;
 
   std::shared_ptr<const Profile> profile;
-  double ms = 0;        ///< of the median steady step, or of the whole run if it has none
-  double setup_ms = 0;  ///< that its first steps took beyond that
+  /// Of a fast steady step, since other load only ever adds time; of the whole run if it has none.
+  double ms = 0;
+  double median_ms = 0;
+  double setup_ms = 0;  ///< that its first steps took beyond the median
   std::optional<double> peak_mb;
   /// Left by the program's Python: each by a remedy's id, and the versions by a framework's module.
   std::map<std::string, std::string> acted, reasons, versions;

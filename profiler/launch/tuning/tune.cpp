@@ -132,6 +132,7 @@ class Tuner {
       }
       for (const Choice& candidate : candidates) {
         if (row_of(candidate.id) != nullptr || !is_allowed(candidate.id)) continue;
+        if (find_automatic(candidate.id)->compiles) try_small_gains_together();
         TriedRemedy row{candidate.id, candidate.amount};
         const bool is_run = may_try(row);
         if (is_run && options_.observer.trying) options_.observer.trying(row);
@@ -142,6 +143,26 @@ class Tuner {
         if (has_changed) break;
       }
     }
+    try_small_gains_together();
+  }
+
+  /// Gains that the noise hides one by one can show in their sum.
+  void try_small_gains_together() {
+    constexpr double kPromising = 1.02;
+    if (std::exchange(has_tried_together_, true)) return;
+    Choices promising;
+    for (const TriedRemedy& row : tuning_.remedies) {
+      if (row.status == RemedyStatus::NoGain && row.reason.empty() && row.speedup > kPromising)
+        promising.push_back({row.id, row.amount});
+    }
+    if (promising.size() < 2) return;
+    TriedRemedy row{promising.back().id, promising.back().amount};
+    promising.pop_back();
+    if (!may_try(row)) return;
+    if (options_.observer.trying_together) options_.observer.trying_together(promising.size() + 1);
+    try_remedy(row, promising);
+    if (options_.observer.tried) options_.observer.tried(row);
+    if (row.status == RemedyStatus::Kept) *row_of(row.id) = row;
   }
 
   bool may_try(TriedRemedy& row) const {
@@ -163,15 +184,14 @@ class Tuner {
     return row.reason.empty();
   }
 
-  Choices together_with_kept(const Choice& candidate) const {
+  Choices joined(Choices choices, const Choice& candidate) const {
     const Automatic& remedy = *find_automatic(candidate.id);
-    Choices choices = kept_;
     std::erase_if(choices, [&](const Choice& kept) { return kept.id == remedy.replaces; });
     if (remedy.scope == Automatic::Scope::InferenceCalls && records_gradients_ != false &&
         !holds(choices, remedies::kInferenceMode) &&
         std::ranges::count(options_.skipped, remedies::kInferenceMode) == 0)
       choices.push_back({std::string(remedies::kInferenceMode)});
-    choices.push_back(candidate);
+    if (!holds(choices, candidate.id)) choices.push_back(candidate);
     return choices;
   }
 
@@ -196,8 +216,10 @@ class Tuner {
                                     : "";
   }
 
-  void try_remedy(TriedRemedy& row) {
-    Choices choices = together_with_kept({row.id, row.amount});
+  void try_remedy(TriedRemedy& row, const Choices& companions = {}) {
+    Choices choices = kept_;
+    for (const Choice& companion : companions) choices = joined(choices, companion);
+    choices = joined(choices, {row.id, row.amount});
     const Trial first = run_trial(choices);
     if (!is_usable(first, row)) return;
     if (holds(choices, remedies::kInferenceMode))
@@ -263,8 +285,9 @@ class Tuner {
       if (added.id == row.id || holds(kept_, added.id)) continue;
       if (row_of(added.id) == nullptr) tuning_.remedies.push_back({added.id});
       *row_of(added.id) = {.id = added.id,
+                           .amount = added.amount,
                            .status = RemedyStatus::Kept,
-                           .reason = fmt::format("{} needs it", row.id)};
+                           .reason = fmt::format("timed together with {}", row.id)};
     }
     kept_ = choices;
     best_ = run;
@@ -284,7 +307,7 @@ class Tuner {
 
   /// The runs of one side of the confirmation.
   struct Side {
-    std::vector<double> ms, setup_ms, peak_mb;
+    std::vector<double> ms, median_ms, setup_ms, peak_mb;
   };
 
   /// False if it has to end.
@@ -309,6 +332,7 @@ class Tuner {
     }
     for (size_t side = 0; side < 2; ++side) {
       sides.at(side).ms.push_back(pair.at(side).ms);
+      sides.at(side).median_ms.push_back(pair.at(side).median_ms);
       sides.at(side).setup_ms.push_back(pair.at(side).setup_ms);
       if (const auto mb = pair.at(side).peak_mb) sides.at(side).peak_mb.push_back(*mb);
       save(pair.at(side).trace(),
@@ -335,6 +359,11 @@ class Tuner {
       goes_on = goes_on && tuning_.gain.verdict == Verdict::Same && tuning_.gain.speedup() > 1;
     }
     if (kept_.empty()) return;
+    if (tuning_.is_per_step && !sides[0].ms.empty()) {
+      tuning_.median_gain = judge(sides[0].median_ms, sides[1].median_ms, true, 1);
+      if (tuning_.gain.verdict == Verdict::Faster && tuning_.median_gain->speedup() <= 1)
+        return give_up_all(RemedyStatus::NoGain, "in fresh runs, only the fastest steps gained");
+    }
     if (tuning_.gain.verdict == Verdict::Same || tuning_.gain.verdict == Verdict::Slower) {
       if (!is_interrupted()) {
         return give_up_all(
@@ -362,6 +391,7 @@ class Tuner {
   Trial plain_, best_;   ///< the first run, and the latest with all that is kept
   size_t best_run_ = 0;  ///< its number
   Choices kept_;
+  bool has_tried_together_ = false;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@ struct TuneObserver {
   std::function<void(const Tuning& so_far, double seconds_per_run, double budget_seconds)>
       measured_plain;
   std::function<void(const TriedRemedy&)> trying, tried;
+  std::function<void(size_t remedies)> trying_together;
   std::function<void(size_t pairs)> confirming;
 };
 

@@ -97,7 +97,7 @@ TEST(WhatIf, AReplayThatCoversNothingPredictsNothing) {
   const ReplayPlan plan = plan_replay(profile, one_thread());
   ReplayTimes times = answer_to(plan.script, 1.25);
   for (auto& scenario : times) {
-    for (ReplayedItem& item : scenario) item.mismatch = "another kernel";
+    for (ReplayedItem& item : scenario) item = {.mismatch = "another kernel"};
   }
   const Table table = present::whatif_result(profile, predict(plan, times)).table;
   EXPECT_EQ(table.at(1, "speedup"), Value());

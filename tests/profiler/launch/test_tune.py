@@ -93,7 +93,7 @@ def test_no_gain_is_not_kept():
     assert tried["keep-pages"]["status"] == "no-gain" and kept() == []
 
 
-@pytest.mark.parametrize("fault, reason", [("crash", "SIGABRT"), ("hang", "had not ended")])
+@pytest.mark.parametrize("fault, reason", [("crash", "signal 6"), ("hang", "had not ended")])
 def test_a_candidate_that_breaks_the_program_has_only_failed(fault, reason):
     tried, _, _ = tune("--only", "keep-pages,bind-threads", command=[*STAND_IN, fault])
     assert tried["keep-pages"]["status"] == "failed" and reason in tried["keep-pages"]["reason"]
@@ -114,7 +114,8 @@ def test_ctrl_c_keeps_what_is_known():
     with subprocess.Popen([OPSCOPE, "tune", "-o", "r.json", "--only", "keep-pages",
                            "--keep-unchecked", "--", *STAND_IN, "faster"], text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                          start_new_session=True) as process:
+                          start_new_session=True,
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         next(line for line in process.stderr if "confirming" in line)
         time.sleep(0.05)
         os.killpg(process.pid, signal.SIGINT)

@@ -54,13 +54,13 @@ def test_too_many_threads():
 def test_keras(wrapper, finding):
     script = f"""import keras, numpy, os, tensorflow as tf
 keras.utils.set_random_seed(0)
-model = keras.Sequential([keras.Input((4, 4, 64)), *(
-    keras.layers.Conv2D(64, 3, padding="same") for _ in range(8))])
+model = keras.Sequential([keras.Input((4, 4, 512)), *(
+    keras.layers.DepthwiseConv2D(7, padding="same") for _ in range(8))])
 if os.path.exists("fix.py"):
     exec(open("fix.py").read())
 else:
     model = {wrapper}(model)
-x = tf.ones((1, 4, 4, 64))
+x = tf.ones((1, 4, 4, 512))
 for _ in range(20):
     y = model(x)
 numpy.save("y.npy", y)"""

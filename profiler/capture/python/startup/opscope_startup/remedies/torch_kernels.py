@@ -10,9 +10,14 @@ Kernel = Callable[[Any], Any]
 CHANNELS_LAST_BY_RANK = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
+def own_bias(layer: Any) -> Any:
+    """The operators ask for writable memory even to read it, which would look like a change."""
+    return None if layer.bias is None else layer.bias.detach().clone()
+
+
 def folded_weights(convolution: Any, norm: Any) -> tuple[Any, Any]:
     if norm is None:
-        return convolution.weight.detach(), convolution.bias
+        return convolution.weight.detach(), own_bias(convolution)
     weight, bias = torch.nn.utils.fuse_conv_bn_weights(
         convolution.weight, convolution.bias, norm.running_mean, norm.running_var, norm.eps,
         norm.weight, norm.bias)
@@ -53,7 +58,8 @@ def packed_convolution(layer: Any, norm: Any, example: Any) -> Kernel:
 
 def packed_linear(layer: Any, example: Any) -> Kernel:
     rows = example.numel() // example.shape[-1]
-    packed, bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), rows), layer.bias
+    packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), rows)
+    bias = own_bias(layer)
     multiply = torch.ops.mkldnn._linear_pointwise.default
     return lambda x: multiply(x, packed, bias, "none", [], "")
 
