@@ -1,11 +1,13 @@
-// PyTorch's export_chrome_trace, or ONNX Runtime's profile. A cut file opens up to the cut.
+// PyTorch's export_chrome_trace, ONNX Runtime's profile or TensorFlow's timeline. A cut file opens up to the cut.
 
 #include <simdjson.h>
 
 #include <algorithm>
+#include <set>
 
 #include "traces/frameworks/compiled_code.hpp"
 #include "traces/frameworks/pytorch.hpp"
+#include "traces/frameworks/tensorflow.hpp"
 #include "traces/importers/importers.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
@@ -98,11 +100,13 @@ class ChromeTraceReader {
                                 ": the list of events is cut short, and was read up to the cut");
     if (trace_.events.size() == 0) {
       throw Error(
-          "{}: this JSON has no PyTorch operator and no ONNX Runtime node{}", file_,
+          "{}: this JSON has no PyTorch operator, ONNX Runtime node or TensorFlow op{}", file_,
           bad > 0 ? " that can be read" : "; if `opscope export` wrote it, open the trace itself");
     }
-    trace_.facts.source.set(trace_.has_reorders ? "ONNX Runtime profile" : "PyTorch Chrome trace");
-    trace_.facts.framework.set(trace_.has_reorders ? "ONNX Runtime" : "PyTorch");
+    if (has_left_out_streams_)
+      trace_.warnings.push_back(file_ + ": a GPU's streams are left out, so its ops have the time of their launch");
+    trace_.facts.source.set(is_timeline_ ? "TensorFlow timeline" : trace_.has_reorders ? "ONNX Runtime profile" : "PyTorch Chrome trace");
+    trace_.facts.framework.set(is_timeline_ ? "TensorFlow" : trace_.has_reorders ? "ONNX Runtime" : "PyTorch");
     trace_.finish();
     add_compiled_code(trace_);
     return std::move(trace_);
@@ -110,6 +114,10 @@ class ChromeTraceReader {
 
  private:
   bool read_event(element source) {
+    if (text_at(source["name"]) == "process_name") {
+      const std::string_view device = text_at(source["args"]["name"]);
+      if (contains(device, "/stream:") || contains(device, "/memcpy")) streams_.insert(id_at(source["pid"]));
+    }
     if (text_at(source["ph"]) != "X") return true;
     double start_us = 0;
     double length_us = 0;
@@ -123,6 +131,8 @@ class ChromeTraceReader {
     const std::string name(text_at(source["name"]));
     if (category == "Node" && name.ends_with("_kernel_time")) {
       add_node(source, event, name.substr(0, name.rfind("_kernel_time")));
+    } else if (category == "Op" && !text_at(source["args"]["op"]).empty()) {
+      add_tensorflow_op(source, event);
     } else if ((category == "Session" && name == "model_run") ||
                (is_profiler_step(name) && !category.starts_with("gpu"))) {
       add(source, event, EventKind::Step, {name.substr(0, name.find('#'))});
@@ -135,6 +145,16 @@ class ChromeTraceReader {
           {name, "", is_autograd_range(name)});
     }
     return true;
+  }
+
+  void add_tensorflow_op(element source, const Event& event) {
+    is_timeline_ = true;
+    const bool is_on_stream = streams_.contains(id_at(source["pid"]));
+    has_left_out_streams_ |= is_on_stream;
+    const std::string node(text_at(source["args"]["name"]));
+    if (!is_on_stream)
+      add(source, event, EventKind::Op,
+          {std::string(text_at(source["args"]["op"])), node, is_tensorflow_gradient(node)});
   }
 
   void add_node(element source, Event event, const std::string& layer) {
@@ -171,7 +191,8 @@ class ChromeTraceReader {
   using Id = std::optional<int64_t>;
   std::string file_;
   Trace trace_;
-  bool has_namespaces_ = true;
+  bool has_namespaces_ = true, is_timeline_ = false, has_left_out_streams_ = false;
+  std::set<Id> streams_;
   std::optional<double> origin_us_;
   std::optional<Event> last_node_;
   std::map<Id, uint32_t> processes_;

@@ -77,12 +77,19 @@ bool are_blank(std::span<const std::string> cells) {
 
 }  // namespace
 
+std::vector<std::string> csv_cells(std::string_view line, char separator) {
+  return has_odd_quotes(line) ? std::vector<std::string>() : cells_of(std::string(line), separator);
+}
+
 std::pair<std::vector<std::string>, char> csv_header_keys(std::string_view line) {
   if (has_odd_quotes(line)) return {};
   for (const char separator : kSeparators) {
     std::vector<std::string> keys = cells_of(std::string(line), separator);
     std::ranges::transform(keys, keys.begin(), as_key);
-    if (keys.size() > 1 && std::ranges::count(keys, "event") > 0) return {keys, separator};
+    const auto ours = std::ranges::count_if(keys, [](const std::string& key) {
+      return key.ends_with("_ms") || std::ranges::count(kCsvColumns, key) > 0;
+    });
+    if (keys.size() > 1 && (ours > 1 || std::ranges::count(keys, "event") > 0)) return {keys, separator};
   }
   return {};
 }

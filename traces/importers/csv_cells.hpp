@@ -15,6 +15,9 @@ struct CsvRecord {
   std::array<std::string, kCsvColumns.size()> cells;  ///< empty where the file lacks the column
 };
 
+/// The cells of one line; none if a quote is not closed.
+std::vector<std::string> csv_cells(std::string_view line, char separator);
+
 /// The header's cells as keys ("Total ms" is "total_ms"), and its separator; no cells if it has
 /// none.
 std::pair<std::vector<std::string>, char> csv_header_keys(std::string_view line);

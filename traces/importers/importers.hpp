@@ -19,6 +19,10 @@
   IMPORTER(kPaddleTable)            \
   IMPORTER(kMxnetTable)             \
   IMPORTER(kPytorchTable)           \
+  IMPORTER(kPaddleSummary)          \
+  IMPORTER(kBenchdnnReport)         \
+  IMPORTER(kBreakdownTable)         \
+  IMPORTER(kOpenvinoCsv)            \
   IMPORTER(kOpenvinoCounters)
 
 namespace opscope {

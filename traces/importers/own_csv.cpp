@@ -17,9 +17,13 @@ bool has(const std::vector<std::string>& keys, std::string_view key) {
 }
 
 bool is_own_csv_header(std::string_view line) {
-  if (!contains(lowercase(line.substr(0, 4096)), "ms")) return false;
-  const auto keys = csv_header_keys(line).first;
-  return has(keys, "total_ms") || has(keys, "duration_ms") || has(keys, "before_ms");
+  const std::string start = lowercase(line.substr(0, 4096));
+  if (!contains(start, "ms") && !contains(start, "event")) return false;
+  const auto [keys, separator] = csv_header_keys(line);
+  if (has(keys, "total_ms") || has(keys, "duration_ms") || has(keys, "before_ms")) return true;
+  // What is left of our header is told what it lacks. Other profilers line theirs up with blanks.
+  return separator != ' ' && separator != '\t' && has(keys, "event") &&
+         (has(keys, "calls") || has(keys, "start_ms") || has(keys, "ave_ms"));
 }
 
 /// Without the blanks and apostrophes that group thousands, and a unit that a cell's format adds.
@@ -150,9 +154,14 @@ void read_own_csv(const Lines& lines, TableBuilder& table) {
       static_cast<size_t>(std::ranges::find_if(lines, is_own_csv_header) - lines.begin());
   if (header == lines.size()) return;
   const auto [keys, separator] = csv_header_keys(lines[header]);
-  if (!has(keys, "total_ms") || has(keys, "cause"))
-    table.fail(header,
-               "only the CSV of `report` can be read back; open the trace that this came from");
+  constexpr const char* kOnlyReports =
+      "only the CSV of `report` can be read back; open the trace that this came from";
+  if (has(keys, "cause")) table.fail(header, kOnlyReports);
+  for (const char* column : {"total_ms", "event"}) {
+    if (!has(keys, column))
+      table.fail(header, fmt::format("it lacks the column {}{}{}", column,
+                                     has(keys, "calls") ? "" : "; ", has(keys, "calls") ? "" : kOnlyReports));
+  }
   const std::vector<CsvRecord> records = read_csv_records(lines, header, table);
   const char mark = decimal_mark(records, separator, table);
   for (const CsvRecord& record : records) {

@@ -57,7 +57,9 @@ bool is_reorder(std::string_view name) {
 /// Children lie inside their parent's time, and are written indented or as "parent/child".
 void add_row(std::vector<Totals>& rows, Totals row, bool is_indented) {
   auto parent = rows.rbegin();
-  if (!is_indented) {
+  if (!is_indented && !contains(row.name, "/")) {
+    parent = rows.rend();
+  } else if (!is_indented) {
     parent = std::find_if(rows.rbegin(), rows.rend(), [&](const Totals& other) {
       return other.thread == row.thread && row.name.starts_with(other.name + "/");
     });
@@ -124,6 +126,6 @@ void read_paddle(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const Importer kPaddleTable = TableFormat{"Paddle table", is_paddle_header, read_paddle};
+const Importer kPaddleTable = TableFormat{"Paddle table", is_paddle_header, read_paddle, "Event"};
 
 }  // namespace opscope

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "traces/frameworks/pytorch.hpp"
 #include "traces/importers/importers.hpp"
 #include "traces/support/text.hpp"
 
@@ -9,7 +10,8 @@ namespace opscope {
 namespace {
 
 bool is_pytorch_header(std::string_view line) {
-  return trim(line).starts_with("Name") && contains(line, "Self CPU");
+  return trim(line).starts_with("Name") && contains(line, "Self ") &&
+         (contains(line, "Self CPU") || contains(line, "# of Calls"));
 }
 
 /// Every cell has a unit of its own. PyTorch 1 can take a child's time from the wrong parent, whose
@@ -23,67 +25,110 @@ std::optional<double> parse_time_ms(std::string_view cell) {
   return amount && unit_ms ? std::optional(sign * *amount * *unit_ms) : std::nullopt;
 }
 
-size_t column_of(const std::vector<std::string_view>& header, std::string_view name,
-                 std::string_view older_name) {
-  return static_cast<size_t>(
-      std::ranges::find_if(
-          header, [&](std::string_view title) { return title == name || title == older_name; }) -
-      header.begin());
+/// Where the columns that matter are; past the last for one that is missing.
+struct PytorchColumns {
+  size_t count = 0, self = 0, all = 0, device = 0, calls = 0;
+
+  explicit PytorchColumns(std::string_view line) {
+    const auto titles = words_of(line, 2);
+    const auto place = [&](auto is_wanted) {
+      return static_cast<size_t>(std::ranges::find_if(titles, is_wanted) - titles.begin());
+    };
+    count = titles.size();
+    self = place([](auto title) { return title == "Self CPU" || title == "Self CPU total"; });
+    all = place([](auto title) { return title == "CPU total"; });
+    calls = place([](auto title) { return title == "# of Calls" || title == "Number of Calls"; });
+    // "Self CUDA", "Self XPU" and so on.
+    device = place([](std::string_view title) {
+      return title.starts_with("Self ") && title != "Self CPU" && words_of(title).size() == 2;
+    });
+  }
+};
+
+/// A name can hold two blanks in a row, so it goes on until the first figure.
+std::vector<std::string_view> pytorch_cells(std::string_view line) {
+  auto cells = words_of(line, 2);
+  const auto figure = std::find_if(cells.begin() + 1, cells.end(), [](std::string_view cell) {
+    return parse_time_ms(cell) || cell == "0" || lowercase(cell) == "nan" ||
+           (cell.ends_with('%') && parse_number(cell.substr(0, cell.size() - 1)));
+  });
+  if (figure == cells.end()) return cells;
+  cells[0] = trim(line.substr(0, static_cast<size_t>(figure->data() - line.data())));
+  cells.erase(cells.begin() + 1, figure);
+  return cells;
+}
+
+void read_pytorch_row(const std::vector<std::string_view>& cells, const PytorchColumns& columns,
+                      size_t line, TableBuilder& table) {
+  const auto cell = [&](size_t column) {
+    return column < std::min(cells.size(), columns.count) ? cells[column] : "";
+  };
+  const bool has_host = columns.self < columns.count;
+  const auto device_ms = parse_time_ms(cell(columns.device));
+  const auto self_ms = has_host ? parse_time_ms(cell(columns.self)) : device_ms;
+  if (!self_ms || (columns.device < columns.count && !device_ms))
+    return table.skip(line, "it has no Self time");
+  // A device's kernel has a row of its own, and its time is in the row of its op too.
+  const bool is_op = std::ranges::count(cells[0], ':') == 2 && is_torch_operator(cells[0]);
+  if (device_ms > 0 && (has_host ? *self_ms == 0 && !(parse_time_ms(cell(columns.all)) > 0) : !is_op))
+    return;
+  table.add({.name = std::string(cells[0]),
+             .total_ms = *self_ms,
+             .calls = parse_count(cell(columns.calls)),
+             .device_ms = device_ms});
 }
 
 /// Tables are usually cut to a few rows, and the footer knows the rest.
-void add_remainder(TableBuilder& table, double footer_ms) {
-  double listed_ms = 0;
-  for (const Totals& row : table.rows()) listed_ms += row.total_ms;
-  constexpr double kRounding = 1e-3;
+void add_remainder(TableBuilder& table, double footer_ms, double device_footer_ms) {
+  Totals listed = table.rows().front();
+  for (size_t i = 1; i < table.rows().size(); ++i) listed.add(table.rows()[i]);
+  const auto rest = [](double all_ms, double listed_ms) {
+    constexpr double kRounding = 1e-3;
+    return all_ms - listed_ms > kRounding * all_ms ? all_ms - listed_ms : 0;
+  };
+  Totals row{.name = "(rows not listed)", .total_ms = rest(footer_ms, listed.total_ms)};
+  if (listed.device_ms) row.device_ms = rest(device_footer_ms, *listed.device_ms);
   if (footer_ms == 0) {
     table.warn("the table has no footer, so rows may be missing from the total");
-  } else if (footer_ms - listed_ms > kRounding * footer_ms) {
-    table.add({.name = "(rows not listed)", .total_ms = footer_ms - listed_ms});
+  } else if (row.total_ms > 0 || row.device_ms > 0) {
+    table.add(row);
   }
 }
 
 void read_pytorch(const Lines& lines, TableBuilder& table) {
-  constexpr std::string_view kFooter = "Self CPU time total:";
-  std::vector<std::string_view> header;
-  double footer_ms = 0;
+  constexpr std::string_view kFooter = " time total:";
+  std::optional<PytorchColumns> columns;
+  double footer_ms = 0, device_footer_ms = 0;
   int rules = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
     const std::string_view line = trim(lines[i]);
     if (is_pytorch_header(line)) {
       if (!table.rows().empty()) table.warn("it holds several tables, and only the last was read");
       table.rows().clear();
-      header = words_of(line, 2);
-      footer_ms = 0;
+      columns.emplace(line);
+      footer_ms = device_footer_ms = 0;
       rules = 0;
-      if (column_of(header, "Self CPU", "Self CPU total") == header.size())
+      if (contains(line, "Self CPU") ? columns->self == columns->count : columns->device == columns->count)
         table.fail(i, "the columns have run together; keep two blanks between them");
-    } else if (line.starts_with(kFooter)) {
-      footer_ms = parse_time_ms(trim(line.substr(kFooter.size()))).value_or(0);
-      header.clear();
+    } else if (line.starts_with("Self ") && contains(line, kFooter)) {
+      (line.starts_with("Self CPU") ? footer_ms : device_footer_ms) =
+          parse_time_ms(trim(line.substr(line.find(kFooter) + kFooter.size()))).value_or(0);
+      rules = 2;
     } else if (line.starts_with("---")) {
-      if (++rules == 2) header.clear();
-    } else if (!header.empty() && !line.empty()) {
-      const auto cells = words_of(line, 2);
-      const size_t self = column_of(header, "Self CPU", "Self CPU total");
-      const size_t calls = column_of(header, "# of Calls", "Number of Calls");
-      const auto self_ms = self < cells.size() ? parse_time_ms(cells[self]) : std::nullopt;
-      if (!self_ms) {
-        table.skip(i, "it has no Self CPU time");
-        continue;
-      }
-      table.add({.name = std::string(cells[0]),
-                 .total_ms = *self_ms,
-                 .calls = calls < std::min(cells.size(), header.size()) ? parse_count(cells[calls])
-                                                                        : std::nullopt});
+      ++rules;
+    } else if (columns && rules < 2 && !line.empty()) {
+      read_pytorch_row(pytorch_cells(line), *columns, i, table);
     }
   }
-  if (!table.rows().empty()) add_remainder(table, footer_ms);
+  if (table.rows().empty()) return;
+  const bool has_host = columns->self < columns->count;
+  if (!has_host) table.warn("the table has no CPU columns, so its times are the device's");
+  add_remainder(table, has_host ? footer_ms : device_footer_ms, device_footer_ms);
 }
 
 }  // namespace
 
 const Importer kPytorchTable =
-    TableFormat{"PyTorch table of self times", is_pytorch_header, read_pytorch};
+    TableFormat{"PyTorch table of self times", is_pytorch_header, read_pytorch, "Name"};
 
 }  // namespace opscope

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "traces/importers/line_prefix.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
 
@@ -29,6 +30,40 @@ Lines lines_of(std::string_view text) {
   return lines;
 }
 
+/// The text in front of the header, if the line is one.
+std::optional<std::string_view> header_prefix(const TableFormat& format, std::string_view line) {
+  if (format.header_start.empty())
+    return format.is_header(line) ? std::optional<std::string_view>("") : std::nullopt;
+  const size_t start = line.find(format.header_start);
+  if (start == std::string_view::npos || !format.is_header(line.substr(start))) return std::nullopt;
+  return trim(line.substr(0, start));
+}
+
+struct Part {
+  Lines lines;
+  std::vector<size_t> numbers;
+};
+
+/// Each rank's lines, without their prefixes.
+std::map<std::optional<int64_t>, Part> parts_by_rank(const TableFormat& format, const Lines& lines) {
+  std::string_view model;
+  for (const std::string_view line : lines) {
+    const auto prefix = header_prefix(format, line);
+    if (!prefix) continue;
+    model = *prefix;
+    break;
+  }
+  std::map<std::optional<int64_t>, Part> parts;
+  std::optional<int64_t> rank;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const size_t length = prefix_like(model, lines[i]).value_or(0);
+    if (length > 0) rank = rank_in_prefix(std::string(lines[i].substr(0, length)) + ' ');
+    parts[rank].lines.push_back(lines[i].substr(length));
+    parts[rank].numbers.push_back(i);
+  }
+  return parts;
+}
+
 }  // namespace
 
 TableBuilder::TableBuilder(std::string file, std::string_view source) : file_(std::move(file)) {
@@ -36,19 +71,30 @@ TableBuilder::TableBuilder(std::string file, std::string_view source) : file_(st
   trace_.has_clock = trace_.has_creations = trace_.has_compute = trace_.has_reorders = false;
 }
 
+void TableBuilder::start_part(std::optional<int64_t> rank, std::vector<size_t> numbers) {
+  for (Totals& row : std::exchange(rows_, {})) {
+    if (rank_) row.rank = std::to_string(*rank_);
+    trace_.totals.push_back(std::move(row));
+  }
+  rank_ = rank;
+  numbers_ = std::move(numbers);
+}
+
 void TableBuilder::skip(size_t line, std::string_view why) {
-  if (skipped_++ == 0) first_skip_ = fmt::format("line {}: {}", line + 1, why);
+  if (skipped_++ == 0) first_skip_ = fmt::format("line {}: {}", number_of(line), why);
 }
 
 void TableBuilder::warn(std::string_view text) {
-  trace_.warnings.push_back(fmt::format("{}: {}", file_, text));
+  const std::string warning = fmt::format("{}: {}", file_, text);
+  if (trace_.warnings.empty() || trace_.warnings.back() != warning) trace_.warnings.push_back(warning);
 }
 
 void TableBuilder::fail(size_t line, std::string_view why) const {
-  throw Error("{}: line {}: {}", file_, line + 1, why);
+  throw Error("{}: line {}: {}", file_, number_of(line), why);
 }
 
 Trace TableBuilder::finish() {
+  start_part({}, {});
   if (trace_.totals.empty()) {
     throw Error("{}: this {} has no usable row{}", file_, trace_.facts.source.text(),
                 skipped_ > 0 ? "; " + first_skip_ : "");
@@ -63,7 +109,7 @@ const TableFormat* find_table_format(std::string_view text,
   const std::string plain = as_typed(text);
   for (const std::string_view line : lines_of(plain)) {
     for (const TableFormat* format : formats) {
-      if (format->is_header(line)) return format;
+      if (header_prefix(*format, line)) return format;
     }
   }
   return nullptr;
@@ -72,7 +118,10 @@ const TableFormat* find_table_format(std::string_view text,
 Trace read_table(const TableFormat& format, const std::string& file, std::string_view text) {
   const std::string plain = as_typed(text);
   TableBuilder table(file, format.source);
-  format.read(lines_of(plain), table);
+  for (auto& [rank, part] : parts_by_rank(format, lines_of(plain))) {
+    table.start_part(rank, std::move(part.numbers));
+    format.read(part.lines, table);
+  }
   return table.finish();
 }
 

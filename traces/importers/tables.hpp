@@ -13,8 +13,11 @@ class TableBuilder {
  public:
   TableBuilder(std::string file, std::string_view source);
 
-  Totals& add(Totals row) { return trace_.totals.emplace_back(std::move(row)); }
-  std::vector<Totals>& rows() { return trace_.totals; }
+  /// The rows so far are set aside. `numbers` gives each of the next lines' place in the file.
+  void start_part(std::optional<int64_t> rank, std::vector<size_t> numbers);
+
+  Totals& add(Totals row) { return rows_.emplace_back(std::move(row)); }
+  std::vector<Totals>& rows() { return rows_; }
   /// `line` counts from 0.
   void skip(size_t line, std::string_view why);
   void warn(std::string_view text);
@@ -23,7 +26,12 @@ class TableBuilder {
   Trace finish();
 
  private:
+  size_t number_of(size_t line) const { return 1 + (line < numbers_.size() ? numbers_[line] : line); }
+
   std::string file_, first_skip_;
+  std::optional<int64_t> rank_;
+  std::vector<size_t> numbers_;
+  std::vector<Totals> rows_;
   uint64_t skipped_ = 0;
   Trace trace_;
 };
@@ -33,6 +41,8 @@ struct TableFormat {
   std::string_view source;
   bool (*is_header)(std::string_view line);
   void (*read)(const Lines& lines, TableBuilder& table);
+  /// What the header starts with. Text before that is a prefix, which other lines may have too.
+  std::string_view header_start;
 };
 
 /// The format whose header comes first in the text; null if there is none.

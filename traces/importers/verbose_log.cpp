@@ -4,8 +4,10 @@
 #include <bit>
 
 #include "traces/importers/importers.hpp"
+#include "traces/importers/line_prefix.hpp"
 #include "traces/importers/lines.hpp"
-#include "traces/importers/verbose_record.hpp"
+#include "traces/importers/log_events.hpp"
+#include "traces/importers/wrapped_record.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
 
@@ -48,11 +50,6 @@ MarkerPosition find_marker(std::string_view text) {
   }
   return {};
 }
-
-struct Stamp {
-  enum class Quality { Absent, Rounded, Exact } quality = Quality::Absent;
-  int64_t ns = 0;
-};
 
 /// The value of `count` digits, at most eight, read as one word; empty if one is no digit. Eight
 /// bytes must be there.
@@ -107,39 +104,45 @@ Stamp take_preamble(std::string_view& record) {
   return {Stamp::Quality::Exact, static_cast<int64_t>(ns)};
 }
 
-/// ZenDNN ends a record with ",ms", and from 5.0 adds a field after the engine.
-std::string zendnn_as_onednn(std::string_view operation, std::string_view body) {
-  auto fields = split(body.substr(0, body.rfind(",ms")), ',');
-  std::erase_if(fields, [](std::string_view field) { return field.starts_with("plugin_op"); });
-  return std::string(operation) + join({fields.begin(), fields.end()}, ",");
-}
-
 class LogReader {
  public:
-  explicit LogReader(Input& input) : input_(&input) {
-    trace_.add_thread({trace_.add_process({std::nullopt, input.name()}), std::nullopt});
-    trace_.facts.source.set("verbose log");
-  }
+  explicit LogReader(Input& input) : input_(&input) { trace_.facts.source.set("verbose log"); }
 
   Trace read() {
     LineReader lines(*input_);
     while (lines.next(line_)) {
+      if (open_ && continue_record()) continue;
       if (!read_known_line()) read_line();
     }
+    close_record();
     finish();
     return std::move(trace_);
   }
 
  private:
+  /// A record that the next line may go on with.
+  struct OpenRecord {
+    WrappedRecord pieces;
+    Dialect dialect;
+    uint64_t line;
+    const char* problem;  ///< null if it has not been tried as it stands
+  };
+
+  void note_prefix(size_t length, std::string_view line) {
+    events_.switch_to(length == 0 ? std::nullopt : rank_in_prefix(line.substr(0, length)));
+  }
+
   bool read_known_line() {
     const auto [start, marker] = find_marker(line_.text);
-    if (marker == nullptr) return !contains(line_.text, "\x1b[");
-    if (marker->dialect > Dialect::Mkldnn || !line_.terminated) return false;
+    if (marker == nullptr)
+      return !contains(line_.text, "\x1b[") && !contains(line_.text, kZendnnProfileMark);
+    if (marker->dialect > Dialect::Mkldnn || !line_.terminated || terminal_width_ > 0) return false;
     std::string_view record = line_.text.substr(start + marker->text.size());
     const Stamp stamp = take_preamble(record);
     VerboseRecordParser::Timed timed;
     if (!parser_.parse_known(record, timed)) return false;
-    add(timed, stamp);
+    note_prefix(start, line_.text);
+    events_.add(timed, stamp);
     return true;
   }
 
@@ -147,16 +150,25 @@ class LogReader {
   void read_line() {
     const std::string plain = without_colours(line_.text);
     std::string_view rest = plain;
-    for (MarkerPosition at = find_marker(rest); at.marker != nullptr;) {
+    MarkerPosition at = find_marker(rest);
+    if (at.marker == nullptr) return read_zendnn_line(plain);
+    note_prefix(at.start, plain);
+    while (at.marker != nullptr) {
       rest.remove_prefix(at.start + at.marker->text.size());
       const MarkerPosition next = find_marker(rest);
       const std::string_view record = rest.substr(0, std::min(next.start, rest.find('\r')));
-      const bool ends_input = !line_.terminated && record.size() == rest.size();
+      const bool ends_line = record.size() == rest.size();
+      const bool ends_input = !line_.terminated && ends_line;
       const uint32_t events_before = trace_.events.size();
-      if (ends_input && !input_->damage().empty()) {
-        skip("the record is cut short");
+      const bool may_go_on = ends_line && line_.terminated;
+      const bool is_full = may_go_on && plain.size() == terminal_width_;
+      const char* problem = ends_input && !input_->damage().empty() ? "the record is cut short"
+                            : is_full ? nullptr
+                                      : read_record(record, at.marker->dialect);
+      if (is_full || (problem != nullptr && may_go_on)) {
+        open_ = {{record, plain.size()}, at.marker->dialect, line_.number, problem};
       } else {
-        read_record(record, at.marker->dialect);
+        skip(problem, line_.number);
       }
       // With no line break after it, the time itself may have been cut.
       if ((ends_input || record.size() == next.start) && trace_.events.size() > events_before &&
@@ -167,86 +179,66 @@ class LogReader {
     }
   }
 
-  void read_record(std::string_view record, Dialect dialect) {
+  void read_zendnn_line(std::string_view line) {
+    const size_t start = line.find(kZendnnProfileMark);
+    const std::string record = start != std::string_view::npos ? zendnn_profile_as_onednn(line) : "";
+    if (record.empty()) return;
+    note_prefix(start, line);
+    skip(read_record(record, Dialect::Onednn), line_.number);
+  }
+
+  /// False if this line is no part of the open record.
+  bool continue_record() {
+    WrappedRecord& pieces = open_->pieces;
+    if (find_marker(line_.text).marker != nullptr || !pieces.append(line_.text)) {
+      close_record();
+      return false;
+    }
+    open_->problem = nullptr;
+    if (pieces.terminal_width() > 0) terminal_width_ = pieces.terminal_width();
+    // A line that fills the terminal may have its last digits on the next.
+    if (pieces.last_width() == terminal_width_) return true;
+    open_->problem = read_record(pieces.text(), open_->dialect);
+    if (open_->problem == nullptr) open_.reset();
+    return true;
+  }
+
+  void close_record() {
+    if (!open_) return;
+    skip(open_->problem != nullptr ? open_->problem
+                                   : read_record(open_->pieces.text(), open_->dialect),
+         open_->line);
+    open_.reset();
+  }
+
+  /// Null, or why a record that should have been timed is not usable.
+  const char* read_record(std::string_view record, Dialect dialect) {
     const Stamp stamp = take_preamble(record);
     std::string rewritten;
     switch (dialect) {
-      case Dialect::OpenVino: return read_openvino_node(record);
+      case Dialect::OpenVino: {
+        const auto node = parse_openvino_node(record);
+        if (node) events_.add_node(*node);
+        return node ? nullptr : "the OpenVINO record is cut short or has no time";
+      }
       case Dialect::Graph: record = rewritten = "graph," + std::string(record); break;
       case Dialect::ZenExecute: record = rewritten = zendnn_as_onednn("exec,", record); break;
       case Dialect::ZenCreate: record = rewritten = zendnn_as_onednn("create:", record); break;
       default: break;
     }
     ++records_;
+    if (constexpr std::string_view kGraph = "graph,exec,"; record.starts_with(kGraph)) {
+      const auto execution = parse_graph_execution(record.substr(kGraph.size()));
+      if (execution) events_.add_graph_execution(*execution, stamp);
+      return execution ? nullptr : "the graph record is cut short or has no time";
+    }
     const auto outcome = parser_.parse(record, dialect == Dialect::Mkldnn);
-    if (outcome.timed) add(*outcome.timed, stamp);
-    if (outcome.problem != nullptr) skip(outcome.problem);
+    if (outcome.timed) events_.add(*outcome.timed, stamp);
+    return outcome.problem;
   }
 
-  /// "exec,cpu,name:type:algorithm,impl,ports,post_ops:'',0.5ms": an op around the records before.
-  void read_openvino_node(std::string_view record) {
-    std::string_view time = trim(record.substr(record.rfind(',') + 1));
-    if (time.ends_with("ms")) time.remove_suffix(2);
-    const auto duration_ms = parse_verbose_time(time);
-    const auto fields = split(record, ',');
-    if (fields.size() < 6 || fields[0] != "exec" || !duration_ms) {
-      return skip("the OpenVINO record is cut short or has no time");
-    }
-    // The node's name may hold commas and colons; its type and algorithm do not.
-    std::string node(fields[2]);
-    for (size_t i = 3; std::ranges::count(node, ':') < 2 && i + 3 < fields.size(); ++i) {
-      node += "," + std::string(fields[i]);
-    }
-    node.resize(std::min(node.rfind(':'), node.size()));
-    const size_t colon = node.rfind(':');
-    Event op{.kind = EventKind::Op, .start_ns = order_ns_, .duration_ms = *duration_ms};
-    op.subject = trace_.intern_label({node.substr(colon + 1), node.substr(0, colon)});
-    // Earlier records that do not fit in the node's time belong to loading the model.
-    const Events& events = trace_.events;
-    double inside_ms = 0;
-    for (uint32_t i = events.size(); i > 0 && is_primitive(events.kind[i - 1]); --i) {
-      inside_ms += events.duration_ms[i - 1];
-      if (inside_ms > *duration_ms) break;
-      op.start_ns = events.start_ns[i - 1];
-    }
-    drop_clock();
-    order_ns_ = std::max(order_ns_, op.start_ns + to_ns(op.duration_ms)) + 1;
-    trace_.events.push_back(op);
-  }
-
-  void add(const VerboseRecordParser::Timed& timed, const Stamp& stamp) {
-    Events& events = trace_.events;
-    if (stamp.quality == Stamp::Quality::Absent ||
-        (stamp.quality == Stamp::Quality::Rounded && events.size() == 0)) {
-      drop_clock();
-    }
-    stamped_ += stamp.quality == Stamp::Quality::Exact ? 1 : 0;
-    int64_t start_ns = order_ns_;
-    if (!trace_.has_clock) {
-      order_ns_ = advanced(order_ns_, timed.duration_ms);
-    } else {
-      start_ns =
-          stamp.quality == Stamp::Quality::Exact ? stamp.ns : events.end_ns(events.size() - 1);
-    }
-    events.push_back(
-        {timed.kind, timed.cache, timed.descriptor, 0, 0, start_ns, timed.duration_ms});
-  }
-
-  static int64_t advanced(int64_t ns, double ms) {
-    return std::min(ns + to_ns(ms), int64_t{1} << 62U);
-  }
-
-  /// One record without a stamp leaves only the order to go by.
-  void drop_clock() {
-    if (!std::exchange(trace_.has_clock, false)) return;
-    for (uint32_t i = 0; i < trace_.events.size(); ++i) {
-      trace_.events.start_ns[i] = order_ns_;
-      order_ns_ = advanced(order_ns_, trace_.events.duration_ms[i]);
-    }
-  }
-
-  void skip(const char* problem) {
-    if (skipped_++ == 0) first_skip_ = fmt::format("line {}: {}", line_.number, problem);
+  void skip(const char* problem, uint64_t line) {
+    if (problem != nullptr && skipped_++ == 0) first_skip_ = fmt::format("line {}: {}", line, problem);
   }
 
   [[noreturn]] void fail_without_records() const {
@@ -268,6 +260,7 @@ class LogReader {
   }
 
   void finish() {
+    events_.finish();
     if (trace_.events.size() == 0) fail_without_records();
     auto& warnings = trace_.warnings;
     if (!input_->damage().empty()) {
@@ -283,9 +276,6 @@ class LogReader {
                       "the first at line {}",
                       counted(doubtful_, "record"), first_doubtful_line_));
     }
-    if (stamped_ > 0 && !trace_.has_clock) {
-      warnings.emplace_back("only some records have timestamps, so wall times are unknown");
-    }
     trace_.has_compute = trace_.has_reorders =
         trace_.has(EventKind::Execution) || !trace_.has(EventKind::Creation);
     if (!trace_.has_compute)
@@ -298,10 +288,12 @@ class LogReader {
 
   Input* input_;
   Trace trace_;
-  VerboseRecordParser parser_{trace_};
+  VerboseRecordParser parser_{trace_, VerboseRecordParser::Ukernels::AreEvents};
+  LogEvents events_{trace_, input_->name()};
   Line line_;
-  int64_t order_ns_ = 0;
-  uint64_t records_ = 0, stamped_ = 0, skipped_ = 0, doubtful_ = 0, first_doubtful_line_ = 0;
+  std::optional<OpenRecord> open_;
+  size_t terminal_width_ = 0;
+  uint64_t records_ = 0, skipped_ = 0, doubtful_ = 0, first_doubtful_line_ = 0;
   std::string first_skip_;
 };
 

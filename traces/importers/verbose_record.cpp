@@ -150,7 +150,8 @@ VerboseRecordParser::Outcome VerboseRecordParser::parse(std::string_view record,
     parse_info(trim(body));
   } else if (operation == "error") {
     if (errors_.count++ == 0) first_error_ = shortened(trim(body), 200);
-  } else if (component != "primitive") {
+  } else if (component != "primitive" &&
+             !(component == "ukernel" && times_ukernels_ && operation == "exec")) {
     if (operation != "exec") return {};
     Tally& tally = component == "ukernel" ? ukernels_ : partitions_;
     ++tally.count;
@@ -279,6 +280,15 @@ void VerboseRecordParser::finish() {
         "these times are from the log of a thread-pool build of oneDNN 3.11 or later. If the pool "
         "is asynchronous, which the log does not tell, they cover only the submission of the work");
   }
+  if (times_ukernels_ && std::ranges::any_of(trace_->descriptors, &Descriptor::is_ukernel)) {
+    UkernelCalls& all = trace_->ukernels.emplace();
+    const Events& events = trace_->events;
+    for (uint32_t i = 0; i < events.size(); ++i) {
+      if (events.kind[i] != EventKind::Execution || !trace_->descriptor(i).is_ukernel()) continue;
+      ++all.calls;
+      all.total_ms += events.duration_ms[i];
+    }
+  }
   if (ukernels_.count > 0) {
     UkernelCalls& all = trace_->ukernels ? *trace_->ukernels : trace_->ukernels.emplace();
     all.calls += static_cast<int64_t>(ukernels_.count);
@@ -296,8 +306,6 @@ void VerboseRecordParser::finish() {
 std::string VerboseRecordParser::uncounted_summary() const {
   std::vector<std::string> parts;
   if (headers_ > 0) parts.push_back(counted(headers_, "header line"));
-  if (partitions_.count > 0) parts.push_back(counted(partitions_.count, "graph record"));
-  if (ukernels_.count > 0) parts.push_back(counted(ukernels_.count, "ukernel record"));
   if (errors_.count > 0) parts.push_back(counted(errors_.count, "error record"));
   return join(parts, ", ");
 }

@@ -25,7 +25,11 @@ class VerboseRecordParser {
     const char* problem = nullptr;
   };
 
-  explicit VerboseRecordParser(Trace& trace) : trace_(&trace) {}
+  /// A recording has one for each tile, and keeps only their sum.
+  enum class Ukernels : uint8_t { AreSummed, AreEvents };
+
+  explicit VerboseRecordParser(Trace& trace, Ukernels ukernels = Ukernels::AreSummed)
+      : trace_(&trace), times_ukernels_(ukernels == Ukernels::AreEvents) {}
 
   /// The fast path, which allocates nothing: a record that differs from an earlier one only in its
   /// time. `record` is what follows the marker, the version and the timestamp.
@@ -65,6 +69,7 @@ class VerboseRecordParser {
   void attach_refusals(uint32_t descriptor_id);
 
   Trace* trace_;
+  bool times_ukernels_;
   std::deque<Known> known_;
   std::unordered_map<std::string_view, Known*> known_by_prefix_;
   Known* previous_ = nullptr;

@@ -52,10 +52,16 @@ TensorDesc parse_tensor(std::string_view text) {
     tensor.name = parts[0];
     tensor.type = parse_data_type(part(next++));
   }
+  tensor.was_any = contains(part(next), "a");
   tensor.is_view = contains(part(next++), "0");
   tensor.format = part(next++);
   if (tensor.format == "blocked") tensor.tag = part(next);
+  if (tensor.format == "sparse") tensor.encoding = part(next);
   ++next;
+  if (tensor.encoding == "grouped") {
+    tensor.grouped_dimension = parse_integer(part(next++)).value_or(0);
+    tensor.groups = parse_integer(part(next++)).value_or(0);
+  }
   if (!part(next).starts_with('f')) tensor.strides = part(next++);
   tensor.is_view |= !tensor.strides.empty();
   for (; next < parts.size(); ++next) {
@@ -119,6 +125,9 @@ Descriptor parse_descriptor(std::string_view text) {
   descriptor.engine = parse_engine(fields[0]);
   descriptor.kind = parse_primitive_kind(fields[1]);
   descriptor.impl = Implementation(fields[2]);
+  // The "ref" of these calls optimised kernels: reorders for the first two, and GEMM for the last.
+  if (descriptor.kind.is_any_of(PrimitiveKind::Concat, PrimitiveKind::Sum, PrimitiveKind::Rnn))
+    descriptor.impl.is_reference = false;
   descriptor.propagation = parse_propagation(fields[3]);
   descriptor.attributes = Attributes(trim(fields[5]));
   descriptor.auxiliary = Auxiliary(trim(fields[6]));

@@ -27,6 +27,10 @@ struct TensorDesc {
   std::string flags;
   bool is_view = false;  ///< starts at an offset, or is not dense
   Dims dims;
+  bool was_any = false;  ///< the program let oneDNN choose the layout; shown from 3.2
+  std::string encoding;  ///< of a sparse tensor: "csr", "coo", "packed" or "grouped"
+  /// A grouped tensor is dense, and one dimension is shared out among this many groups.
+  int64_t groups = 0, grouped_dimension = 0;
 
   /// The tag where there is one, else the opaque format's name.
   const std::string& layout() const { return tag.empty() ? format : tag; }
@@ -58,6 +62,11 @@ struct Descriptor {
   bool is_convolution() const {
     return kind.is_any_of(PrimitiveKind::Convolution, PrimitiveKind::Deconvolution);
   }
+  bool is_ukernel() const {
+    return kind.is_any_of(PrimitiveKind::UkernelProduct, PrimitiveKind::UkernelPacking);
+  }
+  bool is_matmul() const { return kind.is_any_of(PrimitiveKind::Matmul, PrimitiveKind::GemmCall); }
+  bool is_product() const { return is_matmul() || kind == PrimitiveKind::InnerProduct; }
   bool is_forward() const {
     return propagation.is_any_of(Propagation::ForwardTraining, Propagation::ForwardInference);
   }

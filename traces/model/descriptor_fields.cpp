@@ -51,6 +51,17 @@ std::vector<PostOp> parse_post_ops(std::string_view field, const std::vector<Set
   return post_ops;
 }
 
+/// A wrapper appends the names of the kernels that it calls, as in "conv:any+ref:any". That of
+/// "ref_fused_convolution" says nothing about them.
+bool names_reference(std::string_view name) {
+  for (const std::string_view kernel : split(name, '+')) {
+    for (const std::string_view part : split(kernel, ':')) {
+      if (part.starts_with("ref") && part != "ref_fused_convolution") return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Named<Engine> parse_engine(std::string_view word) {
@@ -89,7 +100,9 @@ Named<PrimitiveKind> parse_primitive_kind(std::string_view word) {
       {"resampling", Resampling},
       {"reduction", Reduction},
       {"prelu", Prelu},
-      {"sdpa", Attention}};
+      {"sdpa", Attention},
+      {"brgemm", UkernelProduct},
+      {"transform", UkernelPacking}};
   return {word, kSpellings};
 }
 
@@ -147,8 +160,8 @@ std::optional<double> type_size(DataType type) {
 
 Implementation::Implementation(std::string_view name)
     : text(name),
-      is_reference(std::ranges::any_of(
-          split(name, ':'), [](std::string_view part) { return part.starts_with("ref"); })),
+      is_reference(names_reference(name)),
+      uses_amx(contains(name, "amx")),
       is_nchw_pooling(name.starts_with("simple_nchw")),
       is_nchw_normalization(name.starts_with("ncsp_bnorm")) {}
 
@@ -175,6 +188,9 @@ Auxiliary::Auxiliary(std::string_view field)
       is_bidirectional(contains(value_of(settings, "direction"), "bidirectional")),
       rnn_gates(contains(algorithm, "lstm")  ? 4
                 : contains(algorithm, "gru") ? 3
-                                             : 1) {}
+                                             : 1),
+      joins_directions(value_of(settings, "direction") == "bidirectional_concat"),
+      has_extra_bias(contains(algorithm, "lbr") || contains(algorithm, "linear_before_reset")),
+      products(parse_integer(value_of(settings, "bs")).value_or(1)) {}
 
 }  // namespace opscope

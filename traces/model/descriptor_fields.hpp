@@ -40,7 +40,9 @@ enum class PrimitiveKind : uint8_t {
   Resampling,
   Reduction,
   Prelu,
-  Attention
+  Attention,
+  UkernelProduct,
+  UkernelPacking
 };
 Named<PrimitiveKind> parse_primitive_kind(std::string_view word);
 
@@ -69,6 +71,7 @@ struct Implementation {
   std::string text;
   /// oneDNN's unoptimised fallback.
   bool is_reference = false;
+  bool uses_amx = false;
   /// Kernels that only plain NCHW tensors get, and that are slower than their vectorised kin.
   bool is_nchw_pooling = false, is_nchw_normalization = false;
 };
@@ -109,6 +112,8 @@ struct Auxiliary {
   double alpha = 0, beta = 0;
   bool is_addition = false, has_given_statistics = false, is_bidirectional = false;
   int64_t rnn_gates = 1;
+  bool joins_directions = false, has_extra_bias = false;  ///< of an RNN
+  int64_t products = 1;  ///< that one call of a ukernel adds up
 };
 
 }  // namespace opscope

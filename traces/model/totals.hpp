@@ -18,6 +18,8 @@ struct Totals {
   double total_ms = 0;
   std::optional<int64_t> calls, reorder_calls, cache_hits, cache_misses;
   std::optional<double> min_ms, max_ms, ave_ms, p50_ms, p99_ms, onednn_ms, reorder_ms, create_ms;
+  std::optional<double> device_ms;  ///< on a GPU, beside `total_ms` on the host
+  std::string shape, rank;
 
   void add(const Totals& other);
 };

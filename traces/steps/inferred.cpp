@@ -75,7 +75,7 @@ std::vector<Lane> inferred_lanes(const Trace& trace, const Nesting& nesting) {
       if (!threads.empty()) continue;
     }
     loop.find_shuffled();
-    if (!loop.is_convincing()) continue;
+    if (!loop.is_convincing() || loop.may_be_one_pass()) continue;
     cut_into_steps(processes[i], loop);
     lanes.push_back(std::move(processes[i]));
   }

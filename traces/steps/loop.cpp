@@ -21,6 +21,24 @@ bool covers_a_tenth_more(const Repetition& a, const Repetition& b) {
   return 10 * a.covered() > 11 * b.covered();
 }
 
+/// Attention's projections, and then one feed-forward block that widens and narrows again.
+bool is_one_transformer_layer(const std::vector<const Descriptor*>& pattern) {
+  std::vector<std::pair<int64_t, int64_t>> widths;  // in and out
+  for (const Descriptor* d : pattern) {
+    if (d->is_convolution() || d->is_backward) return false;
+    const TensorDesc* weights = d->is_product() ? d->tensor("wei") : nullptr;
+    if (weights == nullptr || weights->dims.size() < 2) continue;
+    const Dims& dims = weights->dims;
+    if (std::any_of(dims.begin(), dims.end() - 2, [](int64_t size) { return size > 1; })) continue;
+    widths.push_back(d->is_matmul() ? std::pair(dims.end()[-2], dims.back()) : std::pair(dims[1], dims[0]));
+  }
+  constexpr size_t kFewestProducts = 4, kMostProducts = 7;
+  if (widths.size() < kFewestProducts || widths.size() > kMostProducts) return false;
+  const auto [widest, model] = std::ranges::max(widths);
+  const auto from_model = std::ranges::count(widths, model, &std::pair<int64_t, int64_t>::first);
+  return widest > model && from_model + 1 == std::ssize(widths);
+}
+
 }  // namespace
 
 double Loop::coverage() const {
@@ -32,6 +50,22 @@ bool Loop::is_convincing() const {
   if (repeats() >= kManyRepeats) return coverage() >= kCoverageOfManyRepeats;
   return coverage() >= (units_.has_compute_primitives() ? kCoverageOfFewRepeats
                                                         : kCoverageOfFewRepeatsWithoutSizes);
+}
+
+bool Loop::may_be_one_pass() const {
+  const Trace& trace = units_.trace();
+  if (units_.nesting().has_ops()) return false;
+  std::vector<const Descriptor*> pattern;
+  for (size_t unit = first_unit(0); unit < end_unit(0); ++unit) {
+    if (units_.significance(unit) == Significance::Structural && units_.kind(unit) == EventKind::Execution)
+      pattern.push_back(&trace.descriptor(units_.event(unit)));
+  }
+  if (is_one_transformer_layer(pattern)) return true;
+  // A log is often a few pasted lines, and attention alone has four equal products in a row.
+  constexpr size_t kFewestInARow = 5;
+  size_t longest = 1;
+  for (size_t i = 0, run = 1; i < repeats(); ++i) longest = std::max(longest, run = is_followed(i) ? run + 1 : 1);
+  return trace.facts.source == Source::VerboseLog && distinct_keys_ <= kLongestLayer && longest < kFewestInARow;
 }
 
 void Loop::find_in_order() {

@@ -30,6 +30,9 @@ class Loop {
   double coverage() const;
   bool is_convincing() const;
 
+  /// Whether the repeats may be no more than the equal layers of one pass through a model.
+  bool may_be_one_pass() const;
+
   /// The unit of a repeat's first key, and the one after that of its last.
   size_t first_unit(size_t repeat) const { return units_.keys()[repetition_.starts[repeat]]; }
   size_t end_unit(size_t repeat) const {

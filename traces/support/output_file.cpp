@@ -72,8 +72,9 @@ void OutputFile::commit() {
 }
 
 void OutputFile::fail() const {
-  throw Error("cannot write {}: {}", path_ == "-" ? "standard output" : path_,
-              std::strerror(errno));
+  throw Error("cannot write {}: {}{}", path_ == "-" ? "standard output" : path_,
+              std::strerror(errno),
+              errno == EFBIG ? "; it is past the limit of `ulimit -f`, or of the file system" : "");
 }
 
 }  // namespace opscope

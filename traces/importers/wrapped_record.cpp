@@ -1,0 +1,51 @@
+#include "traces/importers/wrapped_record.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "traces/support/text.hpp"
+
+namespace opscope {
+namespace {
+
+std::string_view without_backslash(std::string_view line) {
+  return line.substr(0, line.size() - (line.ends_with('\\') ? 1 : 0));
+}
+
+/// Whether a blank belongs before this text: it starts with a tensor or a setting.
+bool starts_word(std::string_view text) {
+  constexpr std::array kStarts{"src",   "wei",  "bia",   "dst",   "diff",  "data",  "ws",
+                               "stats", "scale", "shift", "query", "key:",  "val:",  "msk",
+                               "attr-", "fsrc", "fwei",  "fbia",  "fdst",  "fws",   "fdiff",
+                               "out",   "in",   "alpha", "beta",  "axis:", "flags:", "group:",
+                               "direction:", "activation:", "eps:", "p:"};
+  const std::string_view word = text.substr(0, text.find_first_of(" ,"));
+  return contains(word, ":") &&
+         std::ranges::any_of(kStarts, [&](const char* start) { return word.starts_with(start); });
+}
+
+}  // namespace
+
+WrappedRecord::WrappedRecord(std::string_view start, size_t width)
+    : text_(without_backslash(start)), first_width_(width), last_width_(width) {}
+
+bool WrappedRecord::append(std::string_view line) {
+  constexpr size_t kMostLines = 40;
+  const size_t indent = line.find_first_not_of("> \t");
+  if (indent == std::string_view::npos || text_.empty() || ++lines_ > kMostLines) return false;
+  const std::string_view piece = without_backslash(line.substr(indent));
+  if (piece.empty() || contains(piece, ", ") || contains(piece, ": ") != contains(piece, ":: ") ||
+      piece.find_first_of("=|[(\"") != std::string_view::npos)
+    return false;
+  // Breaking at a blank, or trimming the lines, has dropped the blank.
+  const bool is_at_separator = contains(" ,", text_.substr(text_.size() - 1)) || piece[0] == ',';
+  const bool lost_blank =
+      !is_at_separator && (line[0] == ' ' ? indent == 1 || starts_word(piece)
+                                          : starts_word(piece) && !contains("_:+-", text_.substr(text_.size() - 1)));
+  is_cut_in_a_word_ |= !is_at_separator && !lost_blank;
+  (text_ += lost_blank ? " " : "") += piece;
+  last_width_ = line.size();
+  return true;
+}
+
+}  // namespace opscope
