@@ -42,10 +42,30 @@ def write_log(path: Path, size: int) -> None:
             log.write(steps.replace(b"," + stamp[:7], b",%d" % (1000000 + turn)))
 
 
-def scaling(small: Path, large: Path) -> None:
-    for command in COMMANDS:
+def write_shapes(path: Path, count: int) -> None:
+    """So many convolutions, each with sizes of its own and three reorders."""
+    def reorder(source: str, result: str, sizes: str) -> str:
+        return (f"reorder,jit:uni,undef,src:f32::blocked:{source}::f0 "
+                f"dst:f32::blocked:{result}::f0,,,{sizes}")
+
+    with path.open("w") as log:
+        for c in range(8, 8 + 8 * count, 8):
+            layer = [reorder("abcd", "aBcd8b", f"1x{c}x4x4"),
+                     reorder("abcd", "ABcd8b8a", f"{c}x{c}x1x1"),
+                     "convolution,jit:avx2,forward_inference,src:f32::blocked:aBcd8b::f0 "
+                     "wei:f32::blocked:ABcd8b8a::f0 dst:f32::blocked:aBcd8b::f0,,"
+                     f"alg:convolution_direct,mb1_ic{c}oc{c}_ih4oh4kh1sh1dh0ph0_iw4ow4kw1sw1dw0pw0",
+                     reorder("aBcd8b", "abcd", f"1x{c}x4x4")]
+            for i, primitive in enumerate(layer):
+                for step, word in enumerate(("create:cache_miss", "exec")):
+                    print(f"onednn_verbose,v1,{17e11 + c + 2 * i + step:.6f},primitive,{word},cpu,"
+                          f"{primitive},0.5", file=log)
+
+
+def scaling(small: Path, large: Path, commands: tuple[str, ...] = COMMANDS) -> None:
+    for command in commands:
         def run(path: Path) -> float:
-            return seconds(OPSCOPE, *command.split(), *[path] * (2 if command == "diff" else 1))
+            return seconds(OPSCOPE, *command.split(), *[path] * (2 if "diff" in command else 1))
         times = medians({"small": partial(run, small), "large": partial(run, large)}, 3)
         print(f"  {command}: {times['large']:.2f} s, {times['large'] / times['small']:.1f} times "
               f"that of a tenth the size; {peak_mb:.0f} MB", flush=True)
@@ -59,6 +79,11 @@ def main(small: Path, large: Path) -> None:
           f"({times['mawk'] / times['report']:.1f} times faster), {peak_mb:.0f} MB\n1 GB log:")
     write_log(large, 10**9)
     scaling(small, large)
+    print("a log of 20,000 shapes:")
+    write_shapes(small, 2000)
+    write_shapes(large, 20000)
+    scaling(small, large, (*COMMANDS, "report --by shape", "diff --by shape", "diff --by layer",
+                           "cache --misses", "layouts --flow"))
     print("a trace of 10 million events:")
     for events, path in ((10**6, small), (10**7, large)):
         seconds(BUILD / "bench/write_large_trace", events, path)

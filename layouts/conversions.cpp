@@ -59,6 +59,36 @@ void assign_roles(const Trace& trace, const Dataflow& flow, std::vector<Conversi
   }
 }
 
+/// Whether all that it does is swap the rows and the columns of plain matrices.
+bool only_transposes(const Descriptor& reorder) {
+  const TensorDesc *from = reorder.source(), *to = reorder.destination();
+  if (!reorder.is_reorder || from == nullptr || to == nullptr || from->type != to->type ||
+      reorder.attributes.has_scales || !reorder.attributes.post_ops.empty())
+    return false;
+  auto turned = Layout::parse(from->tag);
+  const auto wanted = Layout::parse(to->tag);
+  if (!turned || !wanted || turned->rank() < 2 || !turned->blocks.empty() ||
+      turned->same_bytes(*wanted, from->dims))
+    return false;
+  std::iter_swap(turned->order.end() - 1, turned->order.end() - 2);
+  return turned == wanted && std::min(turned->order.end()[-1], turned->order.end()[-2]) + 2 == turned->rank();
+}
+
+/// A matmul reads either order of a matrix, so a transpose beside one is never forced on it.
+void mark_transposes(const Trace& trace, std::vector<Conversion>& all) {
+  std::vector<bool> transposes;
+  for (const Descriptor& descriptor : trace.descriptors) transposes.push_back(only_transposes(descriptor));
+  for (Conversion& conversion : all) {
+    if (!transposes[trace.events.subject[conversion.event]] || conversion.cause == Cause::OneTimePacking) continue;
+    for (const uint32_t neighbour : {conversion.consumer, conversion.producer}) {
+      if (neighbour == kNone || !trace.descriptor(neighbour).is_matmul()) continue;
+      conversion.cause = Cause::Transpose;
+      if (conversion.culprit != conversion.event) conversion.culprit = neighbour;
+      break;
+    }
+  }
+}
+
 struct Recurrence {
   uint64_t count = 0, steps = 0;
   const Step* last_step = nullptr;
@@ -137,7 +167,7 @@ class WeightCauses {
 std::string_view to_string(Cause cause) {
   constexpr std::array kNames{"unknown",      "model-io",        "one-time-packing",
                               "repacked",     "mispacked",       "round-trip",
-                              "layout-break", "type-conversion", "copy"};
+                              "layout-break", "type-conversion", "copy", "transpose"};
   return kNames.at(static_cast<size_t>(cause));
 }
 
@@ -164,6 +194,7 @@ Conversions::Conversions(const Trace& trace, const Nesting& nesting, const Steps
     if (conversion.role == Role::Weights) conversion.cause = weights.of(conversion);
   }
   explain_activations(trace, nesting, steps, flow, all);
+  mark_transposes(trace, all);
   for (Conversion& conversion : all) {
     conversion.is_avoidable =
         can_be_avoided(conversion.cause) && !(is_training && conversion.role == Role::Weights);

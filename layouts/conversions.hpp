@@ -16,7 +16,8 @@ enum class Cause : uint8_t {
   RoundTrip,
   LayoutBreak,
   TypeConversion,
-  Copy
+  Copy,
+  Transpose
 };
 std::string_view to_string(Cause cause);
 

@@ -1,13 +1,32 @@
 
 
 #include <algorithm>
+#include <csignal>
 
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/manuals.hpp"
 #include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {
+
+int run_within_memory(const Command& command, const Arguments& arguments) {
+  try {
+    return command.run(arguments);
+  } catch (const std::bad_alloc&) {
+    throw Error(
+        "{}: out of memory; raise `ulimit -v` or the container's limit, or use a smaller input, "
+        "such as the first lines of a log or a recording of fewer steps",
+        join(arguments.operands(), ", "));
+  }
+}
+
+/// A write past `ulimit -f` then fails, and is reported. Unlike ignoring, a handler is not passed on
+/// to the programs that we start.
+void survive_file_size_limit() {
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+}
 
 int run(std::vector<std::string> words) {
   std::vector<Command> commands{
@@ -35,7 +54,7 @@ int run(std::vector<std::string> words) {
   if (command == commands.end()) throw Error("'{}' is not a command; see opscope --help", words[0]);
   const Arguments arguments(command->options, {words.begin() + 1, words.end()},
                             command->takes_command_line);
-  if (!arguments.has("help")) return command->run(arguments);
+  if (!arguments.has("help")) return run_within_memory(*command, arguments);
   print(command_help(*command));
   return kExitDone;
 }
@@ -44,5 +63,6 @@ int run(std::vector<std::string> words) {
 }  // namespace opscope::cli
 
 int main(int argc, char** argv) {
+  opscope::cli::survive_file_size_limit();
   return opscope::run_reporting_errors([&] { return opscope::cli::run({argv + 1, argv + argc}); });
 }

@@ -38,6 +38,7 @@ Column column_for(const Profile& profile, const Report& report, const ReportFiel
     case Id::PageFaults: return {field.key, "Faults", Unit::Count};
     case Id::Allocated: return {field.key, "Alloc MB", Unit::Number};
     case Id::PeakShare: return {field.key, "Of peak", Unit::Ratio};
+    case Id::Device: return {field.key, "Device", Unit::Milliseconds};
     case Id::Self: return {field.key, "Self", Unit::Milliseconds, 1, "Ave"};
     case Id::Depth: return {field.key, "", Unit::Count};
     case Id::KeyName:
@@ -110,6 +111,7 @@ void add_report_totals(const Profile& profile, const Report& report, Result& res
                    {"warmup_steps", known_if(has_steps, int64_t{steps.warmup_count()})},
                    {"step_source", known_if(has_steps, std::string(step_source_name(steps)))},
                    {"step_p99_ms", or_unknown(steps.steady_p99_ms())}};
+  if (totals.device_ms) result.totals.emplace_back("device_ms", *totals.device_ms);
   if (profile.trace.is_summary()) return;
   result.totals.emplace_back("ukernel_calls", or_unknown(totals.ukernel_calls));
   result.totals.emplace_back("ukernel_ms", or_unknown(totals.ukernel_ms));
@@ -130,7 +132,8 @@ Remarks report_remarks(const Profile& profile, const Report& report) {
             {"Time",
              format_duration(totals.summary_table_ms) +
                  (totals.reorder_ms ? ", of which reorders " + format_duration(*totals.reorder_ms)
-                                    : "")}};
+                                    : "") +
+                 (totals.device_ms ? "; on the device " + format_duration(*totals.device_ms) : "")}};
   }
   if (trace.events.size() == 0) return {};
   Remarks remarks{
@@ -142,7 +145,7 @@ Remarks report_remarks(const Profile& profile, const Report& report) {
     remarks.emplace_back("Phases", phases);
   if (trace.has_compute || trace.has_creations)
     remarks.emplace_back("Cache", describe_cache(trace, report.primitives));
-  if (trace.ukernels && trace.ukernels->calls > 0) {
+  if (trace.ukernels && trace.ukernels->calls > 0 && trace.facts.source == Source::Recording) {
     remarks.emplace_back("Ukernels",
                          fmt::format("{} in the whole run, {} over all threads; they are no "
                                      "primitives, so that time counts as outside oneDNN",

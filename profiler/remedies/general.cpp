@@ -54,6 +54,17 @@ Catalogue general_remedies() {
          return Instructions{"raise the capacity, at some cost in memory.",
                              {fmt::format("ONEDNN_PRIMITIVE_CACHE_CAPACITY={}", s.change.amount)}};
        }},
+      {"skip-transpose", Change::Kind::SkipTranspose,
+       [](const Situation&) {
+         return Instructions{
+             "give the matmul each matrix as it lies, described as ba or by its strides, and not a "
+             "transposed copy. For a transposed result, swap the two inputs and transpose their "
+             "descriptions."};
+       }},
+      {"run-in-bf16", Change::Kind::RunInBf16,
+       [](const Situation&) {
+         return Instructions{"run these products in bf16.", {}, "That changes the outputs, so check them."};
+       }},
       {"f32", Change::Kind::RunInF32,
        [](const Situation&) { return Instructions{"run in f32 on this CPU."}; }},
       {"align-channels", Change::Kind::AlignChannels,

@@ -48,7 +48,21 @@ Catalogue own_code_remedies() {
          return Instructions{
              "let the primitive choose its layouts (format_tag::any), use f32, or run an unusual "
              "post-op on its own. If it is new, report it to oneDNN."};
+       },
+       [](const Situation& s) { return !s.change.has_chosen_layouts; }},
+      {"plain-weights", Change::Kind::GiveWeightsPlainLayout,
+       [](const Situation&) {
+         return Instructions{
+             "describe the weights with the layout that the fast kernel was given, in place of "
+             "format_tag::any, and report it to oneDNN."};
        }},
+      {"report-to-onednn", Change::Kind::LeaveReferenceKernel,
+       [](const Situation&) {
+         return Instructions{
+             "oneDNN chose these layouts itself, so try a plain one for the weights, use f32, or run "
+             "an unusual post-op on its own. If it is new, report it to oneDNN."};
+       },
+       [](const Situation& s) { return s.change.has_chosen_layouts; }},
       {"post-ops", Change::Kind::Fuse,
        [](const Situation&) {
          return Instructions{

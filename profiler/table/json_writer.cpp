@@ -53,7 +53,10 @@ Json json_of(const Value& value) {
 
 Json json_of(const NamedTexts& texts) {
   Json object = Json::object();
-  for (const auto& [key, text] : texts) object[key] = text;
+  // The keys differ, and looking each one up would take quadratic time.
+  auto& members = object.get_ref<Json::object_t&>();
+  members.reserve(texts.size());
+  for (const auto& [key, text] : texts) members.emplace_back(key, text);
   return object;
 }
 

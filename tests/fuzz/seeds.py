@@ -95,6 +95,13 @@ SEEDS = {
     "npy": [npy(numpy.ones((2, 3), "f4", order="F")), npy(numpy.array([True])),
             numpy_helper.from_array(numpy.ones((2, 3), "i4")).SerializeToString()],
     "idx": [idx, gzip.compress(idx)]}
+for sample in sorted((Path(__file__).parents[1] / "traces/formats").iterdir()):
+    SEEDS.setdefault(sample.stem, []).append(sample.read_bytes())
+SEEDS["graph"] = [
+    b"[1,0]<stdout>:onednn_verbose,v1,graph,exec,cpu,7,sdp,a;b,,in0_f32:1:strided:undef:4x8:8s1\n"
+    b" out0_f32:2:strided:undef:4x8:8s1,fpm:strict,kernel,dnnl_backend,2.5\n"
+    b"1: onednn_verbose,v1,ukernel,exec,cpu,brgemm,,undef,src:u8::blocked:ab::f0,,bs:2,4x8:8x2,1\n"
+    b"1: ov_cpu_verbose,exec,cpu,a:Pooling,jit, src:0:f32::blocked:ab:f0:1x8,Max,post_ops:'',2\n"]
 for reader, seeds in SEEDS.items():
     (FOLDER / reader).mkdir(exist_ok=True)
     for number, seed in enumerate(seeds):

@@ -95,9 +95,10 @@ TEST(VerboseLog, RecordsInsideOthersAreNotCounted) {
                 "onednn_verbose,v1,primitive,create:kernel_cache_hit," + conv + ",1\n" +
                 "onednn_verbose,v1,primitive,exec:external,Kernel,9\n" + exec(conv, 2) +
                 "onednn_verbose,v1,graph,exec,cpu,1,conv,a;b,,,fpm:strict,k,dnnl_backend,3\n");
-  EXPECT_THAT(trace.events.duration_ms, ElementsAre(1, 2));
-  EXPECT_EQ(trace.events.cache[0], CacheState::KernelHit);
-  EXPECT_THAT(trace.warnings, ElementsAre(HasSubstr("1 graph partition execution (3.000 ms)")));
+  EXPECT_THAT(trace.events.duration_ms, ElementsAre(3, 1, 2));
+  EXPECT_EQ(trace.events.kind[0], EventKind::Range);
+  EXPECT_EQ(trace.events.cache[1], CacheState::KernelHit);
+  EXPECT_THAT(trace.warnings, ElementsAre(HasSubstr("1 graph partition execution took 3.000 ms")));
 }
 
 TEST(VerboseLog, RefusalsGoToTheMatchingCreation) {

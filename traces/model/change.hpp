@@ -42,12 +42,14 @@ struct Change {
     UseKeyValueCache,
     MoveInt8OntoOnednn,
     TurnOnednnOn,
+    SkipTranspose,
+    GiveWeightsPlainLayout,
+    RunInBf16,
     // No finding asks for these. Only timing them tells whether they help.
     TurnOnednnOff,
     UseOtherAllocator,
     BindThreads,
     SkipGradients,
-    RunInBf16,
   };
   /// The sizes of an input that differ from call to call.
   struct Axes {
@@ -61,6 +63,7 @@ struct Change {
   /// The program has put its tensors or weights into oneDNN's own layouts.
   bool has_opaque_tensors = false;
   Axes varying;
+  bool has_chosen_layouts = false;  ///< oneDNN was left to choose them
 };
 
 }  // namespace opscope

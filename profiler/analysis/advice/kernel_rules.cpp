@@ -45,6 +45,83 @@ std::string refusals_text(const Inquiry& inquiry, const Claim& claim) {
              : " oneDNN passed over the others because of: " + reasons.top().text() + ".";
 }
 
+/// The claim's costliest primitive.
+const Descriptor& main_descriptor(const Inquiry& inquiry, const Claim& claim) {
+  const auto place = std::ranges::max_element(claim.places, {}, [](const auto& entry) { return entry.second.saving_ms; });
+  return inquiry.trace.descriptor(place->second.example_event);
+}
+
+/// The mean time of each descriptor's executions; 0 for one that has none.
+std::vector<double> mean_times(const Trace& trace) {
+  std::vector<double> ms(trace.descriptors.size()), calls(ms.size());
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (trace.events.kind[event] != EventKind::Execution) continue;
+    const uint32_t id = trace.events.subject[event];
+    ms[id] += (trace.events.duration_ms[event] - ms[id]) / ++calls[id];
+  }
+  return ms;
+}
+
+bool has_chosen_weights(const Descriptor& d) { return d.tensor("wei") != nullptr && d.tensor("wei")->was_any; }
+
+/// The same problem on a fast kernel, if the trace has that too, and its time.
+std::pair<const Descriptor*, double> fast_twin(const Trace& trace, const Descriptor& slow) {
+  const std::vector<double> ms = mean_times(trace);
+  for (size_t i = 0; i < ms.size(); ++i) {
+    const Descriptor& d = trace.descriptors[i];
+    if (ms[i] > 0 && !d.impl.is_reference && d.kind == slow.kind && d.shape == slow.shape &&
+        d.propagation == slow.propagation && d.attributes.text == slow.attributes.text &&
+        std::ranges::equal(d.tensors, slow.tensors, {}, &TensorDesc::type, &TensorDesc::type))
+      return {&d, ms[i]};
+  }
+  return {};
+}
+
+/// AMX multiplies bf16 and int8, and on most processors neither f32 nor f16.
+std::optional<Finding> amx_unused(Inquiry& inquiry) {
+  constexpr double kLeastShare = 0.2;
+  const Trace& trace = inquiry.trace;
+  if (!trace.facts.isa.only().value_or(Isa()).has_amx &&
+      std::ranges::none_of(trace.descriptors, [](const Descriptor& d) { return d.impl.uses_amx; }))
+    return std::nullopt;
+  const auto is_passed_over = [](const Descriptor& d) {
+    return d.is_product() && d.engine == Engine::Cpu && !d.impl.uses_amx && d.source() != nullptr &&
+           d.source()->type.is_any_of(DataType::F32, DataType::F16);
+  };
+  const std::vector<double> ms = mean_times(trace);
+  std::map<std::string_view, double> bf16_ms;  // by shape
+  for (size_t i = 0; i < ms.size(); ++i) {
+    const Descriptor& d = trace.descriptors[i];
+    if (d.impl.uses_amx && d.is_product() && ms[i] > 0 && d.source() != nullptr && d.source()->type == DataType::Bf16)
+      bf16_ms[d.shape] = ms[i];
+  }
+  double all_ms = 0;
+  inquiry.for_each_compute([&](uint32_t event) {
+    if (is_passed_over(trace.descriptor(event))) all_ms += trace.events.duration_ms[event];
+  });
+  if (all_ms <= kLeastShare * inquiry.whole_ms()) return std::nullopt;
+  Claim claim;
+  double saving_ms = 0;
+  bool has_twins = true;
+  inquiry.for_each_compute([&](uint32_t event) {
+    const Descriptor& d = trace.descriptor(event);
+    if (!is_passed_over(d) || !inquiry.take(claim, event)) return;
+    const auto twin = bf16_ms.find(d.shape);
+    has_twins &= twin != bf16_ms.end();
+    if (has_twins) saving_ms += trace.events.duration_ms[event] - twin->second;
+  });
+  if (claim.events == 0) return std::nullopt;
+  const std::string type = main_descriptor(inquiry, claim).source()->type.text;
+  return Finding{
+      .saving_ms = has_twins ? std::optional(saving_ms) : std::nullopt,
+      .where = inquiry.where(claim),
+      .evidence = fmt::format("{} in {} without AMX, which this processor has and would use for bf16. They take {} of the time.",
+                              inquiry.how_many(claim.events, "product"), type, format_percent(all_ms / inquiry.whole_ms())),
+      .caveat = has_twins ? "The saving is from products of the same shapes that ran in bf16." : "",
+      .changes = {{Change::Kind::RunInBf16}},
+      .rows = ReportRows{GroupKey::Impl}};
+}
+
 }  // namespace
 
 std::optional<Finding> emulated_precision(Inquiry& inquiry) {
@@ -83,13 +160,24 @@ std::optional<Finding> reference_kernel(Inquiry& inquiry) {
   const Claim claim = take_by_descriptor(
       inquiry, [](const Descriptor& d) { return d.impl.is_reference ? 1 : 0; }, &impls);
   if (claim.saving_ms <= kLeastShare * inquiry.whole_ms()) return std::nullopt;
+  const Descriptor& slow = main_descriptor(inquiry, claim);
+  const auto [twin, twin_ms] = fast_twin(inquiry.trace, slow);
+  const bool is_any_to_blame = twin != nullptr && has_chosen_weights(slow) && !has_chosen_weights(*twin);
+  std::string reason = refusals_text(inquiry, claim);
+  if (twin != nullptr) {
+    reason = fmt::format(" The same problem took {} on {}{}.", format_duration(twin_ms), twin->impl.text,
+                         is_any_to_blame ? fmt::format(", where the weights' layout was given as {} and not left as any", twin->tensor("wei")->layout()) : "") +
+             (is_any_to_blame ? "" : reason);
+  }
+  std::vector<Change> changes{{.kind = Change::Kind::LeaveReferenceKernel, .has_chosen_layouts = has_chosen_weights(slow)}};
+  if (is_any_to_blame) changes.insert(changes.begin(), {Change::Kind::GiveWeightsPlainLayout});
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
                  .where = inquiry.where(claim),
                  .evidence = fmt::format("{} on oneDNN's unoptimised fallback ({}).{}",
                                          inquiry.how_many(claim.events, "primitive"),
-                                         impls.top().text(), refusals_text(inquiry, claim)),
-                 .changes = {{Change::Kind::LeaveReferenceKernel}},
+                                         impls.top().text(), reason),
+                 .changes = changes,
                  .rows = ReportRows{GroupKey::Impl, impls.top().names}};
 }
 
@@ -99,7 +187,7 @@ std::optional<Finding> isa_unused(Inquiry& inquiry) {
   const std::string cap = facts.onednn_setting("MAX_CPU_ISA");
   if (cap.empty() || used.flops_per_instruction == 0 ||
       used.flops_per_instruction >= offered.flops_per_instruction)
-    return std::nullopt;
+    return amx_unused(inquiry);
   const double share = 1 - 1.0 * used.flops_per_instruction / offered.flops_per_instruction;
   const Claim claim =
       take_by_descriptor(inquiry, [&](const Descriptor& d) { return d.flops() ? share : 0; });

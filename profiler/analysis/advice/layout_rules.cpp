@@ -126,6 +126,20 @@ std::optional<Finding> op_breaks_layout(Inquiry& inquiry) {
                  .rows = ConversionRows{Cause::LayoutBreak}};
 }
 
+std::optional<Finding> transposes(Inquiry& inquiry) {
+  const Claim claim =
+      inquiry.take_conversions([](const Conversion& c) { return c.cause == Cause::Transpose; });
+  if (claim.events == 0) return std::nullopt;
+  return Finding{.saving_ms = claim.saving_ms,
+                 .basis = kUpperBound,
+                 .where = inquiry.where(claim),
+                 .evidence = inquiry.how_many(claim.events, "plain transpose") +
+                             " around a matmul, which accepts either order of its inputs.",
+                 .caveat = "The matmul itself can be slower on a transposed input, so measure it.",
+                 .changes = {{Change::Kind::SkipTranspose}},
+                 .rows = ConversionRows{Cause::Transpose}};
+}
+
 std::optional<Finding> type_round_trips(Inquiry& inquiry) {
   const auto types_of = [&](const Conversion& c) {
     const Descriptor& reorder = inquiry.trace.descriptor(c.event);

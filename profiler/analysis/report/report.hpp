@@ -23,6 +23,7 @@ struct RunTotals {
   std::optional<double> exec_ms, reorder_ms, create_ms, wall_ms, outside_onednn_ms, ukernel_ms;
   std::optional<double> page_faults_per_step;  ///< in a steady step, whatever is selected
   double summary_table_ms = 0;                 ///< all the rows of another profiler's table
+  std::optional<double> device_ms;             ///< likewise
 };
 
 /// Where the time goes: in the mean steady step, or else in all that is selected.

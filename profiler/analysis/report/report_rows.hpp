@@ -47,6 +47,7 @@ struct ReportField {
     PageFaults,
     Allocated,
     PeakShare,
+    Device,
     Self,
     Depth,
     Kind

@@ -17,6 +17,8 @@ std::string Totals::* field_for(const Trace& trace, const std::vector<GroupKey>&
                      : keys[0] == GroupKey::Layer  ? &Totals::layer
                      : keys[0] == GroupKey::Impl   ? &Totals::impl
                      : keys[0] == GroupKey::Thread ? &Totals::thread
+                     : keys[0] == GroupKey::Shape  ? &Totals::shape
+                     : keys[0] == GroupKey::Rank   ? &Totals::rank
                                                    : nullptr;
   if (field == nullptr || std::ranges::all_of(trace.totals, &std::string::empty, field))
     trace.require_events("this --by");
@@ -56,6 +58,7 @@ Report table_report(const Profile& profile, const ReportOptions& options) {
   std::erase_if(groups, [&](const Totals& row) { return !filter.matches(row.name); });
   Report result{.fields = flat_fields({}),
                 .total_ms = groups.empty() ? 0 : sum_of(groups).total_ms};
+  if (trace.totals.front().device_ms) result.fields.push_back({ReportField::Id::Device, "device_ms"});
   if (groups.empty()) result.warnings.push_back(no_match_warning(options.filter));
   if (!options.keys.empty() && trace.facts.source == Source::OwnCsv)
     result.warnings.emplace_back(
@@ -83,7 +86,8 @@ Report table_report(const Profile& profile, const ReportOptions& options) {
                    .exec_ms = all.onednn_ms,
                    .reorder_ms = all.reorder_ms,
                    .create_ms = all.create_ms,
-                   .summary_table_ms = all.total_ms};
+                   .summary_table_ms = all.total_ms,
+                   .device_ms = all.device_ms};
   add_known(result.totals.create_calls, all.cache_misses);
   return result;
 }

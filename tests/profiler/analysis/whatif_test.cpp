@@ -179,7 +179,7 @@ TEST(Benchdnn, SpellsThePrimitiveAndQuotesTheLogsText) {
   const Table rows = present::benchdnn_result(profile, benchdnn_commands(profile, 5)).table;
   EXPECT_EQ(rows.at(0, "command"),
             Value("benchdnn --conv --mode=P --allow-enum-tags-only=0 --dir=FWD_I --dt=f32:f32:f32 "
-                  "--stag=aBcd8b --wtag=any "
+                  "--stag=aBcd8b --wtag=ABcd8b8a "
                   "--dtag=aBcd8b --alg=direct mb1_ic8oc16_ih8oh8kh3sh1dh0ph1_iw8ow8kw3sw1dw0pw1"));
   EXPECT_EQ(rows.at(1, "command"), Value("benchdnn --reorder --mode=P --allow-enum-tags-only=0 "
                                          "--sdt=f32 --ddt=f32 --stag=abcd '--dtag=$(x)' 1x8x8x8"));
@@ -210,9 +210,12 @@ TEST(Benchdnn, FollowsEachDriversSyntax) {
             "--dt=f32:s8 "},
            {"gpu,eltwise,ocl,forward_inference," + in + out + ",,,2x8", "--engine=gpu "},
            {"cpu,reorder,jit,undef,src:f32::blocked:ab:4096x1:f0 " + out + ",,,2x8",
-            "# without strides"},
+            "--dtag=ab --strides=4096x1: "},
+           {"cpu,matmul,ref_grouped:any,undef,src:f32::sparse:grouped:0:3:f0 "
+            "wei:f32::blocked:abc::f0 dst:f32::sparse:grouped:0:3:f0,,,10x4:3x4x8",
+            "--wtag=abc --grouped=0:3:4+3+3 10x4:3x4x8 # without group-sizes"},
            {"cpu,reorder,jit,undef," + in + "dst:s8::blocked:ab::f1:s8m1,,,2x8",
-            "# without compensation"}}) {
+            "--oflag=s8s8_comp:1 "}}) {
     EXPECT_THAT(row(descriptor), testing::HasSubstr(expected));
   }
 }
