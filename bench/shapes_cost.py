@@ -27,10 +27,11 @@ def ratios(model: str) -> dict[str, float]:
         "--shapes": [str(OPSCOPE), "record", "-q", "--shapes", "-o", os.devnull, *plain],
         "torch.profiler": [sys.executable, "-c", PROFILED, model]}
     with contextlib.ExitStack() as stack:
-        return median_ratios({name: partial(step, stack.enter_context(subprocess.Popen(
+        found = median_ratios({name: partial(step, stack.enter_context(subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
             env={**SETTINGS, **ALLOCATORS["memory kept"]}))) for name, command in commands.items()},
             ROUNDS)
+    return found
 
 
 if __name__ == "__main__":

@@ -80,20 +80,22 @@ def step_ratios(name: str, sides: dict[str, tuple[str, dict[str, str]]]) -> dict
         processes = {}
         for side, (code, variables) in sides.items():
             Path(f"{side}.py").write_text(code)
-            prefix = [OPSCOPE, "apply", "tuned.json", "--"] if side == "applied" else []
+            prefix = [str(OPSCOPE), "apply", "tuned.json", "--"] if side == "applied" else []
             processes[side] = stack.enter_context(subprocess.Popen(
                 [*prefix, *command(name), f"{side}.py", f"{side}.npy"], text=True,
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**SETTINGS, **variables}))
         for process in processes.values():
             step(process)
-        return median_ratios({side: partial(step, processes[side]) for side in sides}, ROUNDS)
+        found = median_ratios({side: partial(step, processes[side]) for side in sides}, ROUNDS)
+    return found
 
 
 def measure(name: str, options: list[str]) -> float:
     tuning = tune(options, command(name))
     by_hand = KERAS_BY_HAND if name.startswith("keras") else PYTORCH_BY_HAND
-    sides = {"plain": ("", {}), "applied": ("", {}), "pasted": printed_fixes(tuning),
-             "by hand": (by_hand, ALLOCATORS["memory kept"])}
+    sides: dict[str, tuple[str, dict[str, str]]] = {
+        "plain": ("", {}), "applied": ("", {}), "pasted": printed_fixes(tuning),
+        "by hand": (by_hand, ALLOCATORS["memory kept"])}
     sets = [step_ratios(name, sides) for _ in range(SETS)]
     speedups = {side: 1 / statistics.median(ratios[side] for ratios in sets) for side in sides}
     plain = numpy.load("plain.npy")

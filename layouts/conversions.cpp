@@ -71,15 +71,19 @@ bool only_transposes(const Descriptor& reorder) {
       turned->same_bytes(*wanted, from->dims))
     return false;
   std::iter_swap(turned->order.end() - 1, turned->order.end() - 2);
-  return turned == wanted && std::min(turned->order.end()[-1], turned->order.end()[-2]) + 2 == turned->rank();
+  return turned == wanted &&
+         std::min(turned->order.end()[-1], turned->order.end()[-2]) + 2 == turned->rank();
 }
 
 /// A matmul reads either order of a matrix, so a transpose beside one is never forced on it.
 void mark_transposes(const Trace& trace, std::vector<Conversion>& all) {
   std::vector<bool> transposes;
-  for (const Descriptor& descriptor : trace.descriptors) transposes.push_back(only_transposes(descriptor));
+  for (const Descriptor& descriptor : trace.descriptors)
+    transposes.push_back(only_transposes(descriptor));
   for (Conversion& conversion : all) {
-    if (!transposes[trace.events.subject[conversion.event]] || conversion.cause == Cause::OneTimePacking) continue;
+    if (!transposes[trace.events.subject[conversion.event]] ||
+        conversion.cause == Cause::OneTimePacking)
+      continue;
     for (const uint32_t neighbour : {conversion.consumer, conversion.producer}) {
       if (neighbour == kNone || !trace.descriptor(neighbour).is_matmul()) continue;
       conversion.cause = Cause::Transpose;
@@ -165,9 +169,9 @@ class WeightCauses {
 }  // namespace
 
 std::string_view to_string(Cause cause) {
-  constexpr std::array kNames{"unknown",      "model-io",        "one-time-packing",
-                              "repacked",     "mispacked",       "round-trip",
-                              "layout-break", "type-conversion", "copy", "transpose"};
+  constexpr std::array kNames{"unknown",   "model-io",   "one-time-packing", "repacked",
+                              "mispacked", "round-trip", "layout-break",     "type-conversion",
+                              "copy",      "transpose"};
   return kNames.at(static_cast<size_t>(cause));
 }
 

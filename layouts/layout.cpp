@@ -153,7 +153,8 @@ std::optional<double> padding_share(const TensorDesc& tensor) {
 
 std::optional<double> stored_bytes(const TensorDesc& tensor) {
   const auto element_bytes = type_size(tensor.type.value);
-  if (!element_bytes || tensor.dims.empty() || (tensor.format != "blocked" && tensor.groups == 0)) return std::nullopt;
+  if (!element_bytes || tensor.dims.empty() || (tensor.format != "blocked" && tensor.groups == 0))
+    return std::nullopt;
   // With no tag, 0.x means custom strides, which are never padded.
   if (tensor.tag.empty()) return element_count(tensor.dims) * *element_bytes;
   const auto layout = Layout::parse(tensor.tag);
@@ -168,7 +169,8 @@ std::optional<double> moved_bytes(const Descriptor& descriptor) {
     const auto bytes = stored_bytes(tensor);
     // What a convolution hands to a fused one stays in the cache.
     if (tensor.name == "src_fused") continue;
-    const bool is_minor = tensor.name.starts_with("bia") || tensor.name == "stats" || tensor.name == "msk";
+    const bool is_minor =
+        tensor.name.starts_with("bia") || tensor.name == "stats" || tensor.name == "msk";
     if (!bytes && !is_minor) return std::nullopt;
     // One entry stands for both the input and the output, for both of their gradients, or for the
     // mean and the variance.

@@ -22,8 +22,8 @@ int run_within_memory(const Command& command, const Arguments& arguments) {
   }
 }
 
-/// A write past `ulimit -f` then fails, and is reported. Unlike ignoring, a handler is not passed on
-/// to the programs that we start.
+/// A write past `ulimit -f` then fails, and is reported. Unlike ignoring, a handler is not passed
+/// on to the programs that we start.
 void survive_file_size_limit() {
   if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
 }

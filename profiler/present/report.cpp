@@ -128,12 +128,13 @@ Remarks report_remarks(const Profile& profile, const Report& report) {
   const Trace& trace = profile.trace;
   const RunTotals& totals = report.totals;
   if (trace.is_summary()) {
-    return {extent_remark(profile),
-            {"Time",
-             format_duration(totals.summary_table_ms) +
-                 (totals.reorder_ms ? ", of which reorders " + format_duration(*totals.reorder_ms)
-                                    : "") +
-                 (totals.device_ms ? "; on the device " + format_duration(*totals.device_ms) : "")}};
+    return {
+        extent_remark(profile),
+        {"Time",
+         format_duration(totals.summary_table_ms) +
+             (totals.reorder_ms ? ", of which reorders " + format_duration(*totals.reorder_ms)
+                                : "") +
+             (totals.device_ms ? "; on the device " + format_duration(*totals.device_ms) : "")}};
   }
   if (trace.events.size() == 0) return {};
   Remarks remarks{

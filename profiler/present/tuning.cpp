@@ -116,22 +116,22 @@ Result tuning_result(const Tuning& tuning) {
   }
   const Judgement& gain = tuning.gain;
   const bool is_measured = gain.before_ms > 0;
-  result.totals = {{"before_ms", known_if(is_measured, gain.before_ms)},
-                   {"after_ms", known_if(is_measured, gain.after_ms)},
-                   {"speedup", or_unknown(gain.speedup())},
-                   {"speedup_low", gain.test ? Value(gain.test->low) : Value()},
-                   {"speedup_high", gain.test ? Value(gain.test->high) : Value()},
-                   {"verdict", verdict_name(gain.verdict)},
-                   {"basis", tuning.is_per_step ? "step" : "total"},
-                   {"median_speedup", tuning.median_gain && !kept.empty()
-                                          ? or_unknown(tuning.median_gain->speedup())
-                                          : Value()},
-                   {"error", or_unknown(tuning.error)},
-                   {"setup_ms", or_unknown(tuning.setup_ms)},
-                   {"before_peak_rss_mb", or_unknown(tuning.before_mb)},
-                   {"after_peak_rss_mb", or_unknown(tuning.after_mb)},
-                   {"runs", static_cast<int64_t>(tuning.runs)},
-                   {"seconds", tuning.seconds}};
+  result.totals = {
+      {"before_ms", known_if(is_measured, gain.before_ms)},
+      {"after_ms", known_if(is_measured, gain.after_ms)},
+      {"speedup", or_unknown(gain.speedup())},
+      {"speedup_low", gain.test ? Value(gain.test->low) : Value()},
+      {"speedup_high", gain.test ? Value(gain.test->high) : Value()},
+      {"verdict", verdict_name(gain.verdict)},
+      {"basis", tuning.is_per_step ? "step" : "total"},
+      {"median_speedup",
+       tuning.median_gain && !kept.empty() ? or_unknown(tuning.median_gain->speedup()) : Value()},
+      {"error", or_unknown(tuning.error)},
+      {"setup_ms", or_unknown(tuning.setup_ms)},
+      {"before_peak_rss_mb", or_unknown(tuning.before_mb)},
+      {"after_peak_rss_mb", or_unknown(tuning.after_mb)},
+      {"runs", static_cast<int64_t>(tuning.runs)},
+      {"seconds", tuning.seconds}};
   summarise(tuning, !kept.empty(), result);
   return result;
 }

@@ -63,7 +63,8 @@ Catalogue general_remedies() {
        }},
       {"run-in-bf16", Change::Kind::RunInBf16,
        [](const Situation&) {
-         return Instructions{"run these products in bf16.", {}, "That changes the outputs, so check them."};
+         return Instructions{
+             "run these products in bf16.", {}, "That changes the outputs, so check them."};
        }},
       {"f32", Change::Kind::RunInF32,
        [](const Situation&) { return Instructions{"run in f32 on this CPU."}; }},

@@ -147,7 +147,8 @@ def test_device_times_are_kept():
 
 
 def test_openvinos_older_log_and_cut_names():
-    node = "ov_cpu_verbose,exec,cpu,a/b:Pooling,jit, src:0:f32::blocked:ab:f0:1x8,Max,post_ops:'',2\n"
+    node = ("ov_cpu_verbose,exec,cpu,a/b:Pooling,jit, src:0:f32::blocked:ab:f0:1x8,Max,"
+            "post_ops:'',2\n")
     assert totals_of(node, "--by", "op,layer") == {"Pooling / a/b": 2}
     row = "block/co... EXECUTED layerType: Conv execType: jit realTime (ms): {} cpuTime (ms): 0\n"
     table = row.format(1) + row.format(2) + "Total time: 3\n"

@@ -116,10 +116,11 @@ class TraceFileReader {
         trace_.facts.cut.set("the file lacks its last events");
     }
     if (ended_ && expected_events_ && *expected_events_ != trace_.events.size()) {
-      trace_.warnings.push_back(fmt::format(
-          "{}: the trace is damaged (a block is missing or repeated), so its totals are wrong; read "
-          "{} of {}",
-          input_->name(), trace_.events.size(), counted(*expected_events_, "event")));
+      trace_.warnings.push_back(
+          fmt::format("{}: the trace is damaged (a block is missing or repeated), so its totals "
+                      "are wrong; read "
+                      "{} of {}",
+                      input_->name(), trace_.events.size(), counted(*expected_events_, "event")));
     }
     if (ended_ && !input_->peek(1).empty()) {
       trace_.warnings.push_back(fmt::format("{}: ignored what follows the trace's end at byte {}",

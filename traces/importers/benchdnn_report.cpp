@@ -24,9 +24,8 @@ bool is_benchdnn_line(std::string_view line) {
 }
 
 bool is_measurement(std::string_view entry) {
-  return std::ranges::any_of(
-      Fields{"time%", "ops%", "freq%", "bw%", "bytes%", "clocks%"},
-      [&](std::string_view ending) { return entry.ends_with(ending); });
+  return std::ranges::any_of(Fields{"time%", "ops%", "freq%", "bw%", "bytes%", "clocks%"},
+                             [&](std::string_view ending) { return entry.ends_with(ending); });
 }
 
 /// The problem can take any number of fields, so the others are counted from the two ends.
@@ -37,9 +36,11 @@ std::optional<Totals> read_problem(const Fields& fields, const Fields& entries) 
   for (; first < entries.size(); ++first) {
     if (entries[first] == "%impl%") row.impl = fields[first];
     if (entries[first] == "%name%") std::erase(row.layer = fields[first], '"');
-    if (entries[first].starts_with('%') && !contains("%engine%impl%name%idx%", entries[first])) break;
+    if (entries[first].starts_with('%') && !contains("%engine%impl%name%idx%", entries[first]))
+      break;
   }
-  for (; from_end <= entries.size() - first && is_measurement(entries[entries.size() - from_end]); ++from_end) {
+  for (; from_end <= entries.size() - first && is_measurement(entries[entries.size() - from_end]);
+       ++from_end) {
     const std::string_view entry = entries[entries.size() - from_end];
     const auto amount = parse_amount(trim(fields[fields.size() - from_end]));
     if (entry.ends_with("time%") && !amount) return std::nullopt;
@@ -49,7 +50,9 @@ std::optional<Totals> read_problem(const Fields& fields, const Fields& entries) 
   }
   if (!row.ave_ms && !row.min_ms) return std::nullopt;
   row.onednn_ms = row.total_ms = row.ave_ms.value_or(row.min_ms.value_or(0));
-  row.name = join({fields.begin() + static_cast<ptrdiff_t>(first), fields.end() - static_cast<ptrdiff_t>(from_end - 1)}, ",");
+  row.name = join({fields.begin() + static_cast<ptrdiff_t>(first),
+                   fields.end() - static_cast<ptrdiff_t>(from_end - 1)},
+                  ",");
   if (row.name.starts_with("--mode=")) row.name.erase(0, row.name.find(' ') + 1);
   if (row.name.empty()) row.name = row.layer.empty() ? row.impl : row.layer;
   return row;

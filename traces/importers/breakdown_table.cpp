@@ -23,13 +23,18 @@ std::optional<Totals> read_breakdown_row(const Lines& cells, const Lines& titles
     const auto place = static_cast<size_t>(std::ranges::find(titles, title) - titles.begin());
     return std::string(place < keys && (first == keys || place == 0) ? trim(cells[place]) : "");
   };
-  Totals row{.name = key("prim_kind"), .impl = key("impl"), .total_ms = *ms, .calls = calls, .onednn_ms = ms};
+  Totals row{.name = key("prim_kind"),
+             .impl = key("impl"),
+             .total_ms = *ms,
+             .calls = calls,
+             .onednn_ms = ms};
   if (!row.name.empty()) {
     row.reorder_calls = row.name == "reorder" ? *calls : 0;
     row.reorder_ms = row.name == "reorder" ? *ms : 0;
   }
   if (!key("shapes").empty()) row.shape = trim(row.name + ' ' + key("shapes"));
-  if (row.name.empty()) row.name = join({cells.begin(), cells.begin() + static_cast<ptrdiff_t>(first)}, " ");
+  if (row.name.empty())
+    row.name = join({cells.begin(), cells.begin() + static_cast<ptrdiff_t>(first)}, " ");
   return row;
 }
 
@@ -46,7 +51,8 @@ void read_breakdown(const Lines& lines, TableBuilder& table) {
     } else if (!titles.empty() && !line.empty() && !line.starts_with("```")) {
       auto row = read_breakdown_row(has_commas ? split(line, ',') : words_of(line, 2), titles);
       if (!row && !has_commas) row = read_breakdown_row(words_of(line), titles);
-      row ? static_cast<void>(table.add(*row)) : table.skip(i, "it does not have the header's columns");
+      row ? static_cast<void>(table.add(*row))
+          : table.skip(i, "it does not have the header's columns");
     }
   }
 }

@@ -1,4 +1,5 @@
-// PyTorch's export_chrome_trace, ONNX Runtime's profile or TensorFlow's timeline. A cut file opens up to the cut.
+// PyTorch's export_chrome_trace, ONNX Runtime's profile or TensorFlow's timeline. A cut file opens
+// up to the cut.
 
 #include <simdjson.h>
 
@@ -104,9 +105,14 @@ class ChromeTraceReader {
           bad > 0 ? " that can be read" : "; if `opscope export` wrote it, open the trace itself");
     }
     if (has_left_out_streams_)
-      trace_.warnings.push_back(file_ + ": a GPU's streams are left out, so its ops have the time of their launch");
-    trace_.facts.source.set(is_timeline_ ? "TensorFlow timeline" : trace_.has_reorders ? "ONNX Runtime profile" : "PyTorch Chrome trace");
-    trace_.facts.framework.set(is_timeline_ ? "TensorFlow" : trace_.has_reorders ? "ONNX Runtime" : "PyTorch");
+      trace_.warnings.push_back(
+          file_ + ": a GPU's streams are left out, so its ops have the time of their launch");
+    trace_.facts.source.set(is_timeline_          ? "TensorFlow timeline"
+                            : trace_.has_reorders ? "ONNX Runtime profile"
+                                                  : "PyTorch Chrome trace");
+    trace_.facts.framework.set(is_timeline_          ? "TensorFlow"
+                               : trace_.has_reorders ? "ONNX Runtime"
+                                                     : "PyTorch");
     trace_.finish();
     add_compiled_code(trace_);
     return std::move(trace_);
@@ -116,7 +122,8 @@ class ChromeTraceReader {
   bool read_event(element source) {
     if (text_at(source["name"]) == "process_name") {
       const std::string_view device = text_at(source["args"]["name"]);
-      if (contains(device, "/stream:") || contains(device, "/memcpy")) streams_.insert(id_at(source["pid"]));
+      if (contains(device, "/stream:") || contains(device, "/memcpy"))
+        streams_.insert(id_at(source["pid"]));
     }
     if (text_at(source["ph"]) != "X") return true;
     double start_us = 0;

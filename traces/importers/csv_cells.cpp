@@ -89,7 +89,8 @@ std::pair<std::vector<std::string>, char> csv_header_keys(std::string_view line)
     const auto ours = std::ranges::count_if(keys, [](const std::string& key) {
       return key.ends_with("_ms") || std::ranges::count(kCsvColumns, key) > 0;
     });
-    if (keys.size() > 1 && (ours > 1 || std::ranges::count(keys, "event") > 0)) return {keys, separator};
+    if (keys.size() > 1 && (ours > 1 || std::ranges::count(keys, "event") > 0))
+      return {keys, separator};
   }
   return {};
 }

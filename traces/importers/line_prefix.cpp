@@ -18,7 +18,8 @@ std::optional<int64_t> rank_number(std::string_view text) {
 
 std::optional<int64_t> rank_in_prefix(std::string_view prefix) {
   // srun -l writes "3: ", and MPICH and Intel MPI "[3] ".
-  const std::string_view first = prefix.substr(std::min(prefix.find_first_not_of(' '), prefix.size()));
+  const std::string_view first =
+      prefix.substr(std::min(prefix.find_first_not_of(' '), prefix.size()));
   if (const auto rank = rank_number(first.substr(0, first.find(": ")));
       rank && contains(first, ": "))
     return rank;
@@ -50,7 +51,8 @@ std::optional<size_t> prefix_like(std::string_view model, std::string_view line)
     if (at == 0 || is_digit(model[0]) || model[0] == ' ') skip(" ");
     if (model[0] == ' ') {
       model.remove_prefix(1);
-    } else if (at == line.size() || (is_digit(model[0]) ? !is_digit(line[at]) : model[0] != line[at])) {
+    } else if (at == line.size() ||
+               (is_digit(model[0]) ? !is_digit(line[at]) : model[0] != line[at])) {
       return std::nullopt;
     } else if (is_digit(model[0])) {
       skip(kDigits);

@@ -21,12 +21,16 @@ void LogEvents::find_thread(std::optional<int64_t> rank) {
   thread_ = entry->second;
 }
 
-LogEvents::Span LogEvents::span_for(const Enclosure& enclosure, EventKind kind, const Stamp& stamp) {
+LogEvents::Span LogEvents::span_for(const Enclosure& enclosure, EventKind kind,
+                                    const Stamp& stamp) {
   const Events& events = trace_->events;
   const bool is_timed = trace_->has_clock && stamp.quality == Stamp::Quality::Exact;
-  Span span{{.kind = kind, .thread = thread_, .start_ns = stamp.ns, .duration_ms = enclosure.duration_ms},
-            events.size(), events.size()};
-  // Earlier records that do not fit in its time belong to something else, such as loading the model.
+  Span span{
+      {.kind = kind, .thread = thread_, .start_ns = stamp.ns, .duration_ms = enclosure.duration_ms},
+      events.size(),
+      events.size()};
+  // Earlier records that do not fit in its time belong to something else, such as loading the
+  // model.
   for (uint32_t i = events.size(); i-- > enclosed_until_[thread_];) {
     if (events.thread[i] != thread_) continue;
     if (is_timed ? events.start_ns[i] < stamp.ns

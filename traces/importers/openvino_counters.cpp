@@ -43,7 +43,8 @@ std::optional<double> real_time_ms(std::string_view line) {
   return 1000 * seconds;
 }
 
-Totals executed_layer(std::string_view name, std::string_view type, std::string_view impl, double ms) {
+Totals executed_layer(std::string_view name, std::string_view type, std::string_view impl,
+                      double ms) {
   const bool is_reorder = type == "Reorder";
   return {.name = std::string(type),
           .layer = std::string(name),
@@ -59,7 +60,8 @@ Totals executed_layer(std::string_view name, std::string_view type, std::string_
 void read_openvino(const Lines& lines, TableBuilder& table) {
   std::map<std::string, int> cut_names;  // in this infer request's table
   for (size_t i = 0; i < lines.size(); ++i) {
-    if (contains(lines[i], "Total time") || contains(lines[i], "Performance count")) cut_names.clear();
+    if (contains(lines[i], "Total time") || contains(lines[i], "Performance count"))
+      cut_names.clear();
     if (!contains(lines[i], "layerType:")) continue;
     std::string_view front = trim(lines[i].substr(0, lines[i].find("layerType:")));
     if (front.ends_with("NOT_RUN") || front.ends_with("OPTIMIZED_OUT")) continue;
@@ -92,12 +94,14 @@ void read_counters_csv(const Lines& lines, TableBuilder& table) {
       titles = csv_cells(lines[i], separator);
       sum_ms = 0;
       for (const char* title : {"layerType", "realTime (ms)"}) {
-        if (std::ranges::count(titles, title) == 0) table.fail(i, fmt::format("it lacks the column {}", title));
+        if (std::ranges::count(titles, title) == 0)
+          table.fail(i, fmt::format("it lacks the column {}", title));
       }
       continue;
     }
     const auto cells = csv_cells(lines[i], separator);
-    if (titles.empty() || std::ranges::all_of(cells, [](auto& text) { return trim(text).empty(); })) continue;
+    if (titles.empty() || std::ranges::all_of(cells, [](auto& text) { return trim(text).empty(); }))
+      continue;
     const auto at = [&](std::string_view title) {
       const auto place = static_cast<size_t>(std::ranges::find(titles, title) - titles.begin());
       return place < std::min(cells.size(), titles.size()) ? trim(cells[place]) : "";
@@ -112,7 +116,8 @@ void read_counters_csv(const Lines& lines, TableBuilder& table) {
     } else if (at("layerName") == "Total" && ms) {
       // Each row is rounded to a microsecond.
       if (std::abs(*ms - sum_ms) > 0.01 * *ms + 0.001)
-        table.warn(fmt::format("its rows add up to {:.3f} ms, and its total says {:.3f} ms", sum_ms, *ms));
+        table.warn(
+            fmt::format("its rows add up to {:.3f} ms, and its total says {:.3f} ms", sum_ms, *ms));
     } else if (!status.ends_with("NOT_RUN") && !status.ends_with("OPTIMIZED_OUT")) {
       table.skip(i, "it does not have the header's columns, a status and a realTime");
     }
@@ -122,6 +127,7 @@ void read_counters_csv(const Lines& lines, TableBuilder& table) {
 }  // namespace
 
 const Importer kOpenvinoCounters = TableFormat{"OpenVINO table", is_row, read_openvino};
-const Importer kOpenvinoCsv = TableFormat{"OpenVINO counters", is_counters_header, read_counters_csv};
+const Importer kOpenvinoCsv =
+    TableFormat{"OpenVINO counters", is_counters_header, read_counters_csv};
 
 }  // namespace opscope

@@ -61,25 +61,33 @@ ZendnnTensor zendnn_tensor(std::string_view line, std::string_view name) {
 
 std::string zendnn_operator(std::string_view line) {
   const bool is_product = contains(line, "matmul_input[") || contains(line, "context - weights[");
-  const std::string stem = is_product ? "matmul" : contains(line, "reorder_input[") ? "reorder" : "";
+  const std::string stem = is_product                         ? "matmul"
+                           : contains(line, "reorder_input[") ? "reorder"
+                                                              : "";
   const std::string_view name = value_after(line, "Operator execute - ");
   const ZendnnTensor source = zendnn_tensor(line, stem + "_input"),
                      weights = zendnn_tensor(line, "weights");
-  return fmt::format(
-      "cpu,{},zendnn,undef,{}{}{},,,{}{}{}", !stem.empty() ? stem : name.empty() ? "context" : name,
-      source.spelled("src"), weights.spelled("wei"),
-      zendnn_tensor(line, stem + "_output").spelled("dst"), source.sizes,
-      source.sizes.empty() || weights.sizes.empty() ? "" : ":", weights.sizes);
+  return fmt::format("cpu,{},zendnn,undef,{}{}{},,,{}{}{}",
+                     !stem.empty()  ? stem
+                     : name.empty() ? "context"
+                                    : name,
+                     source.spelled("src"), weights.spelled("wei"),
+                     zendnn_tensor(line, stem + "_output").spelled("dst"), source.sizes,
+                     source.sizes.empty() || weights.sizes.empty() ? "" : ":", weights.sizes);
 }
 
 /// "LOWOHA matmul_direct: M=4, N=8, K=2, ..., kernel=aocl, time=0.1ms"
 std::string zendnn_direct_call(std::string_view line) {
-  const auto value = [&](std::string_view key) { return value_after(line, fmt::format(" {}=", key)); };
+  const auto value = [&](std::string_view key) {
+    return value_after(line, fmt::format(" {}=", key));
+  };
   const std::string_view call = value_after(line, "LOWOHA ");
   const std::string_view kind = call.substr(0, std::min(call.find("_direct"), call.find(':')));
   if (kind != "matmul") return fmt::format("cpu,{},{},undef,,,,", kind, value("kernel"));
   const bool is_batched = parse_count(value("Batch_A")) > 1 || parse_count(value("Batch_B")) > 1;
-  const auto batch = [&](const char* key) { return is_batched ? fmt::format("{}x", value(key)) : ""; };
+  const auto batch = [&](const char* key) {
+    return is_batched ? fmt::format("{}x", value(key)) : "";
+  };
   const auto tensor = [&](const char* name, const char* type, const char* transposed) {
     const bool is_turned = value(transposed) == "true";
     return value(type).empty()
@@ -88,7 +96,8 @@ std::string zendnn_direct_call(std::string_view line) {
                              is_batched ? (is_turned ? "acb" : "abc") : (is_turned ? "ba" : "ab"));
   };
   return fmt::format("cpu,matmul,{},undef,{}{}{},,,{}{}x{}:{}{}x{}", value("kernel"),
-                     tensor("src", "input_dtype", "transA"), tensor("wei", "weight_dtype", "transB"),
+                     tensor("src", "input_dtype", "transA"),
+                     tensor("wei", "weight_dtype", "transB"),
                      tensor("dst", "output_dtype", "transC"), batch("Batch_A"), value("M"),
                      value("K"), batch("Batch_B"), value("K"), value("N"));
 }
@@ -108,7 +117,8 @@ std::optional<Enclosure> parse_openvino_node(std::string_view record) {
   const auto ports = std::find_if(fields.begin() + 4, fields.end() - 1, is_ports);
   const bool has_ports = ports != fields.end() - 1;
   std::string node = join({fields.begin() + 2, has_ports ? ports - 1 : fields.begin() + 3}, ",");
-  const bool has_algorithm_later = has_ports && ports + 2 < fields.end() && !contains(ports[1], ":");
+  const bool has_algorithm_later =
+      has_ports && ports + 2 < fields.end() && !contains(ports[1], ":");
   if (!has_algorithm_later) node.resize(std::min(node.rfind(':'), node.size()));
   const size_t colon = node.rfind(':');
   return Enclosure{{node.substr(colon + 1), node.substr(0, colon)}, *duration_ms};
@@ -116,10 +126,12 @@ std::optional<Enclosure> parse_openvino_node(std::string_view record) {
 
 std::optional<GraphExecution> parse_graph_execution(std::string_view body) {
   const auto fields = split(trim(body), ',');
-  const auto tensors = std::ranges::find_if(fields, [](auto field) { return field.starts_with("in0_"); });
+  const auto tensors =
+      std::ranges::find_if(fields, [](auto field) { return field.starts_with("in0_"); });
   const bool has_decimal_comma = fields.size() > 2 && all_digits(fields[fields.size() - 2]);
   const size_t time = fields.size() - (has_decimal_comma ? 2 : 1);
-  const auto duration_ms = parse_verbose_time(join({fields.begin() + static_cast<ptrdiff_t>(time), fields.end()}, "."));
+  const auto duration_ms =
+      parse_verbose_time(join({fields.begin() + static_cast<ptrdiff_t>(time), fields.end()}, "."));
   if (!duration_ms || time < 5) return std::nullopt;
   GraphExecution execution{{.duration_ms = *duration_ms}};
   if (fields[time - 1].ends_with('}')) {
@@ -132,9 +144,9 @@ std::optional<GraphExecution> parse_graph_execution(std::string_view body) {
   const auto [spelled, shape] = partition_tensors(tensors != fields.end() ? *tensors : "");
   execution.is_partition = true;
   execution.label = {fmt::format("{} (partition)", fields[2]), std::string(fields[3])};
-  execution.descriptor =
-      fmt::format("{},{},{},undef,{},,,{}", fields[0], execution.label.name,
-                  contains(before_backend, ":") ? fields[time - 1] : before_backend, spelled, shape);
+  execution.descriptor = fmt::format(
+      "{},{},{},undef,{},,,{}", fields[0], execution.label.name,
+      contains(before_backend, ":") ? fields[time - 1] : before_backend, spelled, shape);
   return execution;
 }
 
@@ -145,7 +157,8 @@ std::string zendnn_as_onednn(std::string_view operation, std::string_view body) 
 }
 
 std::string zendnn_profile_as_onednn(std::string_view line) {
-  const bool is_direct = contains(line, "]:LOWOHA "), is_context = contains(line, "]:Operator context - ");
+  const bool is_direct = contains(line, "]:LOWOHA "),
+             is_context = contains(line, "]:Operator context - ");
   if (!is_direct && !is_context && !contains(line, "]:Operator execute - ")) return "";
   const std::string_view time = trim(value_after(line, is_direct ? " time=" : ",time:"));
   const size_t unit_at = time.find_last_of("0123456789") + 1;

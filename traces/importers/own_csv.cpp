@@ -159,8 +159,9 @@ void read_own_csv(const Lines& lines, TableBuilder& table) {
   if (has(keys, "cause")) table.fail(header, kOnlyReports);
   for (const char* column : {"total_ms", "event"}) {
     if (!has(keys, column))
-      table.fail(header, fmt::format("it lacks the column {}{}{}", column,
-                                     has(keys, "calls") ? "" : "; ", has(keys, "calls") ? "" : kOnlyReports));
+      table.fail(header,
+                 fmt::format("it lacks the column {}{}{}", column, has(keys, "calls") ? "" : "; ",
+                             has(keys, "calls") ? "" : kOnlyReports));
   }
   const std::vector<CsvRecord> records = read_csv_records(lines, header, table);
   const char mark = decimal_mark(records, separator, table);

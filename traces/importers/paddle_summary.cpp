@@ -15,12 +15,14 @@ std::optional<Totals> read_summary_row(std::string_view line, double unit_ms) {
   const auto total = static_cast<size_t>(std::ranges::find(words, "/") - words.begin()) - 1;
   if (total < 2 || total + kGroup > words.size()) return std::nullopt;
   const auto time = [&](size_t offset) {
-    const auto amount = total + offset < words.size() ? parse_amount(words[total + offset]) : std::nullopt;
+    const auto amount =
+        total + offset < words.size() ? parse_amount(words[total + offset]) : std::nullopt;
     return amount ? std::optional(*amount * unit_ms) : std::nullopt;
   };
   const auto calls = parse_count(words[total - 1]);
   if (!calls || !time(0)) return std::nullopt;
-  return Totals{.name = std::string(trim(line.substr(0, static_cast<size_t>(words[total - 1].data() - line.data())))),
+  return Totals{.name = std::string(trim(
+                    line.substr(0, static_cast<size_t>(words[total - 1].data() - line.data())))),
                 .total_ms = *time(0),
                 .calls = calls,
                 .min_ms = time(6),
@@ -38,7 +40,8 @@ void read_paddle_summary(const Lines& lines, TableBuilder& table) {
   for (size_t i = 0; i < lines.size(); ++i) {
     const std::string_view line = trim(lines[i]);
     if (is_summary_title(line)) {
-      if (!table.rows().empty()) table.warn("it holds several summaries, and only the last was read");
+      if (!table.rows().empty())
+        table.warn("it holds several summaries, and only the last was read");
       table.rows().clear();
       rules = 0;
     } else if (rules >= kRules || line.empty()) {

@@ -70,7 +70,8 @@ void read_pytorch_row(const std::vector<std::string_view>& cells, const PytorchC
     return table.skip(line, "it has no Self time");
   // A device's kernel has a row of its own, and its time is in the row of its op too.
   const bool is_op = std::ranges::count(cells[0], ':') == 2 && is_torch_operator(cells[0]);
-  if (device_ms > 0 && (has_host ? *self_ms == 0 && !(parse_time_ms(cell(columns.all)) > 0) : !is_op))
+  if (device_ms > 0 &&
+      (has_host ? *self_ms == 0 && !(parse_time_ms(cell(columns.all)) > 0) : !is_op))
     return;
   table.add({.name = std::string(cells[0]),
              .total_ms = *self_ms,
@@ -108,7 +109,8 @@ void read_pytorch(const Lines& lines, TableBuilder& table) {
       columns.emplace(line);
       footer_ms = device_footer_ms = 0;
       rules = 0;
-      if (contains(line, "Self CPU") ? columns->self == columns->count : columns->device == columns->count)
+      if (contains(line, "Self CPU") ? columns->self == columns->count
+                                     : columns->device == columns->count)
         table.fail(i, "the columns have run together; keep two blanks between them");
     } else if (line.starts_with("Self ") && contains(line, kFooter)) {
       (line.starts_with("Self CPU") ? footer_ms : device_footer_ms) =

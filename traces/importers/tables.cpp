@@ -45,7 +45,8 @@ struct Part {
 };
 
 /// Each rank's lines, without their prefixes.
-std::map<std::optional<int64_t>, Part> parts_by_rank(const TableFormat& format, const Lines& lines) {
+std::map<std::optional<int64_t>, Part> parts_by_rank(const TableFormat& format,
+                                                     const Lines& lines) {
   std::string_view model;
   for (const std::string_view line : lines) {
     const auto prefix = header_prefix(format, line);
@@ -86,7 +87,8 @@ void TableBuilder::skip(size_t line, std::string_view why) {
 
 void TableBuilder::warn(std::string_view text) {
   const std::string warning = fmt::format("{}: {}", file_, text);
-  if (trace_.warnings.empty() || trace_.warnings.back() != warning) trace_.warnings.push_back(warning);
+  if (trace_.warnings.empty() || trace_.warnings.back() != warning)
+    trace_.warnings.push_back(warning);
 }
 
 void TableBuilder::fail(size_t line, std::string_view why) const {

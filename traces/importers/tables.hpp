@@ -26,7 +26,9 @@ class TableBuilder {
   Trace finish();
 
  private:
-  size_t number_of(size_t line) const { return 1 + (line < numbers_.size() ? numbers_[line] : line); }
+  size_t number_of(size_t line) const {
+    return 1 + (line < numbers_.size() ? numbers_[line] : line);
+  }
 
   std::string file_, first_skip_;
   std::optional<int64_t> rank_;

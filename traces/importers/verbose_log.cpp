@@ -163,7 +163,7 @@ class LogReader {
       const bool may_go_on = ends_line && line_.terminated;
       const bool is_full = may_go_on && plain.size() == terminal_width_;
       const char* problem = ends_input && !input_->damage().empty() ? "the record is cut short"
-                            : is_full ? nullptr
+                            : is_full                               ? nullptr
                                       : read_record(record, at.marker->dialect);
       if (is_full || (problem != nullptr && may_go_on)) {
         open_ = {{record, plain.size()}, at.marker->dialect, line_.number, problem};
@@ -181,7 +181,8 @@ class LogReader {
 
   void read_zendnn_line(std::string_view line) {
     const size_t start = line.find(kZendnnProfileMark);
-    const std::string record = start != std::string_view::npos ? zendnn_profile_as_onednn(line) : "";
+    const std::string record =
+        start != std::string_view::npos ? zendnn_profile_as_onednn(line) : "";
     if (record.empty()) return;
     note_prefix(start, line);
     skip(read_record(record, Dialect::Onednn), line_.number);
@@ -238,7 +239,8 @@ class LogReader {
   }
 
   void skip(const char* problem, uint64_t line) {
-    if (problem != nullptr && skipped_++ == 0) first_skip_ = fmt::format("line {}: {}", line, problem);
+    if (problem != nullptr && skipped_++ == 0)
+      first_skip_ = fmt::format("line {}: {}", line, problem);
   }
 
   [[noreturn]] void fail_without_records() const {

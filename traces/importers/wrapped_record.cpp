@@ -14,11 +14,11 @@ std::string_view without_backslash(std::string_view line) {
 
 /// Whether a blank belongs before this text: it starts with a tensor or a setting.
 bool starts_word(std::string_view text) {
-  constexpr std::array kStarts{"src",   "wei",  "bia",   "dst",   "diff",  "data",  "ws",
-                               "stats", "scale", "shift", "query", "key:",  "val:",  "msk",
-                               "attr-", "fsrc", "fwei",  "fbia",  "fdst",  "fws",   "fdiff",
-                               "out",   "in",   "alpha", "beta",  "axis:", "flags:", "group:",
-                               "direction:", "activation:", "eps:", "p:"};
+  constexpr std::array kStarts{
+      "src",   "wei",   "bia",    "dst",    "diff",       "data",        "ws",    "stats",
+      "scale", "shift", "query",  "key:",   "val:",       "msk",         "attr-", "fsrc",
+      "fwei",  "fbia",  "fdst",   "fws",    "fdiff",      "out",         "in",    "alpha",
+      "beta",  "axis:", "flags:", "group:", "direction:", "activation:", "eps:",  "p:"};
   const std::string_view word = text.substr(0, text.find_first_of(" ,"));
   return contains(word, ":") &&
          std::ranges::any_of(kStarts, [&](const char* start) { return word.starts_with(start); });
@@ -40,8 +40,9 @@ bool WrappedRecord::append(std::string_view line) {
   // Breaking at a blank, or trimming the lines, has dropped the blank.
   const bool is_at_separator = contains(" ,", text_.substr(text_.size() - 1)) || piece[0] == ',';
   const bool lost_blank =
-      !is_at_separator && (line[0] == ' ' ? indent == 1 || starts_word(piece)
-                                          : starts_word(piece) && !contains("_:+-", text_.substr(text_.size() - 1)));
+      !is_at_separator &&
+      (line[0] == ' ' ? indent == 1 || starts_word(piece)
+                      : starts_word(piece) && !contains("_:+-", text_.substr(text_.size() - 1)));
   is_cut_in_a_word_ |= !is_at_separator && !lost_blank;
   (text_ += lost_blank ? " " : "") += piece;
   last_width_ = line.size();

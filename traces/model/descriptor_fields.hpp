@@ -113,7 +113,7 @@ struct Auxiliary {
   bool is_addition = false, has_given_statistics = false, is_bidirectional = false;
   int64_t rnn_gates = 1;
   bool joins_directions = false, has_extra_bias = false;  ///< of an RNN
-  int64_t products = 1;  ///< that one call of a ukernel adds up
+  int64_t products = 1;                                   ///< that one call of a ukernel adds up
 };
 
 }  // namespace opscope

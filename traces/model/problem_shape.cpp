@@ -41,10 +41,11 @@ Dims without_absent_axes(Dims spatial, const Descriptor& d) {
   return spatial;
 }
 
-/// A 1x1 convolution with a depthwise one after it. Releases differ in which result the shape gives,
-/// so both follow from the input.
+/// A 1x1 convolution with a depthwise one after it. Releases differ in which result the shape
+/// gives, so both follow from the input.
 void add_fused_depthwise(const Descriptor& d, ArgumentDims& dims) {
-  const auto fused = std::ranges::find(d.attributes.post_ops, PostOp::Kind::Depthwise, &PostOp::kind);
+  const auto fused =
+      std::ranges::find(d.attributes.post_ops, PostOp::Kind::Depthwise, &PostOp::kind);
   const Dims strides = spatial_sizes(d.shape, 's');
   if (fused == d.attributes.post_ops.end() || dims.sources[0].size() != 4 || strides.size() != 2 ||
       dims.destination.size() != 4)
@@ -52,7 +53,9 @@ void add_fused_depthwise(const Descriptor& d, ArgumentDims& dims) {
   const std::string window = fused->algorithm + ':' + join(fused->parameters, ":");
   const auto kernel = lettered_size(window, "k"), stride = lettered_size(window, "s");
   if (!kernel || !stride) return;
-  const auto divided = [](int64_t size, int64_t by) { return size > 0 ? (size - 1) / std::max<int64_t>(by, 1) + 1 : 0; };
+  const auto divided = [](int64_t size, int64_t by) {
+    return size > 0 ? (size - 1) / std::max<int64_t>(by, 1) + 1 : 0;
+  };
   Dims between = dims.destination;
   for (size_t axis = 2; axis < 4; ++axis) {
     between[axis] = divided(dims.sources[0][axis], strides[axis - 2]);
@@ -115,7 +118,9 @@ ArgumentDims matmul_dims(const std::vector<Dims>& listed) {
 ArgumentDims grouped_matmul_dims(const TensorDesc& source, const std::vector<Dims>& listed) {
   if (listed.size() < 2 || listed[0].size() != 2 || listed[1].size() < 2) return {};
   const Dims result{listed[0][0], listed[1].back()};
-  return {{listed[0]}, listed[1], {},
+  return {{listed[0]},
+          listed[1],
+          {},
           source.grouped_dimension == 0 ? result : concatenated({source.groups}, result)};
 }
 
@@ -130,7 +135,10 @@ ArgumentDims attention_dims(const std::vector<Dims>& listed) {
 
 ArgumentDims layer_normalization_dims(const Dims& data) {
   const Dims row{data.back()};
-  return {{data}, {}, {}, data,
+  return {{data},
+          {},
+          {},
+          data,
           {{"scale", row}, {"shift", row}, {"stats", {data.begin(), data.end() - 1}}}};
 }
 
@@ -151,16 +159,19 @@ ArgumentDims recurrent_dims(const Descriptor& d) {
   const auto size = [&](std::string_view key) { return d.size(key).value_or(-1); };
   const int64_t layers = size("l"), steps = size("t"), batch = size("mb"), out = size("dic"),
                 gates = d.auxiliary.rnn_gates, directions = d.auxiliary.is_bidirectional ? 2 : 1;
-  if (std::min({layers, steps, batch, hidden, out, size("slc"), size("sic")}) < 0 || out > INT32_MAX) return {};
-  return {.others = {{"src_layer", {steps, batch, size("slc")}},
-                     {"src_iter", {layers, directions, batch, size("sic")}},
-                     {"wei_layer", {layers, directions, size("slc"), gates, hidden}},
-                     {"wei_iter", {layers, directions, size("sic"), gates, hidden}},
-                     {"wei_peephole", {layers, directions, 3, hidden}},
-                     {"wei_proj", {layers, directions, hidden, out}},
-                     {"bias", {layers, directions, gates + (d.auxiliary.has_extra_bias ? 1 : 0), hidden}},
-                     {"dst_layer", {steps, batch, d.auxiliary.joins_directions ? 2 * out : out}},
-                     {"dst_iter", {layers, directions, batch, out}}}};
+  if (std::min({layers, steps, batch, hidden, out, size("slc"), size("sic")}) < 0 ||
+      out > INT32_MAX)
+    return {};
+  return {.others = {
+              {"src_layer", {steps, batch, size("slc")}},
+              {"src_iter", {layers, directions, batch, size("sic")}},
+              {"wei_layer", {layers, directions, size("slc"), gates, hidden}},
+              {"wei_iter", {layers, directions, size("sic"), gates, hidden}},
+              {"wei_peephole", {layers, directions, 3, hidden}},
+              {"wei_proj", {layers, directions, hidden, out}},
+              {"bias", {layers, directions, gates + (d.auxiliary.has_extra_bias ? 1 : 0), hidden}},
+              {"dst_layer", {steps, batch, d.auxiliary.joins_directions ? 2 * out : out}},
+              {"dst_iter", {layers, directions, batch, out}}}};
 }
 
 std::optional<double> recurrent_flops(const Descriptor& d, const ArgumentDims& dims) {
@@ -240,7 +251,8 @@ void assign_tensor_dims(Descriptor& descriptor) {
     const std::string& name = tensor.name;
     if (name == "wei" || name == "diff_wei") {
       tensor.dims = dims.weights;
-    } else if (const auto other = dims.others.find(std::string_view(name).substr(name.starts_with("diff_") ? 5 : 0));
+    } else if (const auto other = dims.others.find(
+                   std::string_view(name).substr(name.starts_with("diff_") ? 5 : 0));
                other != dims.others.end()) {
       tensor.dims = other->second;
     } else if (name == "bia") {
@@ -256,8 +268,10 @@ void assign_tensor_dims(Descriptor& descriptor) {
 
 std::optional<double> count_flops(const Descriptor& descriptor) {
   const ArgumentDims dims = argument_dims(descriptor);
-  if (descriptor.kind == PrimitiveKind::Rnn && !dims.others.empty()) return recurrent_flops(descriptor, dims);
-  if (descriptor.kind == PrimitiveKind::Attention && !dims.others.empty() && !descriptor.is_backward) {
+  if (descriptor.kind == PrimitiveKind::Rnn && !dims.others.empty())
+    return recurrent_flops(descriptor, dims);
+  if (descriptor.kind == PrimitiveKind::Attention && !dims.others.empty() &&
+      !descriptor.is_backward) {
     return 2 * static_cast<double>(dims.others.at("key").back()) *
            (element_count(dims.others.at("query")) + element_count(dims.destination));
   }
@@ -280,7 +294,8 @@ std::optional<double> count_flops(const Descriptor& descriptor) {
   if (!dims.others.empty()) {
     const Dims &between = dims.others.at("src_fused"), &result = dims.destination;
     return 2 * element_count({between[0], between[2], between[3]}) * element_count(dims.weights) +
-           2 * element_count({result[0], result[2], result[3]}) * element_count(dims.others.at("wei_fused"));
+           2 * element_count({result[0], result[2], result[3]}) *
+               element_count(dims.others.at("wei_fused"));
   }
   const Dims positions =
       spatial_sizes(descriptor.shape, descriptor.kind == PrimitiveKind::Deconvolution ? 'i' : 'o');

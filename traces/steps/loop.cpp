@@ -30,7 +30,8 @@ bool is_one_transformer_layer(const std::vector<const Descriptor*>& pattern) {
     if (weights == nullptr || weights->dims.size() < 2) continue;
     const Dims& dims = weights->dims;
     if (std::any_of(dims.begin(), dims.end() - 2, [](int64_t size) { return size > 1; })) continue;
-    widths.push_back(d->is_matmul() ? std::pair(dims.end()[-2], dims.back()) : std::pair(dims[1], dims[0]));
+    widths.push_back(d->is_matmul() ? std::pair(dims.end()[-2], dims.back())
+                                    : std::pair(dims[1], dims[0]));
   }
   constexpr size_t kFewestProducts = 4, kMostProducts = 7;
   if (widths.size() < kFewestProducts || widths.size() > kMostProducts) return false;
@@ -57,15 +58,18 @@ bool Loop::may_be_one_pass() const {
   if (units_.nesting().has_ops()) return false;
   std::vector<const Descriptor*> pattern;
   for (size_t unit = first_unit(0); unit < end_unit(0); ++unit) {
-    if (units_.significance(unit) == Significance::Structural && units_.kind(unit) == EventKind::Execution)
+    if (units_.significance(unit) == Significance::Structural &&
+        units_.kind(unit) == EventKind::Execution)
       pattern.push_back(&trace.descriptor(units_.event(unit)));
   }
   if (is_one_transformer_layer(pattern)) return true;
   // A log is often a few pasted lines, and attention alone has four equal products in a row.
   constexpr size_t kFewestInARow = 5;
   size_t longest = 1;
-  for (size_t i = 0, run = 1; i < repeats(); ++i) longest = std::max(longest, run = is_followed(i) ? run + 1 : 1);
-  return trace.facts.source == Source::VerboseLog && distinct_keys_ <= kLongestLayer && longest < kFewestInARow;
+  for (size_t i = 0, run = 1; i < repeats(); ++i)
+    longest = std::max(longest, run = is_followed(i) ? run + 1 : 1);
+  return trace.facts.source == Source::VerboseLog && distinct_keys_ <= kLongestLayer &&
+         longest < kFewestInARow;
 }
 
 void Loop::find_in_order() {

@@ -62,9 +62,8 @@ Signatures::Signatures(const Trace& trace) : trace_(&trace) {
                                          d.is_backward ? d.propagation.text : "", d.auxiliary.text);
     const uint64_t features = hashed(kind + feature_sizes(d));
     const uint64_t kinds = d.is_convolution() ? features : hashed(d.kind.text);
-    descriptors_.push_back(
-        {{hashed(kind + d.shape), features, kinds, kinds},
-         d.is_ukernel() ? Significance::Incidental : Significance::Structural});
+    descriptors_.push_back({{hashed(kind + d.shape), features, kinds, kinds},
+                            d.is_ukernel() ? Significance::Incidental : Significance::Structural});
   }
   for (const Label& label : trace.labels) {
     const uint64_t name = hashed(label.name + '\n' + label.layer);

@@ -47,7 +47,8 @@ std::string refusals_text(const Inquiry& inquiry, const Claim& claim) {
 
 /// The claim's costliest primitive.
 const Descriptor& main_descriptor(const Inquiry& inquiry, const Claim& claim) {
-  const auto place = std::ranges::max_element(claim.places, {}, [](const auto& entry) { return entry.second.saving_ms; });
+  const auto place = std::ranges::max_element(
+      claim.places, {}, [](const auto& entry) { return entry.second.saving_ms; });
   return inquiry.trace.descriptor(place->second.example_event);
 }
 
@@ -62,7 +63,9 @@ std::vector<double> mean_times(const Trace& trace) {
   return ms;
 }
 
-bool has_chosen_weights(const Descriptor& d) { return d.tensor("wei") != nullptr && d.tensor("wei")->was_any; }
+bool has_chosen_weights(const Descriptor& d) {
+  return d.tensor("wei") != nullptr && d.tensor("wei")->was_any;
+}
 
 /// The same problem on a fast kernel, if the trace has that too, and its time.
 std::pair<const Descriptor*, double> fast_twin(const Trace& trace, const Descriptor& slow) {
@@ -92,7 +95,8 @@ std::optional<Finding> amx_unused(Inquiry& inquiry) {
   std::map<std::string_view, double> bf16_ms;  // by shape
   for (size_t i = 0; i < ms.size(); ++i) {
     const Descriptor& d = trace.descriptors[i];
-    if (d.impl.uses_amx && d.is_product() && ms[i] > 0 && d.source() != nullptr && d.source()->type == DataType::Bf16)
+    if (d.impl.uses_amx && d.is_product() && ms[i] > 0 && d.source() != nullptr &&
+        d.source()->type == DataType::Bf16)
       bf16_ms[d.shape] = ms[i];
   }
   double all_ms = 0;
@@ -115,8 +119,10 @@ std::optional<Finding> amx_unused(Inquiry& inquiry) {
   return Finding{
       .saving_ms = has_twins ? std::optional(saving_ms) : std::nullopt,
       .where = inquiry.where(claim),
-      .evidence = fmt::format("{} in {} without AMX, which this processor has and would use for bf16. They take {} of the time.",
-                              inquiry.how_many(claim.events, "product"), type, format_percent(all_ms / inquiry.whole_ms())),
+      .evidence = fmt::format("{} in {} without AMX, which this processor has and would use for "
+                              "bf16. They take {} of the time.",
+                              inquiry.how_many(claim.events, "product"), type,
+                              format_percent(all_ms / inquiry.whole_ms())),
       .caveat = has_twins ? "The saving is from products of the same shapes that ran in bf16." : "",
       .changes = {{Change::Kind::RunInBf16}},
       .rows = ReportRows{GroupKey::Impl}};
@@ -162,14 +168,21 @@ std::optional<Finding> reference_kernel(Inquiry& inquiry) {
   if (claim.saving_ms <= kLeastShare * inquiry.whole_ms()) return std::nullopt;
   const Descriptor& slow = main_descriptor(inquiry, claim);
   const auto [twin, twin_ms] = fast_twin(inquiry.trace, slow);
-  const bool is_any_to_blame = twin != nullptr && has_chosen_weights(slow) && !has_chosen_weights(*twin);
+  const bool is_any_to_blame =
+      twin != nullptr && has_chosen_weights(slow) && !has_chosen_weights(*twin);
   std::string reason = refusals_text(inquiry, claim);
   if (twin != nullptr) {
-    reason = fmt::format(" The same problem took {} on {}{}.", format_duration(twin_ms), twin->impl.text,
-                         is_any_to_blame ? fmt::format(", where the weights' layout was given as {} and not left as any", twin->tensor("wei")->layout()) : "") +
-             (is_any_to_blame ? "" : reason);
+    reason =
+        fmt::format(
+            " The same problem took {} on {}{}.", format_duration(twin_ms), twin->impl.text,
+            is_any_to_blame
+                ? fmt::format(", where the weights' layout was given as {} and not left as any",
+                              twin->tensor("wei")->layout())
+                : "") +
+        (is_any_to_blame ? "" : reason);
   }
-  std::vector<Change> changes{{.kind = Change::Kind::LeaveReferenceKernel, .has_chosen_layouts = has_chosen_weights(slow)}};
+  std::vector<Change> changes{
+      {.kind = Change::Kind::LeaveReferenceKernel, .has_chosen_layouts = has_chosen_weights(slow)}};
   if (is_any_to_blame) changes.insert(changes.begin(), {Change::Kind::GiveWeightsPlainLayout});
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,

@@ -34,7 +34,7 @@ struct Tuning {
   /// The plain program against all that was kept. It has a test if fresh runs were made.
   Judgement gain;
   std::optional<Judgement> median_gain;  ///< where that one is of fast steps
-  bool is_per_step = true;  ///< else its times are of whole runs
+  bool is_per_step = true;               ///< else its times are of whole runs
   std::optional<double> error, setup_ms, before_mb, after_mb;
   double tolerance = 0;
 

@@ -13,14 +13,26 @@ namespace {
 using Words = std::vector<std::string>;
 using Kind = PrimitiveKind;
 
-const std::map<Kind, const char*> kDrivers{
-    {Kind::Convolution, "conv"}, {Kind::Deconvolution, "deconv"}, {Kind::InnerProduct, "ip"},
-    {Kind::Matmul, "matmul"}, {Kind::Pooling, "pool"}, {Kind::BatchNormalization, "bnorm"},
-    {Kind::LayerNormalization, "lnorm"}, {Kind::GroupNormalization, "gnorm"}, {Kind::Lrn, "lrn"},
-    {Kind::Eltwise, "eltwise"}, {Kind::Softmax, "softmax"}, {Kind::Binary, "binary"},
-    {Kind::Sum, "sum"}, {Kind::Concat, "concat"}, {Kind::Reorder, "reorder"}, {Kind::Rnn, "rnn"},
-    {Kind::Reduction, "reduction"}, {Kind::Resampling, "resampling"}, {Kind::Prelu, "prelu"},
-    {Kind::Shuffle, "shuffle"}};
+const std::map<Kind, const char*> kDrivers{{Kind::Convolution, "conv"},
+                                           {Kind::Deconvolution, "deconv"},
+                                           {Kind::InnerProduct, "ip"},
+                                           {Kind::Matmul, "matmul"},
+                                           {Kind::Pooling, "pool"},
+                                           {Kind::BatchNormalization, "bnorm"},
+                                           {Kind::LayerNormalization, "lnorm"},
+                                           {Kind::GroupNormalization, "gnorm"},
+                                           {Kind::Lrn, "lrn"},
+                                           {Kind::Eltwise, "eltwise"},
+                                           {Kind::Softmax, "softmax"},
+                                           {Kind::Binary, "binary"},
+                                           {Kind::Sum, "sum"},
+                                           {Kind::Concat, "concat"},
+                                           {Kind::Reorder, "reorder"},
+                                           {Kind::Rnn, "rnn"},
+                                           {Kind::Reduction, "reduction"},
+                                           {Kind::Resampling, "resampling"},
+                                           {Kind::Prelu, "prelu"},
+                                           {Kind::Shuffle, "shuffle"}};
 
 const std::map<Propagation, const char*> kDirections{{Propagation::ForwardTraining, "FWD_D"},
                                                      {Propagation::ForwardInference, "FWD_I"},
@@ -40,10 +52,12 @@ std::string tag_of(const TensorDesc& tensor) {
 
 class CommandWriter {
  public:
-  CommandWriter(const Descriptor& descriptor, Words& left_out) : d_(descriptor), left_out_(left_out) {}
+  CommandWriter(const Descriptor& descriptor, Words& left_out)
+      : d_(descriptor), left_out_(left_out) {}
 
   std::string write() {
-    words_ = {"benchdnn", fmt::format("--{}", kDrivers.at(d_.kind.value)), "--mode=P", "--allow-enum-tags-only=0"};
+    words_ = {"benchdnn", fmt::format("--{}", kDrivers.at(d_.kind.value)), "--mode=P",
+              "--allow-enum-tags-only=0"};
     if (d_.engine == Engine::Gpu) add("engine", "gpu");
     if (kDirections.contains(d_.propagation.value))
       add(d_.kind == Kind::Rnn ? "prop" : "dir", kDirections.at(d_.propagation.value));
@@ -53,7 +67,8 @@ class CommandWriter {
     for (const Setting& setting : d_.attributes.settings) add_attribute(setting);
     // Older versions add the result's sizes, and a select those of its condition.
     auto sizes = split(split(d_.shape, ' ').front(), ':');
-    if (d_.kind.is_any_of(Kind::Matmul, Kind::Binary)) sizes.resize(std::min<size_t>(sizes.size(), 2));
+    if (d_.kind.is_any_of(Kind::Matmul, Kind::Binary))
+      sizes.resize(std::min<size_t>(sizes.size(), 2));
     words_.push_back(join({sizes.begin(), sizes.end()}, ":"));
     for (std::string& word : words_) word = shell_quoted(word);
     return join(words_, " ");
@@ -75,7 +90,8 @@ class CommandWriter {
   std::string tag(const std::string& name) const { return tag_of(tensor(name)); }
 
   void add_tensors() {
-    const std::string both_types = type("src") + (type("dst") != type("src") ? ":" + type("dst") : "");
+    const std::string both_types =
+        type("src") + (type("dst") != type("src") ? ":" + type("dst") : "");
     switch (d_.kind.value) {
       case Kind::Convolution:
       case Kind::Deconvolution:
@@ -126,7 +142,8 @@ class CommandWriter {
     if (tensor("src").groups > 0) add_groups(tensor("src"));
     if (const TensorDesc* bias = d_.tensor("bia")) {
       add("bia-dt", bias->type.text);
-      if (contains(bias->flags, "_mask")) add("bia_mask", bias->flags.substr(bias->flags.find("_mask") + 5));
+      if (contains(bias->flags, "_mask"))
+        add("bia_mask", bias->flags.substr(bias->flags.find("_mask") + 5));
     }
   }
 
@@ -139,7 +156,8 @@ class CommandWriter {
     Words sizes;
     for (int64_t i = 0; i < source.groups; ++i)
       sizes.push_back(std::to_string(all / source.groups + (i < all % source.groups ? 1 : 0)));
-    add("grouped", fmt::format("{}:{}:{}", source.grouped_dimension, source.groups, join(sizes, "+")));
+    add("grouped",
+        fmt::format("{}:{}:{}", source.grouped_dimension, source.groups, join(sizes, "+")));
   }
 
   void add_sources_and_result() {
@@ -151,12 +169,15 @@ class CommandWriter {
     }
     add("sdt", types.empty() ? type("src") : join(types, ":"));
     add("ddt", type("dst"));
-    if (!is_given_by_strides(tensor("src"))) add("stag", tags.empty() ? tag("src") : join(tags, ":"));
+    if (!is_given_by_strides(tensor("src")))
+      add("stag", tags.empty() ? tag("src") : join(tags, ":"));
     if (!is_given_by_strides(tensor("dst"))) add("dtag", tag("dst"));
     Words compensations;
     for (const std::string_view flag : split(tensor("dst").flags, ':')) {
-      if (flag.starts_with("s8m")) compensations.push_back(fmt::format("s8s8_comp:{}", flag.substr(3)));
-      if (flag.starts_with("zpm")) compensations.push_back(fmt::format("zp_comp:{}", flag.substr(3)));
+      if (flag.starts_with("s8m"))
+        compensations.push_back(fmt::format("s8s8_comp:{}", flag.substr(3)));
+      if (flag.starts_with("zpm"))
+        compensations.push_back(fmt::format("zp_comp:{}", flag.substr(3)));
     }
     if (!compensations.empty()) add("oflag", join(compensations, "+"));
   }
@@ -165,10 +186,14 @@ class CommandWriter {
     const std::string& input = type("src_layer");
     const bool is_int8 = input == "u8" || input == "s8";
     const std::string state = d_.tensor("src_iter") != nullptr ? type("src_iter") : input;
-    add("cfg", is_int8 ? state + input + state + type("dst_layer")
-                       : input + (d_.tensor("bias") != nullptr && type("bias") != input ? type("bias") : ""));
+    add("cfg",
+        is_int8
+            ? state + input + state + type("dst_layer")
+            : input + (d_.tensor("bias") != nullptr && type("bias") != input ? type("bias") : ""));
     const std::string prefix = d_.is_backward ? "diff_" : "";
-    add("tag", join({tag(prefix + "src_layer"), tag(prefix + "wei_layer"), tag(prefix + "dst_layer")}, ":"));
+    add("tag",
+        join({tag(prefix + "src_layer"), tag(prefix + "wei_layer"), tag(prefix + "dst_layer")},
+             ":"));
     add("trivial-strides", tensor("src_layer").strides.empty() ? "true" : "false");
     if (d_.tensor("wei_peephole") != nullptr) add("with-peephole", "true");
     if (d_.tensor("wei_proj") != nullptr) add("with-projection", "true");
@@ -189,14 +214,17 @@ class CommandWriter {
       strides.push_back(is_given_by_strides(tensor(name)) ? tensor(name).strides : "");
     }
     if (join(strides, "") != "") add("strides", join(strides, ":"));
-    if (std::ranges::any_of(d_.tensors, [&](const TensorDesc& own) { return own.is_view && !is_given_by_strides(own); }))
+    if (std::ranges::any_of(d_.tensors, [&](const TensorDesc& own) {
+          return own.is_view && !is_given_by_strides(own);
+        }))
       left_out_.emplace_back("strides");
   }
 
   std::string algorithm_word(std::string_view name) const {
     if (name == "convolution_winograd" || name == "deconvolution_winograd") return "wino";
     if (d_.kind == Kind::Lrn) return contains(name, "across") ? "ACROSS" : "WITHIN";
-    const bool has_prefix = d_.is_convolution() || d_.kind.is_any_of(Kind::Binary, Kind::Reduction, Kind::Resampling);
+    const bool has_prefix =
+        d_.is_convolution() || d_.kind.is_any_of(Kind::Binary, Kind::Reduction, Kind::Resampling);
     return std::string(has_prefix ? after_first(name, '_') : name);
   }
 
@@ -222,8 +250,9 @@ class CommandWriter {
     Words entries;
     for (const std::string_view entry : split(list, '+')) {
       auto parts = split(entry, ':');
-      if (parts.size() < 2 || parts.size() > 4 || !all_digits(parts[1]) || contains(entry, "host") ||
-          contains(entry, "dynamic") || (parts.size() > 2 && parse_data_type(parts[2]) == DataType::Unknown))
+      if (parts.size() < 2 || parts.size() > 4 || !all_digits(parts[1]) ||
+          contains(entry, "host") || contains(entry, "dynamic") ||
+          (parts.size() > 2 && parse_data_type(parts[2]) == DataType::Unknown))
         return std::nullopt;
       if (parts[1] == "0") parts.insert(parts.begin() + 2, any_value);
       entries.push_back(join({parts.begin(), parts.end()}, ":"));
@@ -253,7 +282,9 @@ class CommandWriter {
     if (name == "attr-scales") spelled = quantization(value, "0.5");
     if (name == "attr-zero-points") spelled = quantization(value, "1");
     if (name == "attr-deterministic") spelled = "true";
-    if (contains(" attr-scratchpad attr-fpmath attr-acc-mode attr-rounding-mode ", ' ' + name + ' ')) spelled = value;
+    if (contains(" attr-scratchpad attr-fpmath attr-acc-mode attr-rounding-mode ",
+                 ' ' + name + ' '))
+      spelled = value;
     spelled ? add(name, *spelled) : left_out_.push_back(name);
   }
 
@@ -266,7 +297,8 @@ class CommandWriter {
 
 std::string benchdnn_command(const Descriptor& descriptor, Words& left_out) {
   const TensorDesc* source = descriptor.source();
-  if (!kDrivers.contains(descriptor.kind.value) || source == nullptr || source->type.text.empty()) return {};
+  if (!kDrivers.contains(descriptor.kind.value) || source == nullptr || source->type.text.empty())
+    return {};
   return CommandWriter(descriptor, left_out).write();
 }
 

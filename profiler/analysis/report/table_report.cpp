@@ -58,7 +58,8 @@ Report table_report(const Profile& profile, const ReportOptions& options) {
   std::erase_if(groups, [&](const Totals& row) { return !filter.matches(row.name); });
   Report result{.fields = flat_fields({}),
                 .total_ms = groups.empty() ? 0 : sum_of(groups).total_ms};
-  if (trace.totals.front().device_ms) result.fields.push_back({ReportField::Id::Device, "device_ms"});
+  if (trace.totals.front().device_ms)
+    result.fields.push_back({ReportField::Id::Device, "device_ms"});
   if (groups.empty()) result.warnings.push_back(no_match_warning(options.filter));
   if (!options.keys.empty() && trace.facts.source == Source::OwnCsv)
     result.warnings.emplace_back(

@@ -296,9 +296,9 @@ TEST(Advise, TimeOutsideOnednnHasItsOwnCause) {
   EXPECT_THAT(first("fix", beside("quantized::linear", 30, 0), torch), HasSubstr("engine"));
   EXPECT_THAT(first("evidence", beside("aten::sort", 1, 30), torch), HasSubstr("no op runs"));
   EXPECT_THAT(first("evidence", beside("aten::sort", 30, 0), torch), HasSubstr("does not know"));
-  EXPECT_THAT(first("fix", beside("aten::sort", 30, 0), torch),
-              testing::Not(HasSubstr("enabled")));
-  EXPECT_THAT(first("fix", [](Script& s, int) { s.op("aten::conv2d", 9); }, torch),
+  EXPECT_THAT(first("fix", beside("aten::sort", 30, 0), torch), testing::Not(HasSubstr("enabled")));
+  EXPECT_THAT(first(
+                  "fix", [](Script& s, int) { s.op("aten::conv2d", 9); }, torch),
               HasSubstr("mkldnn.enabled"));
 }
 

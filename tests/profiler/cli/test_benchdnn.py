@@ -14,7 +14,8 @@ PROBLEMS = [
     f"--conv --dir=FWD_B,FWD_I,BWD_D,BWD_W,BWD_WB --stag=any,abx,axb {CONV} g2{CONV} ic8oc8iw9kw3",
     f"--conv --dt=u8:s8:u8,s8:s8:f32 --attr-scales=src:common:2+wei:per_oc {CONV}",
     f"--conv --dt=u8:s8:f32 --attr-zero-points=src:common:1 --attr-scratchpad=user {CONV}",
-    f"--conv --attr-post-ops=sum:0.5+relu:0.1,add:f32:per_oc,mul:f32:per_tensor,prelu:per_oc {CONV}",
+    "--conv --attr-post-ops=sum:0.5+relu:0.1,add:f32:per_oc,mul:f32:per_tensor,prelu:per_oc "
+    + CONV,
     "--conv --dir=FWD_I --attr-post-ops=relu+dw:k3s2p1 mb1ic16oc32_ih8oh8kh1",
     f"--deconv --dir=FWD_B,BWD_D,BWD_W {CONV}",
     "--ip --dir=FWD_B,BWD_D,BWD_WB --wtag=any,ab mb4ic32oc16",

@@ -115,7 +115,8 @@ def test_ctrl_c_keeps_what_is_known():
                            "--keep-unchecked", "--", *STAND_IN, "faster"], text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                           start_new_session=True,
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+                          ) as process:
         next(line for line in process.stderr if "confirming" in line)
         time.sleep(0.05)
         os.killpg(process.pid, signal.SIGINT)

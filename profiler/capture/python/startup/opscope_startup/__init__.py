@@ -50,8 +50,10 @@ imports = ImportWatcher()
 
 def hook(framework: str, file: str) -> None:
     """Once the framework is there, hand it to `install` in that file of this package."""
-    imports.after(framework, lambda module: __import__(
-        __name__ + "." + file, fromlist=["install"]).install(module))
+    def install(module: ModuleType) -> None:
+        __import__(__name__ + "." + file, fromlist=["install"]).install(module)
+
+    imports.after(framework, install)
 
 
 def start() -> None:

@@ -25,7 +25,7 @@ def as_op(name: bytes, kernel: Callable[..., Any]) -> Callable[..., Any]:
 
 def install(async_compile: Any) -> None:
     """Each generated file hands its globals to `wait`, once it has defined its kernels."""
-    original = getattr(getattr(async_compile, "AsyncCompile", None), "wait", None)
+    original: Any = getattr(getattr(async_compile, "AsyncCompile", None), "wait", None)
     if not is_recording or original is None:
         return
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 import contextlib
 import os
 
-wanted = dict(word.partition("=")[::2] for word in os.environ["OPSCOPE_REMEDIES"].split(",") if word)
+wanted = dict(word.partition("=")[::2]
+              for word in os.environ["OPSCOPE_REMEDIES"].split(",") if word)
 _left: set[tuple[str, str]] = set()
 
 

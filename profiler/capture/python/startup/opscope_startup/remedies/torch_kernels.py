@@ -66,7 +66,7 @@ def packed_linear(layer: Any, example: Any) -> Kernel:
 
 def check(found: Any, expected: Any) -> None:
     """The operators are private, so nothing promises what they return."""
-    if (found.shape, found.dtype, found.layout) != (expected.shape, expected.dtype, expected.layout):
+    if any(getattr(found, key) != getattr(expected, key) for key in ("shape", "dtype", "layout")):
         raise ValueError("its result is of another shape or type")
     if not (found - expected).abs().max() <= 1e-3 * expected.abs().max():
         raise ValueError("its result differs")

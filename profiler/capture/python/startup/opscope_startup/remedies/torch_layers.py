@@ -82,7 +82,8 @@ class Postponed(torch.Tensor):  # type: ignore[misc]
         return self.value
 
     @classmethod
-    def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(cls, function: Any, types: Any, args: Any = (),
+                           kwargs: Any = None) -> Any:
         args, kwargs = tree_map_only(cls, cls.computed, (args, kwargs or {}))
         return function(*args, **kwargs)
 
@@ -136,7 +137,8 @@ def call_convolution(layer: Any, x: Any) -> Any:
 def call_linear(layer: Any, x: Any) -> Any:
     if x.ndim < 2 or x.numel() == 0 or x.shape[-1] != layer.in_features:
         return layer.forward(x)
-    return linears.of(layer).run(x, (layer,), [PACK_LINEAR], lambda: kernels.packed_linear(layer, x))
+    return linears.of(layer).run(x, (layer,), [PACK_LINEAR],
+                                 lambda: kernels.packed_linear(layer, x))
 
 
 def replace_call(kind: Any, remedies: list[str], replacement: Callable[[Any, Any], Any]) -> None:

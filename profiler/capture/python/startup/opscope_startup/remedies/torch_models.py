@@ -151,7 +151,8 @@ def install() -> None:
             return original(self, *args, **kwargs)
         thread.is_in_model = True
         try:
-            return call_model(self, args, kwargs, functools.partial(original, self, *args, **kwargs))
+            return call_model(self, args, kwargs,
+                              functools.partial(original, self, *args, **kwargs))
         finally:
             thread.is_in_model = False
 

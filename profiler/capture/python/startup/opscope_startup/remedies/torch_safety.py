@@ -89,7 +89,8 @@ class WatchedTensor:
 
     def is_unchanged(self) -> bool:
         tensor = self._tensor
-        if self._table.get(self._name) is not tensor or tensor.untyped_storage() is not self._storage:
+        if (self._table.get(self._name) is not tensor
+                or tensor.untyped_storage() is not self._storage):
             return False
         if self._counts_writes and tensor._version != self._version:
             return False
