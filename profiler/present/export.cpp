@@ -204,7 +204,7 @@ class ChromeEventWriter {
 
   const Profile* profile_;
   CellWriter cells_;
-  std::array<TextsById, static_cast<size_t>(EventKind::StepMark) + 1> openings_;
+  std::array<TextsById, static_cast<size_t>(EventKind::Call) + 1> openings_;
   TextsById places_;
 };
 

@@ -1,9 +1,10 @@
 """The model's own calls as steps, their phases, and what torch.compile runs."""
 
+import json
 from pathlib import Path
 
 import pytest
-from harness import python_with, record, report, result, rows, run
+from harness import opscope, python_with, record, report, result, rows, run
 
 
 def script(text):
@@ -90,3 +91,9 @@ for _ in range(20):
     is_eager = wrapper == "model"
     assert ("(compiled code)" in rows()) != is_eager
     assert ("eager-overhead" in str(result("advise", "t.opscope")["rows"])) == is_eager
+
+
+def test_calls_reach_the_chrome_export():
+    record(python_with("torch"), script(GENERATOR), "1")
+    slices = json.loads(opscope("export", "t.opscope", "--to", "chrome").stdout)["traceEvents"]
+    assert [event["name"] for event in slices if event.get("cat") == "call"] == ["Sequential"] * 12

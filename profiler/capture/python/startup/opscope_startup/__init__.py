@@ -50,7 +50,7 @@ imports = ImportWatcher()
 
 def hook(framework: str, file: str) -> None:
     """Once the framework is there, hand it to `install` in that file of this package."""
-    def install(module: ModuleType) -> None:
+    def install(module: Any) -> None:
         __import__(__name__ + "." + file, fromlist=["install"]).install(module)
 
     imports.after(framework, install)
