@@ -11,28 +11,27 @@ namespace opscope {
 namespace {
 
 using Words = std::vector<std::string>;
-using Kind = PrimitiveKind;
 
-const std::map<Kind, const char*> kDrivers{{Kind::Convolution, "conv"},
-                                           {Kind::Deconvolution, "deconv"},
-                                           {Kind::InnerProduct, "ip"},
-                                           {Kind::Matmul, "matmul"},
-                                           {Kind::Pooling, "pool"},
-                                           {Kind::BatchNormalization, "bnorm"},
-                                           {Kind::LayerNormalization, "lnorm"},
-                                           {Kind::GroupNormalization, "gnorm"},
-                                           {Kind::Lrn, "lrn"},
-                                           {Kind::Eltwise, "eltwise"},
-                                           {Kind::Softmax, "softmax"},
-                                           {Kind::Binary, "binary"},
-                                           {Kind::Sum, "sum"},
-                                           {Kind::Concat, "concat"},
-                                           {Kind::Reorder, "reorder"},
-                                           {Kind::Rnn, "rnn"},
-                                           {Kind::Reduction, "reduction"},
-                                           {Kind::Resampling, "resampling"},
-                                           {Kind::Prelu, "prelu"},
-                                           {Kind::Shuffle, "shuffle"}};
+const std::map<PrimitiveKind, const char*> kDrivers{{PrimitiveKind::Convolution, "conv"},
+                                                    {PrimitiveKind::Deconvolution, "deconv"},
+                                                    {PrimitiveKind::InnerProduct, "ip"},
+                                                    {PrimitiveKind::Matmul, "matmul"},
+                                                    {PrimitiveKind::Pooling, "pool"},
+                                                    {PrimitiveKind::BatchNormalization, "bnorm"},
+                                                    {PrimitiveKind::LayerNormalization, "lnorm"},
+                                                    {PrimitiveKind::GroupNormalization, "gnorm"},
+                                                    {PrimitiveKind::Lrn, "lrn"},
+                                                    {PrimitiveKind::Eltwise, "eltwise"},
+                                                    {PrimitiveKind::Softmax, "softmax"},
+                                                    {PrimitiveKind::Binary, "binary"},
+                                                    {PrimitiveKind::Sum, "sum"},
+                                                    {PrimitiveKind::Concat, "concat"},
+                                                    {PrimitiveKind::Reorder, "reorder"},
+                                                    {PrimitiveKind::Rnn, "rnn"},
+                                                    {PrimitiveKind::Reduction, "reduction"},
+                                                    {PrimitiveKind::Resampling, "resampling"},
+                                                    {PrimitiveKind::Prelu, "prelu"},
+                                                    {PrimitiveKind::Shuffle, "shuffle"}};
 
 const std::map<Propagation, const char*> kDirections{{Propagation::ForwardTraining, "FWD_D"},
                                                      {Propagation::ForwardInference, "FWD_I"},
@@ -60,14 +59,14 @@ class CommandWriter {
               "--allow-enum-tags-only=0"};
     if (d_.engine == Engine::Gpu) add("engine", "gpu");
     if (kDirections.contains(d_.propagation.value))
-      add(d_.kind == Kind::Rnn ? "prop" : "dir", kDirections.at(d_.propagation.value));
+      add(d_.kind == PrimitiveKind::Rnn ? "prop" : "dir", kDirections.at(d_.propagation.value));
     add_tensors();
     add_strides();
     for (const Setting& setting : d_.auxiliary.settings) add_auxiliary(setting);
     for (const Setting& setting : d_.attributes.settings) add_attribute(setting);
     // Older versions add the result's sizes, and a select those of its condition.
     auto sizes = split(split(d_.shape, ' ').front(), ':');
-    if (d_.kind.is_any_of(Kind::Matmul, Kind::Binary))
+    if (d_.kind.is_any_of(PrimitiveKind::Matmul, PrimitiveKind::Binary))
       sizes.resize(std::min<size_t>(sizes.size(), 2));
     words_.push_back(join({sizes.begin(), sizes.end()}, ":"));
     for (std::string& word : words_) word = shell_quoted(word);
@@ -93,33 +92,33 @@ class CommandWriter {
     const std::string both_types =
         type("src") + (type("dst") != type("src") ? ":" + type("dst") : "");
     switch (d_.kind.value) {
-      case Kind::Convolution:
-      case Kind::Deconvolution:
-      case Kind::InnerProduct:
-      case Kind::Matmul: return add_weighted();
-      case Kind::Rnn: return add_recurrent();
-      case Kind::Binary:
-      case Kind::Sum:
-      case Kind::Concat:
-      case Kind::Softmax:
-      case Kind::Reduction:
-      case Kind::Reorder: return add_sources_and_result();
-      case Kind::Prelu:
+      case PrimitiveKind::Convolution:
+      case PrimitiveKind::Deconvolution:
+      case PrimitiveKind::InnerProduct:
+      case PrimitiveKind::Matmul: return add_weighted();
+      case PrimitiveKind::Rnn: return add_recurrent();
+      case PrimitiveKind::Binary:
+      case PrimitiveKind::Sum:
+      case PrimitiveKind::Concat:
+      case PrimitiveKind::Softmax:
+      case PrimitiveKind::Reduction:
+      case PrimitiveKind::Reorder: return add_sources_and_result();
+      case PrimitiveKind::Prelu:
         add("sdt", type("src") + ':' + type("wei"));
         return add("stag", tag("src") + ':' + tag("wei"));
-      case Kind::Resampling:
+      case PrimitiveKind::Resampling:
         add("sdt", type("src"));
         add("ddt", type("dst"));
         return add("tag", tensor("src").tag);
-      case Kind::LayerNormalization:
-      case Kind::GroupNormalization:
+      case PrimitiveKind::LayerNormalization:
+      case PrimitiveKind::GroupNormalization:
         add("dt", both_types);
         add("tag", tag("src") + ':' + tag("dst"));
         if (d_.tensor("stats") != nullptr) add("stat_tag", tag("stats"));
         if (d_.tensor("scale") != nullptr) add("ss_dt", type("scale"));
         return;
       default:
-        add("dt", d_.kind == Kind::Pooling ? both_types : type("src"));
+        add("dt", d_.kind == PrimitiveKind::Pooling ? both_types : type("src"));
         add("tag", tensor("src").tag);
     }
   }
@@ -163,8 +162,8 @@ class CommandWriter {
   void add_sources_and_result() {
     Words types, tags;
     for (const TensorDesc& own : d_.tensors) {
-      if (own.name != "src" || (d_.kind == Kind::Binary && types.size() == 2)) continue;
-      if (types.empty() || d_.kind != Kind::Concat) types.push_back(own.type.text);
+      if (own.name != "src" || (d_.kind == PrimitiveKind::Binary && types.size() == 2)) continue;
+      if (types.empty() || d_.kind != PrimitiveKind::Concat) types.push_back(own.type.text);
       tags.push_back(tag_of(own));
     }
     add("sdt", types.empty() ? type("src") : join(types, ":"));
@@ -203,8 +202,8 @@ class CommandWriter {
   }
 
   bool is_given_by_strides(const TensorDesc& own) const {
-    return d_.kind.is_any_of(Kind::Matmul, Kind::Reorder) && !own.strides.empty() && !own.was_any &&
-           own.tag == lowercase(own.tag);
+    return d_.kind.is_any_of(PrimitiveKind::Matmul, PrimitiveKind::Reorder) &&
+           !own.strides.empty() && !own.was_any && own.tag == lowercase(own.tag);
   }
 
   void add_strides() {
@@ -222,9 +221,10 @@ class CommandWriter {
 
   std::string algorithm_word(std::string_view name) const {
     if (name == "convolution_winograd" || name == "deconvolution_winograd") return "wino";
-    if (d_.kind == Kind::Lrn) return contains(name, "across") ? "ACROSS" : "WITHIN";
+    if (d_.kind == PrimitiveKind::Lrn) return contains(name, "across") ? "ACROSS" : "WITHIN";
     const bool has_prefix =
-        d_.is_convolution() || d_.kind.is_any_of(Kind::Binary, Kind::Reduction, Kind::Resampling);
+        d_.is_convolution() || d_.kind.is_any_of(PrimitiveKind::Binary, PrimitiveKind::Reduction,
+                                                 PrimitiveKind::Resampling);
     return std::string(has_prefix ? after_first(name, '_') : name);
   }
 
@@ -269,7 +269,8 @@ class CommandWriter {
       parts.insert(parts.begin(), post_op.algorithm);
       if (parts[0].starts_with("dw_")) parts[0][2] = ':';
       // A tensor with one size above 1 has no tag in the log, unless it was left as any.
-      if (post_op.kind == PostOp::Kind::Binary && parts.size() == 3) parts.emplace_back("abx");
+      if (post_op.kind == PostOp::Kind::Binary && parts.size() == 3)
+        parts.emplace_back("abx");
       entries.push_back(join(parts, ":"));
     }
     return join(entries, "+");
