@@ -42,8 +42,9 @@ RC_GTEST_PROP(Repetition, FindsAnyLoopAfterAShortPrelude, (const std::vector<uin
 
 TEST(Steps, ReordersAndCreationsFallOnTheRightSideOfTheBoundary) {
   const std::string step = eager_layer(8) + eager_layer(16);
-  const Trace trace = load_text(exec(reorder("a", "a", "4"), 100) + step + step + step);
-  EXPECT_THAT(busy_times(trace), ElementsAre(8, 8, 8));
+  const Trace trace =
+      load_text(exec(reorder("a", "a", "4"), 100) + step + step + step + step + step);
+  EXPECT_THAT(busy_times(trace), ElementsAre(8, 8, 8, 8, 8));
   EXPECT_EQ(Steps(trace, Nesting(trace)).steady_wall_ms(), std::nullopt);
 }
 
@@ -61,8 +62,8 @@ TEST(Steps, OnePassThroughANetworkHasNone) {
 }
 
 TEST(Steps, ACutLastStepIsNotAStep) {
-  const std::string step = eager_layer(8) + eager_layer(16) + eager_layer(24);
-  EXPECT_THAT(busy_times(load_text(step + step + step + eager_layer(8))), ElementsAre(12, 12, 12));
+  const std::string step = eager_layer(8) + eager_layer(16) + eager_layer(24) + eager_layer(32);
+  EXPECT_THAT(busy_times(load_text(step + step + step + eager_layer(8))), ElementsAre(16, 16, 16));
 }
 
 TEST(Steps, BranchesMayRunInAnyOrder) {
@@ -227,11 +228,11 @@ TEST(InferredSteps, LayersThatDifferOnlyInWidthAreOneStep) {
 
 TEST(InferredSteps, AnInputMayBeReorderedToAnotherLayoutEachTime) {
   std::string log;
-  for (const char* layout : {"aBcd8b", "acdb", "aBcd16b", "acdb"}) {
+  for (const char* layout : {"aBcd8b", "acdb", "aBcd16b", "acdb", "aBcd8b"}) {
     log += exec(reorder("abcd", layout, "1x8x8x8"), 4);
     log += exec(convolution(8, 8)) + exec(convolution(8, 16));
   }
-  EXPECT_THAT(busy_times(load_text(log)), ElementsAre(6, 6, 6, 6));
+  EXPECT_THAT(busy_times(load_text(log)), ElementsAre(6, 6, 6, 6, 6));
 }
 
 TEST(InferredSteps, OwnTheLayerThatOpensThem) {

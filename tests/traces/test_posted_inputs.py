@@ -75,6 +75,13 @@ def test_a_line_wrapped_at_any_width_gives_the_same_record():
             assert (done.stdout, done.stderr) == (expected, ""), wrapped
 
 
+def test_a_record_that_fills_its_last_line_does_not_take_the_programs_output():
+    line = matmul(0.25).strip()
+    line += "0" * (len(line) % 2)
+    found = report(trace=saved(hard_wrapped(line, len(line) // 2) + "Done\n"))
+    assert (found["totals"]["total_ms"], found["warnings"]) == (0.25, [])
+
+
 def test_a_cut_record_does_not_take_the_programs_output():
     found = report(trace=saved(matmul(1) + matmul(2)[:-14] + "\nepoch 1, 0.5\n" + matmul(4)))
     assert found["totals"]["total_ms"] == 5 and "line 2" in found["warnings"][0]

@@ -37,13 +37,18 @@ bool WrappedRecord::append(std::string_view line) {
   if (piece.empty() || contains(piece, ", ") || contains(piece, ": ") != contains(piece, ":: ") ||
       piece.find_first_of("=|[(\"") != std::string_view::npos)
     return false;
+  const std::string last_field = text_.substr(text_.rfind(',') + 1);
+  // What follows a time that filled its line is more of its digits, or the program's own output.
+  if (last_width_ == terminal_width() && parse_number(last_field) && !contains(piece, ",") &&
+      line.size() < first_width_ && !parse_number(last_field + std::string(piece)))
+    return false;
   // Breaking at a blank, or trimming the lines, has dropped the blank.
   const bool is_at_separator = contains(" ,", text_.substr(text_.size() - 1)) || piece[0] == ',';
   const bool lost_blank =
       !is_at_separator &&
       (line[0] == ' ' ? indent == 1 || starts_word(piece)
                       : starts_word(piece) && !contains("_:+-", text_.substr(text_.size() - 1)));
-  is_cut_in_a_word_ |= !is_at_separator && !lost_blank;
+  is_cut_anywhere_ |= (!is_at_separator && !lost_blank) || line.size() == first_width_;
   (text_ += lost_blank ? " " : "") += piece;
   last_width_ = line.size();
   return true;

@@ -15,13 +15,13 @@ class WrappedRecord {
   bool append(std::string_view line);
   const std::string& text() const { return text_; }
   /// The width of a terminal that has cut it anywhere, even in a number; 0 if none has.
-  size_t terminal_width() const { return is_cut_in_a_word_ ? first_width_ : 0; }
+  size_t terminal_width() const { return is_cut_anywhere_ ? first_width_ : 0; }
   size_t last_width() const { return last_width_; }
 
  private:
   std::string text_;
   size_t first_width_, last_width_, lines_ = 1;
-  bool is_cut_in_a_word_ = false;
+  bool is_cut_anywhere_ = false;
 };
 
 }  // namespace opscope

@@ -21,11 +21,23 @@ bool covers_a_tenth_more(const Repetition& a, const Repetition& b) {
   return 10 * a.covered() > 11 * b.covered();
 }
 
-/// Attention's projections, and then one feed-forward block that widens and narrows again.
-bool is_one_transformer_layer(const std::vector<const Descriptor*>& pattern) {
-  std::vector<std::pair<int64_t, int64_t>> widths;  // in and out
+using Pattern = std::vector<const Descriptor*>;
+
+Pattern structure_of(const Loop& loop, size_t repeat) {
+  const Units& units = loop.units();
+  Pattern pattern;
+  for (size_t unit = loop.first_unit(repeat); unit < loop.end_unit(repeat); ++unit) {
+    if (units.significance(unit) == Significance::Structural &&
+        units.kind(unit) == EventKind::Execution)
+      pattern.push_back(&units.trace().descriptor(units.event(unit)));
+  }
+  return pattern;
+}
+
+/// In and out, of the products that have one matrix of weights.
+std::vector<std::pair<int64_t, int64_t>> linear_widths(const Pattern& pattern) {
+  std::vector<std::pair<int64_t, int64_t>> widths;
   for (const Descriptor* d : pattern) {
-    if (d->is_convolution() || d->is_backward) return false;
     const TensorDesc* weights = d->is_product() ? d->tensor("wei") : nullptr;
     if (weights == nullptr || weights->dims.size() < 2) continue;
     const Dims& dims = weights->dims;
@@ -33,6 +45,15 @@ bool is_one_transformer_layer(const std::vector<const Descriptor*>& pattern) {
     widths.push_back(d->is_matmul() ? std::pair(dims.end()[-2], dims.back())
                                     : std::pair(dims[1], dims[0]));
   }
+  return widths;
+}
+
+/// Attention's projections, and then one feed-forward block that widens and narrows again.
+bool is_one_transformer_layer(const Pattern& pattern) {
+  if (std::ranges::any_of(
+          pattern, [](const Descriptor* d) { return d->is_convolution() || d->is_backward; }))
+    return false;
+  const auto widths = linear_widths(pattern);
   constexpr size_t kFewestProducts = 4, kMostProducts = 7;
   if (widths.size() < kFewestProducts || widths.size() > kMostProducts) return false;
   const auto [widest, model] = std::ranges::max(widths);
@@ -56,13 +77,13 @@ bool Loop::is_convincing() const {
 bool Loop::may_be_one_pass() const {
   const Trace& trace = units_.trace();
   if (units_.nesting().has_ops()) return false;
-  std::vector<const Descriptor*> pattern;
-  for (size_t unit = first_unit(0); unit < end_unit(0); ++unit) {
-    if (units_.significance(unit) == Significance::Structural &&
-        units_.kind(unit) == EventKind::Execution)
-      pattern.push_back(&trace.descriptor(units_.event(unit)));
-  }
+  const Pattern pattern = structure_of(*this, 0);
   if (is_one_transformer_layer(pattern)) return true;
+  // Products with weights of other sizes are other layers, and no next step.
+  const auto widths = linear_widths(pattern);
+  for (size_t i = 1; period() == 1 && !widths.empty() && i < repeats(); ++i) {
+    if (linear_widths(structure_of(*this, i)) != widths) return true;
+  }
   // A log is often a few pasted lines, and attention alone has four equal products in a row.
   constexpr size_t kFewestInARow = 5;
   size_t longest = 1;

@@ -269,8 +269,7 @@ class CommandWriter {
       parts.insert(parts.begin(), post_op.algorithm);
       if (parts[0].starts_with("dw_")) parts[0][2] = ':';
       // A tensor with one size above 1 has no tag in the log, unless it was left as any.
-      if (post_op.kind == PostOp::Kind::Binary && parts.size() == 3)
-        parts.emplace_back("abx");
+      if (post_op.kind == PostOp::Kind::Binary && parts.size() == 3) parts.emplace_back("abx");
       entries.push_back(join(parts, ":"));
     }
     return join(entries, "+");

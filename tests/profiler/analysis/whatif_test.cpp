@@ -179,8 +179,8 @@ TEST(Benchdnn, SpellsThePrimitiveAndQuotesTheLogsText) {
   const Table rows = present::benchdnn_result(profile, benchdnn_commands(profile, 5)).table;
   EXPECT_EQ(rows.at(0, "command"),
             Value("benchdnn --conv --mode=P --allow-enum-tags-only=0 --dir=FWD_I --dt=f32:f32:f32 "
-                  "--stag=aBcd8b --wtag=ABcd8b8a "
-                  "--dtag=aBcd8b --alg=direct mb1_ic8oc16_ih8oh8kh3sh1dh0ph1_iw8ow8kw3sw1dw0pw1"));
+                  "--stag=any --wtag=any --dtag=any --alg=direct "
+                  "mb1_ic8oc16_ih8oh8kh3sh1dh0ph1_iw8ow8kw3sw1dw0pw1"));
   EXPECT_EQ(rows.at(1, "command"), Value("benchdnn --reorder --mode=P --allow-enum-tags-only=0 "
                                          "--sdt=f32 --ddt=f32 --stag=abcd '--dtag=$(x)' 1x8x8x8"));
 }

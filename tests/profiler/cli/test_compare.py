@@ -38,7 +38,8 @@ def test_eager_against_channels_last():
     paths = [shared_data("samples") / f"pytorch-resnet50-{mode}-10-steps.log.gz"
              for mode in ("eager", "channels-last")]
     rows = by_event(result("diff", *paths))
-    assert rows["reorder"]["cause"] == "call count, activation reorders gone, weight reorders grew"
+    # That the weights' reorders grew rests on the times of one run, so it is not given.
+    assert rows["reorder"]["cause"] == "call count, activation reorders gone"
     assert rows["convolution"]["cause"] == "implementation, layout"
     layers = [row for row in result("diff", *paths, "--by", "layer")["rows"]
               if row["event"] != "(primitive creation)"]
