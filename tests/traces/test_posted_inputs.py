@@ -157,12 +157,18 @@ def test_openvinos_older_log_and_cut_names():
     node = ("ov_cpu_verbose,exec,cpu,a/b:Pooling,jit, src:0:f32::blocked:ab:f0:1x8,Max,"
             "post_ops:'',2\n")
     assert totals_of(node, "--by", "op,layer") == {"Pooling / a/b": 2}
+    assert report(trace="t")["totals"]["exec_ms"] is None
     row = "block/co... EXECUTED layerType: Conv execType: jit realTime (ms): {} cpuTime (ms): 0\n"
     table = row.format(1) + row.format(2) + "Total time: 3\n"
     assert totals_of(table * 2, "--by", "layer") == {"block/co...": 2, "block/co... (2)": 4}
 
 
 FORMATS = ROOT / "tests/traces/formats"
+
+
+def test_a_breakdown_from_a_spreadsheet():
+    assert totals_of('"NCALLS";"Time (ms)";"overall%";"prim_kind"\n10;12,5;80;"matmul"\n;;;\n'
+                     "3;2;20;reorder\n13;14,5;100;Total\n") == {"matmul": 12.5, "reorder": 2}
 
 
 @pytest.mark.parametrize("name, by, expected", [

@@ -60,7 +60,11 @@ std::string_view text_at(simdjson::simdjson_result<element> value) {
 
 std::optional<int64_t> id_at(simdjson::simdjson_result<element> value) {
   int64_t id = 0;
-  return value.get(id) == simdjson::SUCCESS ? id : parse_integer(text_at(value));
+  if (value.get(id) == simdjson::SUCCESS) return id;
+  // A round trip through a data frame makes 1 into 1.0.
+  if (double number = 0; value.get(number) == simdjson::SUCCESS && std::abs(number) < kLongestUs)
+    return static_cast<int64_t>(number);
+  return parse_integer(text_at(value));
 }
 
 /// Some converters write numbers as text.
@@ -96,9 +100,11 @@ class ChromeTraceReader {
           "{}: skipped {}; the first at line {} is not JSON, or has no usable ts and dur", file_,
           counted(bad, "bad event"), line));
     }
-    if (!splitter.is_closed)
+    if (!splitter.is_closed) {
+      trace_.facts.cut.set("the file is cut short");
       trace_.warnings.push_back(file_ +
                                 ": the list of events is cut short, and was read up to the cut");
+    }
     if (trace_.events.size() == 0) {
       throw Error(
           "{}: this JSON has no PyTorch operator, ONNX Runtime node or TensorFlow op{}", file_,

@@ -16,16 +16,6 @@ namespace {
 
 constexpr std::string_view kSeparators = ",;\t|: ";
 
-std::string as_key(std::string_view cell) {
-  std::string key;
-  for (const char c : lowercase(cell)) {
-    const bool is_word = is_digit(c) || (c >= 'a' && c <= 'z');
-    if (is_word || (!key.empty() && key.back() != '_')) key += is_word ? c : '_';
-  }
-  if (key.ends_with('_')) key.pop_back();
-  return key;
-}
-
 /// The library's CSVReader wants every record on one line and as long as the header, which a
 /// spreadsheet's are not. Its policies, which find and unquote the cells, ask for neither.
 template <char Separator>
@@ -77,6 +67,20 @@ bool are_blank(std::span<const std::string> cells) {
 
 }  // namespace
 
+std::string column_key(std::string_view cell) {
+  std::string key;
+  for (const char c : lowercase(cell)) {
+    const bool is_word = is_digit(c) || (c >= 'a' && c <= 'z');
+    if (is_word || (!key.empty() && key.back() != '_')) key += is_word ? c : '_';
+  }
+  if (key.ends_with('_')) key.pop_back();
+  return key;
+}
+
+char separator_in(std::string_view header) {
+  return contains(header, ";") ? ';' : contains(header, ",") ? ',' : '\t';
+}
+
 std::vector<std::string> csv_cells(std::string_view line, char separator) {
   return has_odd_quotes(line) ? std::vector<std::string>() : cells_of(std::string(line), separator);
 }
@@ -85,7 +89,7 @@ std::pair<std::vector<std::string>, char> csv_header_keys(std::string_view line)
   if (has_odd_quotes(line)) return {};
   for (const char separator : kSeparators) {
     std::vector<std::string> keys = cells_of(std::string(line), separator);
-    std::ranges::transform(keys, keys.begin(), as_key);
+    std::ranges::transform(keys, keys.begin(), column_key);
     const auto ours = std::ranges::count_if(keys, [](const std::string& key) {
       return key.ends_with("_ms") || std::ranges::count(kCsvColumns, key) > 0;
     });

@@ -15,6 +15,11 @@ struct CsvRecord {
   std::array<std::string, kCsvColumns.size()> cells;  ///< empty where the file lacks the column
 };
 
+/// A title without its case and punctuation: "Total (ms)" is "total_ms".
+std::string column_key(std::string_view cell);
+/// Of a header whose titles hold no comma or semicolon.
+char separator_in(std::string_view header);
+
 /// The cells of one line; none if a quote is not closed.
 std::vector<std::string> csv_cells(std::string_view line, char separator);
 

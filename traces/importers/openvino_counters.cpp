@@ -80,7 +80,8 @@ void read_openvino(const Lines& lines, TableBuilder& table) {
 }
 
 bool is_counters_header(std::string_view line) {
-  return contains(line, "layerName") && contains(line, "execStatus");
+  const std::string start = lowercase(line.substr(0, 200));
+  return contains(start, "layername") && contains(start, "execstatus");
 }
 
 /// The detailed report has a header and a total for each infer request.
@@ -90,11 +91,12 @@ void read_counters_csv(const Lines& lines, TableBuilder& table) {
   double sum_ms = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
     if (is_counters_header(lines[i])) {
-      separator = contains(lines[i], ";") ? ';' : contains(lines[i], "\t") ? '\t' : ',';
+      separator = separator_in(lines[i]);
       titles = csv_cells(lines[i], separator);
+      std::ranges::transform(titles, titles.begin(), column_key);
       sum_ms = 0;
       for (const char* title : {"layerType", "realTime (ms)"}) {
-        if (std::ranges::count(titles, title) == 0)
+        if (std::ranges::count(titles, column_key(title)) == 0)
           table.fail(i, fmt::format("it lacks the column {}", title));
       }
       continue;
@@ -103,7 +105,8 @@ void read_counters_csv(const Lines& lines, TableBuilder& table) {
     if (titles.empty() || std::ranges::all_of(cells, [](auto& text) { return trim(text).empty(); }))
       continue;
     const auto at = [&](std::string_view title) {
-      const auto place = static_cast<size_t>(std::ranges::find(titles, title) - titles.begin());
+      const auto place =
+          static_cast<size_t>(std::ranges::find(titles, column_key(title)) - titles.begin());
       return place < std::min(cells.size(), titles.size()) ? trim(cells[place]) : "";
     };
     const std::string_view status = at("execStatus");

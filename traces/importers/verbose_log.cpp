@@ -151,7 +151,10 @@ class LogReader {
     const std::string plain = without_colours(line_.text);
     std::string_view rest = plain;
     MarkerPosition at = find_marker(rest);
-    if (at.marker == nullptr) return read_zendnn_line(plain);
+    if (at.marker == nullptr) {
+      for (const std::string_view piece : split(plain, '\r')) read_zendnn_line(piece);
+      return;
+    }
     note_prefix(at.start, plain);
     while (at.marker != nullptr) {
       rest.remove_prefix(at.start + at.marker->text.size());
@@ -278,9 +281,8 @@ class LogReader {
                       "the first at line {}",
                       counted(doubtful_, "record"), first_doubtful_line_));
     }
-    trace_.has_compute = trace_.has_reorders =
-        trace_.has(EventKind::Execution) || !trace_.has(EventKind::Creation);
-    if (!trace_.has_compute)
+    trace_.has_compute = trace_.has_reorders = trace_.has(EventKind::Execution);
+    if (!trace_.has_compute && !trace_.has(EventKind::Op))
       warnings.emplace_back("there are no exec lines, so all times are those of creations");
     parser_.finish();
     for (std::string& warning : warnings) warning = fmt::format("{}: {}", input_->name(), warning);
