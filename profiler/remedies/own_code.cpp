@@ -59,9 +59,8 @@ Catalogue own_code_remedies() {
       {"report-to-onednn", Change::Kind::LeaveReferenceKernel,
        [](const Situation&) {
          return Instructions{
-             "oneDNN chose these layouts itself, so try a plain one for the weights, use f32, or "
-             "run "
-             "an unusual post-op on its own. If it is new, report it to oneDNN."};
+             "give the weights a plain layout in place of the one that oneDNN chose, use f32, or "
+             "run an unusual post-op on its own. If it is new, report it to oneDNN."};
        },
        [](const Situation& s) { return s.change.has_chosen_layouts; }},
       {"post-ops", Change::Kind::Fuse,

@@ -1,6 +1,7 @@
 """benchdnn runs each printed command, and logs the descriptor that the command came from."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from harness import BUILD, report, result, run
 
 CONV = "mb2ic16oc32_ih9oh9kh3ph1"
+ONCE = ("--mode=P", "--fix-times-per-prb=1")
 DIRECTIONS = "--dir=FWD_D,FWD_I,BWD_D"
 # Each line has benchdnn create several primitives, and reorders for their data.
 PROBLEMS = [
@@ -61,6 +63,8 @@ def benchdnn():
 
 def executed(*command):
     log = run(*command, env={"ONEDNN_VERBOSE": "1"}).stdout
+    # benchdnn has no option for the layout of a bias, and always leaves it as any.
+    log = re.sub(r"(bia:\w+:)a", r"\1", log)
     return {line.split(",exec,")[1].rsplit(",", 1)[0] for line in log.splitlines()
             if ",primitive,exec," in line}
 
@@ -73,7 +77,7 @@ def check_commands(benchdnn, descriptors):
     rows = result("whatif", "log", "--benchdnn", "--top", 1000, "--warmup", 0)["rows"]
     wrong = []
     for descriptor, row in zip(ordered, rows, strict=True):
-        words = shlex.split(row["command"].replace("--mode=P", "--mode=R"))[1:]
+        words = shlex.split(row["command"].replace("--mode=P", " ".join(ONCE)))[1:]
         # What a command says that it leaves out may change the descriptor, but it must still run.
         found = executed(benchdnn, *words)
         if descriptor not in found and not (found and row["left_out"] == "strides"):
@@ -84,7 +88,7 @@ def check_commands(benchdnn, descriptors):
 @pytest.mark.parametrize("problem", PROBLEMS, ids=lambda text: text.split()[0][2:])
 def test_every_driver(benchdnn, problem):
     driver, *options = problem.split()
-    found = executed(benchdnn, driver, "--mode=R", *options)
+    found = executed(benchdnn, driver, *ONCE, *options)
     assert driver == "--reorder" or any(",reorder," not in descriptor for descriptor in found)
     check_commands(benchdnn, found)
 
