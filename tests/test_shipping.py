@@ -8,7 +8,7 @@ import pytest
 from harness import BUILD, ROOT, opscope, run
 
 COMMANDS = ("record snapshot run report layouts cache advise diff ab plan whatif train verify "
-            "export view").split()
+            "export view tune apply").split()
 
 
 def use(prefix):

@@ -46,7 +46,7 @@ Table misses_table(const Profile& profile, const std::vector<CacheReport::Miss>&
 Remarks cache_remarks(const Profile& profile, const CacheReport& report) {
   std::string capacity = counted(report.distinct, "distinct primitive");
   if (report.mb_per_entry)
-    capacity += fmt::format(" of about {:.0f} KB each", *report.mb_per_entry * 1024);
+    capacity += fmt::format(" of at least {:.0f} KB each", *report.mb_per_entry * 1024);
   if (report.sufficient_capacity > 0 || report.unexplained_misses == 0)
     capacity += fmt::format("; a capacity of {} loses nothing", report.sufficient_capacity);
   if (report.unexplained_misses > 0) {

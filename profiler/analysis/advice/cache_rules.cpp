@@ -119,7 +119,7 @@ std::optional<Finding> cache_memory(Inquiry& inquiry) {
     return Finding{.saving_mb = saving_mb,
                    .where = {{"the primitive cache"}},
                    .evidence = fmt::format(
-                       "The cache holds about {:.0f} MB, mostly of primitives that are "
+                       "The cache holds at least {:.0f} MB, mostly of primitives that are "
                        "not used again. A capacity of {} would add {} to this run.",
                        *now.memory_mb, lower,
                        counted(static_cast<uint64_t>(then.misses - now.misses), "miss", "misses")),

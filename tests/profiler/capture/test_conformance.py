@@ -147,12 +147,11 @@ def test_the_fix_for_tensorflows_weights_keeps_the_outputs():
 from keras_workloads import *
 model, x = twin_convolutions(), image()
 """
-    end = "\nprint(abs(numpy.array(outputs)).sum())"
-    before = record(python, "-Bc", start + "for _ in range(9): outputs = model(x)" + end, env=env)
+    end = "\nfor _ in range(9): outputs = model(x)\nprint(abs(numpy.array(outputs)).sum())"
+    before = record(python, "-Bc", start + end, env=env)
     [fix] = [row["fix"] for row in result("advise", "t.opscope")["rows"]
              if row["id"] == "weights-reordered"]
-    *setup, call = [line[2:] for line in fix.splitlines() if line.startswith("  ")]
-    fixed = "\n".join([*setup, f"for _ in range(9): {call}"])
+    fixed = "\n".join(line[2:] for line in fix.splitlines() if line.startswith("  "))
     after = record(python, "-Bc", start + fixed + end, env=env)
     assert float(after.stdout) == pytest.approx(float(before.stdout), rel=1e-5)
     assert "weights-reordered" not in [row["id"] for row in result("advise", "t.opscope")["rows"]]

@@ -113,13 +113,15 @@ def test_a_cap_on_the_instruction_set():
     assert "isa-unused" not in findings()
 
 
-def test_the_caches_memory(python):
+def test_the_caches_memory(python, monkeypatch):
+    # AVX-512's kernels keep most of theirs in the primitive descriptor, which is not measured.
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
     record(python, PROGRAM, "shapes", flags=["--memory"])
     full_mb, finding = report()["totals"]["peak_rss_mb"], findings()["cache-memory"]
     fix = pasted(finding["fix"])
     record(python, PROGRAM, "shapes", flags=["--memory"], env=fix)
     freed_mb = full_mb - report()["totals"]["peak_rss_mb"]
-    assert 0.5 < finding["saving_mb"] / freed_mb < 2
+    assert 0.3 < finding["saving_mb"] / freed_mb < 1.5
     assert "cache-memory" not in findings()
     record(python, PROGRAM, "shapes", "fixed", flags=["--memory"])
     assert "cache-memory" not in findings()

@@ -63,26 +63,25 @@ def benchdnn():
 
 def executed(*command):
     log = run(*command, env={"ONEDNN_VERBOSE": "1"}).stdout
-    # benchdnn has no option for the layout of a bias, and always leaves it as any.
-    log = re.sub(r"(bia:\w+:)a", r"\1", log)
     return {line.split(",exec,")[1].rsplit(",", 1)[0] for line in log.splitlines()
             if ",primitive,exec," in line}
 
 
+def without_any(descriptor):
+    """benchdnn always leaves a bias, and a pooling's result, as any. The layouts must be equal."""
+    return re.sub(r"(bia:\w+:)a" if ",pooling," not in descriptor else r"(dst:\w+:)a", r"\1",
+                  descriptor)
+
+
 def check_commands(benchdnn, descriptors):
     assert descriptors
-    ordered = sorted(descriptors)
-    Path("log").write_text("".join(f"onednn_verbose,v1,primitive,exec,{descriptor},{1000 - i}\n"
-                                   for i, descriptor in enumerate(ordered)))
-    rows = result("whatif", "log", "--benchdnn", "--top", 1000, "--warmup", 0)["rows"]
-    wrong = []
-    for descriptor, row in zip(ordered, rows, strict=True):
+    for descriptor in sorted(descriptors):
+        Path("log").write_text(f"onednn_verbose,v1,primitive,exec,{descriptor},1\n")
+        [row] = result("whatif", "log", "--benchdnn")["rows"]
         words = shlex.split(row["command"].replace("--mode=P", " ".join(ONCE)))[1:]
+        found = {without_any(ran) for ran in executed(benchdnn, *words)}
         # What a command says that it leaves out may change the descriptor, but it must still run.
-        found = executed(benchdnn, *words)
-        if descriptor not in found and not (found and row["left_out"] == "strides"):
-            wrong.append("\n".join([row["command"], descriptor, *found]))
-    assert not wrong, wrong[0]
+        assert found if row["left_out"] == "strides" else without_any(descriptor) in found, words
 
 
 @pytest.mark.parametrize("problem", PROBLEMS, ids=lambda text: text.split()[0][2:])
