@@ -134,7 +134,6 @@ int do_tune(const Arguments& arguments) {
 }  // namespace
 
 Command tune_command() {
-  constexpr auto kRepeatable = Option::Arity::Repeatable;
   return {"tune",
           "[OPTIONS] -- COMMAND...",
           "Try remedies on a program, and keep those that are faster with the same outputs",
@@ -152,8 +151,8 @@ Command tune_command() {
                                "{:g}); also allows bf16",
                                launch::kDefaultTolerance)},
                   {"keep-unchecked", "", "also keep remedies whose outputs cannot be compared"},
-                  {"only", "ID,...", "try only these remedies", kRepeatable},
-                  {"skip", "ID,...", "do not try these", kRepeatable}} +
+                  {"only", "ID,...", "try only these remedies", Option::Arity::Repeatable},
+                  {"skip", "ID,...", "do not try these", Option::Arity::Repeatable}} +
               format_options(),
           do_tune,
           true};

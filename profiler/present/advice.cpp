@@ -51,7 +51,8 @@ void add_finding(const Profile& profile, const Finding& finding, Result& result)
 }  // namespace
 
 std::string saving_text(const Profile& profile, const Finding& finding) {
-  if (finding.saving_mb) return fmt::format("saves at least {:.0f} MB of memory", *finding.saving_mb);
+  if (finding.saving_mb)
+    return fmt::format("saves at least {:.0f} MB of memory", *finding.saving_mb);
   if (!finding.saving_ms) return "the saving cannot be told from one run";
   const char* how = finding.basis == Basis::Measured     ? "a measured"
                     : finding.basis == Basis::UpperBound ? "at most"

@@ -105,7 +105,8 @@ std::optional<Finding> cache_evictions(Inquiry& inquiry) {
 }
 
 std::optional<Finding> cache_memory(Inquiry& inquiry) {
-  constexpr double kLeastMb = 16, kLeastShareOfPeak = 0.05, kAffordableShareOfTime = 0.005;
+  // The memory is a lower bound, so these are low too.
+  constexpr double kLeastMb = 4, kLeastShareOfPeak = 0.01, kAffordableShareOfTime = 0.005;
   const CacheModel& cache = inquiry.cache;
   if (!cache.mb_per_entry()) return std::nullopt;
   const int64_t capacity = configured_capacity(inquiry.trace).value_or(kDefaultCapacity);
