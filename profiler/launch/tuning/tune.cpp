@@ -48,6 +48,10 @@ class Tuner {
       if (!kept_.empty()) save(best_.trace(), "after-001.opscope");
       tuning_.saved_pairs = kept_.empty() ? 0 : 1;
     }
+    if (screening_.is_noisy())
+      tuning_.warnings.emplace_back(
+          "equal runs differ by more than 10% on this machine, so each remedy's own speed-up is "
+          "rough, and a gain may have been missed");
     tuning_.runs = trials_.count();
     tuning_.seconds = trials_.seconds_spent();
     return tuning_;
@@ -110,6 +114,13 @@ class Tuner {
       options_.observer.measured_plain(tuning_, trials_.seconds_per_run(),
                                        trials_.budget_seconds());
     return true;
+  }
+
+  size_t pairs_to_confirm() const {
+    return kept_.empty()
+               ? kFewestConfirmingPairs
+               : screening_.pairs_to_confirm(*tuning_.gain.speedup(), kFewestConfirmingPairs,
+                                             kMostConfirmingPairs);
   }
 
   bool is_allowed(std::string_view id) const {
@@ -178,7 +189,7 @@ class Tuner {
       row.reason = "it lowers the precision, which needs --tolerance";
     } else if (is_interrupted()) {
       row.reason = "interrupted";
-    } else if (!trials_.affords(kRunsToKeep + 2 * kFewestConfirmingPairs)) {
+    } else if (!trials_.affords(kRunsToKeep + 2 * pairs_to_confirm())) {
       row.reason = "out of budget";
     }
     return row.reason.empty();
@@ -253,7 +264,7 @@ class Tuner {
     constexpr size_t kStillFresh = 2;  // runs ago
     screening_.start_candidate();
     const auto run_side = [&](bool is_best) {
-      if (!trials_.affords(1 + 2 * kFewestConfirmingPairs))
+      if (!trials_.affords(1 + 2 * pairs_to_confirm()))
         return is_usable({Trial::Outcome::OutOfBudget}, row);
       const Trial trial = run_trial(is_best ? kept_ : choices);
       if (!is_usable(trial, row)) return false;
@@ -290,6 +301,7 @@ class Tuner {
                            .reason = fmt::format("timed together with {}", row.id)};
     }
     kept_ = choices;
+    screening_.keep_candidate();
     best_ = run;
     best_run_ = trials_.count();
     tuning_.gain.after_ms /= *row.speedup;
@@ -346,8 +358,7 @@ class Tuner {
   void confirm() {
     const std::string id = new_experiment_id();
     std::array<Side, 2> sides;
-    size_t pairs = screening_.pairs_to_confirm(*tuning_.gain.speedup(), kFewestConfirmingPairs,
-                                               kMostConfirmingPairs);
+    size_t pairs = pairs_to_confirm();
     bool goes_on = !is_interrupted();
     // Each look is a chance of a false gain, so there are two at most.
     for (int look = 0; look < 2 && goes_on; ++look, pairs *= 2) {

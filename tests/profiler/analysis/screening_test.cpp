@@ -33,9 +33,35 @@ TEST(Screening, PassesRealGainsAndLittleNoise) {
   EXPECT_GT(gains_seen(1.25), 1900);
 }
 
-TEST(Screening, GivesUpOnASlowCandidateAtOnce) {
+TEST(Screening, FindsGainsAmongDisturbedRuns) {
+  const auto gains_seen = [](double speedup) {
+    std::mt19937 random(1);
+    // As on a shared host: half of the runs take up to 1.8 times as long.
+    const auto run = [&](double ms) {
+      const double slowdown =
+          random() % 2 == 0 ? 1 : std::uniform_real_distribution(1.15, 1.8)(random);
+      return ms * slowdown * std::uniform_real_distribution(0.97, 1.03)(random);
+    };
+    int gains = 0;
+    for (int trial = 0; trial < 2000; ++trial) {
+      Screening screening;
+      screening.add_repeat(run(100), run(100));
+      screening.start_candidate();
+      auto decision = Screening::Decision::RunAgain;
+      while (decision == Screening::Decision::RunAgain)
+        decision = screening.add_pair(run(100), run(100 / speedup));
+      gains += decision == Screening::Decision::Gain ? 1 : 0;
+    }
+    return gains;
+  };
+  EXPECT_LT(gains_seen(1), 240);  // fresh runs then weed these out
+  EXPECT_GT(gains_seen(1.25), 1500);
+}
+
+TEST(Screening, GivesUpOnASlowCandidateAtOnceOnAQuietMachine) {
   Screening screening;
   screening.add_repeat(100, 101);
+  screening.add_repeat(101, 100);
   screening.start_candidate();
   EXPECT_EQ(screening.add_pair(100, 125), Screening::Decision::NoGain);
   EXPECT_NEAR(screening.speedup(), 0.8, 1e-12);
