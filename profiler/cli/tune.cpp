@@ -79,7 +79,10 @@ launch::TuneObserver progress_lines() {
       .trying = [](const TriedRemedy& remedy) { tell("trying " + present::remedy_name(remedy)); },
       .tried = [](const TriedRemedy& remedy) { tell("  " + present::describe_outcome(remedy)); },
       .trying_together =
-          [](size_t count) { tell(fmt::format("trying {} small gains together", count)); },
+          [](size_t count) {
+            tell(count == 1 ? "trying the doubtful gain again"
+                            : fmt::format("trying {} small gains together", count));
+          },
       .confirming =
           [](size_t pairs) { tell("confirming on " + counted(pairs, "fresh pair") + " of runs"); }};
 }

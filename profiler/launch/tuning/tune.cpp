@@ -157,7 +157,7 @@ class Tuner {
     try_small_gains_together();
   }
 
-  /// Gains that the noise hides one by one can show in their sum.
+  /// Gains that the noise hides one by one can show in their sum, or in quieter minutes.
   void try_small_gains_together() {
     constexpr double kPromising = 1.02;
     if (std::exchange(has_tried_together_, true)) return;
@@ -166,7 +166,7 @@ class Tuner {
       if (row.status == RemedyStatus::NoGain && row.reason.empty() && row.speedup > kPromising)
         promising.push_back({row.id, row.amount});
     }
-    if (promising.size() < 2) return;
+    if (promising.size() < (screening_.is_noisy() ? 1U : 2U)) return;
     TriedRemedy row{promising.back().id, promising.back().amount};
     promising.pop_back();
     if (!may_try(row)) return;
