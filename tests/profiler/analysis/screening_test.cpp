@@ -9,6 +9,16 @@ namespace {
 
 using comparison::Screening;
 
+/// `run` gives the time of one run of a program that takes this long.
+template <typename Run>
+bool is_gain(Screening& screening, double speedup, Run run) {
+  screening.start_candidate();
+  auto decision = Screening::Decision::RunAgain;
+  while (decision == Screening::Decision::RunAgain)
+    decision = screening.add_pair(run(speedup), run(1));
+  return decision == Screening::Decision::Gain;
+}
+
 /// Of 2,000 candidates with this true speed-up, among runs that vary by 5%.
 int gains_seen(double speedup) {
   std::mt19937 random(1);
@@ -17,13 +27,8 @@ int gains_seen(double speedup) {
   for (int tuning = 0; tuning < 400; ++tuning) {
     Screening screening;
     screening.add_repeat(noise(random), noise(random));
-    for (int candidate = 0; candidate < 5; ++candidate) {
-      screening.start_candidate();
-      auto decision = Screening::Decision::RunAgain;
-      while (decision == Screening::Decision::RunAgain)
-        decision = screening.add_pair(speedup * noise(random), noise(random));
-      gains += decision == Screening::Decision::Gain ? 1 : 0;
-    }
+    for (int candidate = 0; candidate < 5; ++candidate)
+      gains += is_gain(screening, speedup, [&](double ms) { return ms * noise(random); }) ? 1 : 0;
   }
   return gains;
 }
@@ -45,12 +50,8 @@ TEST(Screening, FindsGainsAmongDisturbedRuns) {
     int gains = 0;
     for (int trial = 0; trial < 2000; ++trial) {
       Screening screening;
-      screening.add_repeat(run(100), run(100));
-      screening.start_candidate();
-      auto decision = Screening::Decision::RunAgain;
-      while (decision == Screening::Decision::RunAgain)
-        decision = screening.add_pair(run(100), run(100 / speedup));
-      gains += decision == Screening::Decision::Gain ? 1 : 0;
+      screening.add_repeat(run(speedup), run(speedup));
+      gains += is_gain(screening, speedup, run) ? 1 : 0;
     }
     return gains;
   };
