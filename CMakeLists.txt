@@ -10,6 +10,7 @@ set(OPSCOPE_SANITIZERS "" CACHE STRING "Passed to -fsanitize=, such as address,u
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/EmbedText.cmake)
 
 add_subdirectory(traces)
 add_subdirectory(layouts)

@@ -5,6 +5,7 @@
 #include <QFileInfo>
 #include <QProcess>
 
+#include "gui/text.hpp"
 #include "profiler/table/result_file.hpp"
 #include "traces/importers/load.hpp"
 #include "traces/support/error.hpp"
@@ -80,10 +81,33 @@ std::shared_ptr<const Document> analysed(Document document, JobState& state) {
   const Profile& profile = document.profile();
   document.advice = attempt(state, [&] { return advise(profile); });
   document.timeline = std::make_shared<TimelineIndex>(profile);
+  state.check();
+  document.conversions =
+      std::make_shared<Conversions>(profile.trace, profile.nesting, profile.steps);
+  document.namings = namings_by_descriptor(profile.trace, *document.conversions);
+  document.facets = facets_of(profile);
   return std::make_shared<Document>(std::move(document));
 }
 
+QString name_of_side(const std::vector<std::string>& paths) {
+  return file_name(paths.front()) +
+         (paths.size() > 1 ? QString(" and %1 more").arg(paths.size() - 1) : "");
+}
+
 }  // namespace
+
+QString Document::title() const {
+  return files.before.empty() ? name_of_side(files.after)
+                              : name_of_side(files.before) + " → " + name_of_side(files.after);
+}
+
+QString Document::run_name() const { return file_name(files.after.front()); }
+
+Runs runs_of(const std::vector<std::shared_ptr<const Profile>>& side) {
+  Runs runs;
+  for (const auto& profile : side) runs.push_back(profile.get());
+  return runs;
+}
 
 bool holds_result(const std::string& path) {
   constexpr size_t kHead = 4096;
@@ -113,9 +137,11 @@ Result run_whatif(const std::string& path, JobState& state) {
 }
 
 std::shared_ptr<const Document> load_document(const Files& files, JobState& state) {
-  Document document{files};
-  for (const std::string& path : files.before) document.before.push_back(load_profile(path, state));
-  for (const std::string& path : files.after) document.after.push_back(load_profile(path, state));
+  Document document{with_tuning(files)};
+  const auto& [before, after, tuning] = document.files;
+  for (const std::string& path : before) document.before.push_back(load_profile(path, state));
+  for (const std::string& path : after) document.after.push_back(load_profile(path, state));
+  if (!tuning.empty()) document.tuning = read_result(tuning);
   return analysed(std::move(document), state);
 }
 
@@ -124,15 +150,25 @@ std::shared_ptr<const Document> with_sides_swapped(const Document& document, Job
                   state);
 }
 
-std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document, Selection selection,
-                                      JobState& state) {
+std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document,
+                                      const Narrowing& narrowing, JobState& state) {
   const Profile& profile = document->profile();
-  selection.steady_only &= profile.steps.steady_count() > 0;
+  const Conversions& conversions = *document->conversions;
+  const bool has_steady_steps = profile.steps.steady_count() > 0;
+  Selection selection{.steady_only = narrowing.steady_only && has_steady_steps && !narrowing.step,
+                      .time = narrowing.time};
+  if (narrowing.step) selection.steps = {*narrowing.step, *narrowing.step + 1};
   if (selection.time) take_in_enclosing_op(profile, *selection.time);
-  auto view = std::make_shared<View>(View{std::move(document), selection, selection});
-  view->overview.steady_only |= !selection.time && profile.steps.steady_count() > 0;
+  if (const auto& facet = narrowing.facet)
+    selection.only = events_with(profile, facet->first, facet->second);
+  auto view = std::make_shared<View>(View{std::move(document), narrowing, selection, selection});
+  view->overview.steady_only |= !selection.time && !selection.steps && has_steady_steps;
   view->report = attempt(state, [&] { return report(profile, {.selection = view->overview}); });
-  const Conversions conversions(profile.trace, profile.nesting, profile.steps);
+  if (selection.only) {
+    Selection unfiltered = view->overview;
+    unfiltered.only = nullptr;
+    view->without_facet = report(profile, {.selection = unfiltered});
+  }
   view->layouts =
       attempt(state, [&] { return layout_report(profile, conversions, {.selection = selection}); });
   if (view->layouts.problem.empty()) view->flow = layout_flow(profile, conversions, selection);

@@ -11,10 +11,12 @@
 #include "profiler/analysis/comparison/compare.hpp"
 #include "profiler/analysis/layouts/layout_flow.hpp"
 #include "profiler/analysis/layouts/layout_report.hpp"
+#include "profiler/analysis/report/facets.hpp"
 #include "profiler/analysis/report/report.hpp"
 #include "profiler/analysis/report/series.hpp"
 #include "profiler/analysis/report/timeline_index.hpp"
 #include "profiler/table/result.hpp"
+#include "profiler/table/tuning_folder.hpp"
 
 namespace opscope::gui {
 
@@ -25,28 +27,46 @@ struct Outcome {
   std::string problem;
 };
 
-struct Files {
-  std::vector<std::string> before;  ///< empty unless two sides are compared
-  std::vector<std::string> after;
-};
+using Files = RunFiles;
 
 struct Document {
   Files files;
   std::vector<std::shared_ptr<const Profile>> before, after;
   Outcome<Advice> advice;
   std::shared_ptr<const TimelineIndex> timeline;
+  std::shared_ptr<const Conversions> conversions;
+  std::vector<Naming> namings;  ///< by descriptor
+  std::vector<Facet> facets;
+  std::optional<Result> tuning;
 
   /// The run that every page but the comparison shows.
   const Profile& profile() const { return *after.front(); }
+  /// "before.opscope → after.opscope"
+  QString title() const;
+  /// The file behind profile().
+  QString run_name() const;
 };
+
+/// What the user has narrowed the pages to.
+struct Narrowing {
+  bool steady_only = false;
+  std::optional<Selection::TimeRange> time;
+  std::optional<uint32_t> step;
+  std::optional<std::pair<GroupKey, std::string>> facet;
+};
+
+Runs runs_of(const std::vector<std::shared_ptr<const Profile>>& side);
 
 /// A document under a selection.
 struct View {
   std::shared_ptr<const Document> document;
+  Narrowing narrowing;
   Selection selection;
   /// For the summary: without a chosen range, the steady steps, so that start-up does not lead.
   Selection overview;
   Outcome<Report> report;
+  /// Its time between ops belongs to no facet, so the split of a step is made without one.
+  std::optional<Report> without_facet;
   Outcome<LayoutReport> layouts;
   LayoutFlow flow;
   Outcome<CacheReport> cache;
@@ -61,7 +81,7 @@ Result run_whatif(const std::string& path, JobState& state);
 
 std::shared_ptr<const Document> load_document(const Files& files, JobState& state);
 std::shared_ptr<const Document> with_sides_swapped(const Document& document, JobState& state);
-std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document, Selection selection,
-                                      JobState& state);
+std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document,
+                                      const Narrowing& narrowing, JobState& state);
 
 }  // namespace opscope::gui

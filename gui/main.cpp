@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kUsage =
     R"(Usage: opscope-gui [FILE | BEFORE AFTER | BEFORE... --vs AFTER...] [OPTIONS]
 
-  --page NAME           summary, ops, layouts, cache, timeline, compare or results
+  --page NAME           summary, ops, layouts, cache, timeline, compare, results, flame or resources
   --screenshot OUT.png  draw the page to a file and exit; needs no display
   --theme light|dark
   --size WxH            the window's size (default: 1280x800)
@@ -46,7 +46,7 @@ Request parse_request(const std::vector<std::string>& words) {
       request.files.after.push_back(word);
     }
   }
-  auto& [before, after] = request.files;
+  const auto &before = request.files.before, &after = request.files.after;
   if (has_vs ? before.empty() || after.empty() : after.size() > 2)
     throw Error("give FILE, BEFORE AFTER, or BEFORE... --vs AFTER...");
   if (!has_vs && after.size() == 2) request.files = {{after[0]}, {after[1]}};

@@ -1,4 +1,5 @@
-// What the window does. main_window_parts.cpp builds it.
+// What the window does. main_window_parts.cpp builds it, and main_window_links.cpp leads from
+// page to page.
 
 #include "gui/main_window.hpp"
 
@@ -9,39 +10,36 @@
 #include <QMimeData>
 #include <QProgressBar>
 #include <QPushButton>
-#include <QRegularExpression>
 #include <QSettings>
 #include <QTabWidget>
 
-#include "gui/pages/cache_page.hpp"
-#include "gui/pages/layouts_page.hpp"
-#include "gui/pages/ops_page.hpp"
+#include "gui/file_order.hpp"
 #include "gui/pages/results_page.hpp"
-#include "gui/record_dialog.hpp"
 #include "gui/text.hpp"
 #include "gui/theme.hpp"
+#include "gui/widgets/facet_picker.hpp"
 #include "gui/widgets/table_card.hpp"
-#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 namespace {
 
 std::string to_path(const QString& name) { return QFile::encodeName(name).toStdString(); }
 
-QString file_name(const std::string& path) { return QFileInfo(to_qt(path)).fileName(); }
-
 QString first_warning(const Document& document) {
-  const auto& warnings = document.profile().trace.warnings;
-  return warnings.empty() ? ""
-                          : to_qt(warnings.front()).section('\n', 0, 0) +
-                                (warnings.size() > 1 ? " The summary lists more." : "");
+  const Trace& trace = document.profile().trace;
+  QStringList warnings;
+  if (const int64_t status = trace.facts.exit_status.only().value_or(0); status != 0)
+    warnings << QString("The recorded program exited with status %1, so its run may be incomplete.")
+                    .arg(status);
+  for (const std::string& warning : trace.warnings) warnings << to_qt(warning).section('\n', 0, 0);
+  return warnings.isEmpty()
+             ? ""
+             : warnings.front() + (warnings.size() > 1 ? " The summary lists more." : "");
 }
 
-/// A search that finds each of the names.
-QString any_of(const std::vector<std::string>& names) { return to_qt(join(names, "|")); }
-
 /// One file to look at, or before and after.
-Files one_or_two(const QStringList& names) {
+Files one_or_two(const QStringList& chosen) {
+  const QStringList names = before_then_after(chosen);
   return names.size() == 2 ? Files{{to_path(names[0])}, {to_path(names[1])}}
                            : Files{{}, {to_path(names[0])}};
 }
@@ -77,22 +75,27 @@ void MainWindow::open(const Files& files) {
   load([files](JobState& state) { return load_document(files, state); });
 }
 
-void MainWindow::select(const Selection& selection) {
+void MainWindow::narrow(const std::function<void(Narrowing&)>& change) {
   if (!view_) return;
-  selecting_->start([this, document = view_->document, selection](JobState& state) {
-    return [this, view = make_view(document, selection, state)] { show_view(view); };
+  change(narrowing_);
+  selecting_->start([this, document = view_->document, narrowing = narrowing_](JobState& state) {
+    return [this, view = make_view(document, narrowing, state)] { show_view(view); };
   });
+}
+
+void MainWindow::clear_range() {
+  narrow([](Narrowing& narrowing) { narrowing.time.reset(), narrowing.step.reset(); });
 }
 
 void MainWindow::load(const std::function<std::shared_ptr<const Document>(JobState&)>& source) {
   problem_.clear();
-  loading_->start(
-      [this, source, selection = Selection{.steady_only = steady_->isChecked()}](JobState& state) {
-        return [this, view = make_view(source(state), selection, state)] {
-          show_document(*view->document);
-          show_view(view);
-        };
-      });
+  loading_->start([this, source, narrowing = Narrowing{steady_->isChecked()}](JobState& state) {
+    return [this, view = make_view(source(state), narrowing, state)] {
+      show_document(*view->document);
+      show_view(view);
+      static_cast<Page*>(tabs_->currentWidget())->take_focus();
+    };
+  });
 }
 
 void MainWindow::cancel() {
@@ -111,15 +114,16 @@ void MainWindow::show_document(const Document& document) {
     for (TableCard* table : findChildren<TableCard*>()) table->search({});
   }
   const bool starts_comparing =
-      !document.before.empty() && (!view_ || view_->document->before.empty());
+      !document.before.empty() && (!view_ || view_->document->before.empty() || document.tuning);
   stack_->setCurrentWidget(tabs_);
+  if ((shows_measurement_ = document.tuning.has_value()))
+    findChild<ResultsPage*>()->show_result(document.tuning, to_qt(document.files.tuning));
+  if (document.tuning && !has_chosen_page_) tabs_->setCurrentWidget(page("results"));
   if (starts_comparing && !has_chosen_page_) tabs_->setCurrentWidget(page("compare"));
   has_chosen_page_ = false;
   for (QAction* action : needing_a_file_ + needing_a_trace_) action->setEnabled(true);
-  const QString shown = file_name(document.files.after.front());
-  setWindowTitle(
-      (document.before.empty() ? shown : file_name(document.files.before.front()) + " → " + shown) +
-      " — opscope");
+  setWindowTitle(document.title() + " — opscope");
+  run_again_->setVisible(recorder_->has_command());
   steady_->setEnabled(document.profile().steps.steady_count() > 0);
   show_notice(first_warning(document));
   remember(document.files);
@@ -129,17 +133,24 @@ void MainWindow::show_view(std::shared_ptr<const View> view) {
   view_ = std::move(view);
   for (const QString& name : page_names()) page(name)->show_view(view_);
   const Document& document = *view_->document;
+  narrowing_ = view_->narrowing;
   showing_->setText(QString("%1%2: %3")
-                        .arg(document.before.empty() ? "" : "All pages but Compare show ",
-                             file_name(document.files.after.front()),
-                             to_qt(view_->selection.describe())));
-  if (steady_->isEnabled()) steady_->setChecked(view_->selection.steady_only);
-  clear_range_->setVisible(view_->selection.time.has_value());
+                        .arg(document.before.empty() ? "" : "Pages of one run show ",
+                             document.run_name(), to_qt(view_->selection.describe())));
+  if (steady_->isEnabled()) steady_->setChecked(narrowing_.steady_only);
+  clear_range_->setVisible(narrowing_.time || narrowing_.step);
+  facets_->show_view(*view_);
 }
 
 void MainWindow::show_notice(const QString& text) {
   notice_->setText("⚠ " + text);
-  notice_->setVisible(!text.isEmpty());
+  banner_->setVisible(!text.isEmpty());
+  show_output_->hide();
+}
+
+void MainWindow::show_failure(const QString& message) {
+  show_notice(view_ ? message + "\nThe pages still show " + view_->document->title() + "."
+                    : message);
 }
 
 Page* MainWindow::page(const QString& name) const {
@@ -149,24 +160,7 @@ Page* MainWindow::page(const QString& name) const {
 void MainWindow::show_page(const QString& name) {
   has_chosen_page_ = !view_;
   tabs_->setCurrentWidget(page(name));
-  page(name)->setFocus();
-}
-
-void MainWindow::show_finding(const FindingRows& rows) {
-  if (view_->selection.time) select({.steady_only = steady_->isChecked()});
-  if (const auto* conversions = std::get_if<ConversionRows>(&rows)) {
-    findChild<LayoutsPage*>()->search(conversions->cause ? to_qt(to_string(*conversions->cause))
-                                                         : "");
-    show_page("layouts");
-  } else if (const auto* misses = std::get_if<MissRows>(&rows)) {
-    findChild<CachePage*>()->search(misses->reason ? to_qt(to_string(*misses->reason)) : "");
-    show_page("cache");
-  } else {
-    const auto& [key, names] = std::get<ReportRows>(rows);
-    findChild<OpsPage*>()->show_grouping(
-        key.value_or(default_group_key(view_->document->profile())), any_of(names));
-    show_page("ops");
-  }
+  page(name)->take_focus();
 }
 
 void MainWindow::use_theme(bool dark) {
@@ -206,12 +200,19 @@ void MainWindow::choose_files(bool to_compare) {
   open(files);
 }
 
-void MainWindow::record() {
-  auto* dialog = new RecordDialog(this);
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  connect(dialog, &RecordDialog::recorded, this,
-          [this](const QString& path) { open(one_or_two({path})); });
-  dialog->open();
+void MainWindow::record(RecordDialog::Purpose purpose) {
+  recorder_->offer(purpose, view_ != nullptr);
+}
+
+void MainWindow::run_again() {
+  record(RecordDialog::Purpose::Compare);
+  if (recorder_->has_command()) recorder_->start(RecordDialog::Purpose::Compare);
+}
+
+void MainWindow::open_run(const QString& path, RecordDialog::Purpose purpose) {
+  if (purpose != RecordDialog::Purpose::Compare) return open({{}, {to_path(path)}});
+  open({view_->document->files.after, {to_path(path)}});
+  show_page("compare");
 }
 
 void MainWindow::remember(const Files& files) {

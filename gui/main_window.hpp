@@ -2,7 +2,8 @@
 
 #include <QMainWindow>
 
-#include "gui/document.hpp"
+#include "gui/link.hpp"
+#include "gui/record_dialog.hpp"
 
 class QCheckBox;
 class QLabel;
@@ -14,6 +15,7 @@ class QTabWidget;
 
 namespace opscope::gui {
 
+class FacetPicker;
 class Page;
 
 class MainWindow : public QMainWindow {
@@ -21,7 +23,8 @@ class MainWindow : public QMainWindow {
 
  public:
   static QStringList page_names() {
-    return {"summary", "ops", "layouts", "cache", "timeline", "compare", "results"};
+    return {"summary", "ops",     "layouts", "cache",    "timeline",
+            "compare", "results", "flame",   "resources"};
   }
 
   /// Without `settings` nothing is remembered.
@@ -37,23 +40,30 @@ class MainWindow : public QMainWindow {
   QString problem() const { return problem_; }
 
  private:
+  void build_notice();
   void build_pages();
   void build_menus();
   void build_status_bar();
   QWidget* welcome();
 
   void choose_files(bool to_compare);
-  void record();
+  void record(RecordDialog::Purpose purpose);
+  void run_again();
+  void open_run(const QString& path, RecordDialog::Purpose purpose);
   void measure_scenarios();
   void load_result(const std::function<Result(JobState&)>& source, const std::string& path,
                    bool is_measured);
   void load(const std::function<std::shared_ptr<const Document>(JobState&)>& source);
-  void select(const Selection& selection);
+  /// Changes what was last asked for, which may not be on the screen yet.
+  void narrow(const std::function<void(Narrowing&)>& change);
+  void clear_range();
   void show_view(std::shared_ptr<const View> view);
   void show_document(const Document& document);
   void cancel();
-  void show_finding(const FindingRows& rows);
+  void follow(const Link& link);
+  void show_rows(const FindingRows& rows);
   void show_notice(const QString& text);
+  void show_failure(const QString& message);
   void remember(const Files& files);
   void update_progress();
 
@@ -65,8 +75,9 @@ class MainWindow : public QMainWindow {
   /// Apart, so that a click on the open trace stops neither a load nor a measurement.
   Job *loading_, *selecting_, *measuring_;
   std::shared_ptr<const View> view_;
+  Narrowing narrowing_;
   QString problem_;
-  bool shows_measurement_ = false;  ///< of the open trace, on the results page
+  bool shows_measurement_ = false;  ///< or the tuning of the open trace, on the results page
   bool has_chosen_page_ = false;    ///< before the first file was open
   QStackedWidget* stack_;
   QTabWidget* tabs_;
@@ -74,6 +85,10 @@ class MainWindow : public QMainWindow {
   QCheckBox* steady_;
   QPushButton *clear_range_, *cancel_;
   QProgressBar* progress_;
+  FacetPicker* facets_;
+  RecordDialog* recorder_;
+  QWidget* banner_ = nullptr;
+  QPushButton *show_output_ = nullptr, *run_again_ = nullptr;
   QAction* dark_ = nullptr;
   QList<QAction*> needing_a_file_, needing_a_trace_;
 };

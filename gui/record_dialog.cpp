@@ -6,30 +6,98 @@
 #include <QComboBox>
 #include <QCoreApplication>
 #include <QDateTime>
-#include <QDialogButtonBox>
 #include <QDir>
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QPlainTextEdit>
 #include <QProcess>
+#include <QProgressBar>
 #include <QPushButton>
+#include <QSettings>
+#include <QSpinBox>
 #include <QTabWidget>
+#include <QTimer>
 #include <csignal>
 
-namespace opscope::gui {
+#include "gui/text.hpp"
+#include "gui/widgets/focus_ring.hpp"
+#include "profiler/table/tuning_folder.hpp"
+#include "traces/importers/load.hpp"
+#include "traces/support/error.hpp"
 
-RecordDialog::RecordDialog(QWidget* parent)
+namespace opscope::gui {
+namespace {
+
+QString own_program() { return QCoreApplication::applicationDirPath() + "/opscope"; }
+
+bool holds_events(const QString& path) {
+  // A trace without events is far smaller, and a larger one would be slow to read here.
+  constexpr qint64 kSurelyFilled = 1 << 20;
+  try {
+    return QFileInfo(path).size() > kSurelyFilled ||
+           load_trace(QFile::encodeName(path).toStdString()).events.size() > 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+RecordDialog::RecordDialog(QWidget* parent, QSettings* settings)
     : QDialog(parent),
+      settings_(settings),
       tabs_(new QTabWidget),
       command_(new QLineEdit),
       folder_(new QLineEdit(QDir::currentPath())),
       layers_(new QCheckBox("Record PyTorch's module &paths")),
+      shapes_(new QCheckBox("Record each op's &inputs and source line")),
       model_(new QComboBox),
       preset_(new QComboBox),
+      budget_(new QSpinBox),
       log_(new QPlainTextEdit),
+      status_(plain_label({}, true)),
+      progress_(new QProgressBar),
       process_(new QProcess(this)) {
-  setWindowTitle("Record");
-  resize(680, 440);
+  build();
+  new FocusRing(this);
+  if (settings != nullptr) {
+    tabs_->setCurrentIndex(settings->value("record/tab").toInt());
+    command_->setText(settings->value("record/command").toString());
+    model_->setCurrentText(settings->value("record/model", model_->currentText()).toString());
+    preset_->setCurrentText(settings->value("record/preset").toString());
+    layers_->setChecked(settings->value("record/layers").toBool());
+    shapes_->setChecked(settings->value("record/shapes").toBool());
+    if (const QString folder = settings->value("record/folder").toString();
+        QFileInfo(folder).isDir())
+      folder_->setText(folder);
+  }
+  process_->setProcessChannelMode(QProcess::MergedChannels);
+  process_->setStandardInputFile(QProcess::nullDevice());
+  // A group of its own, so that stopping it reaches all that a shell command starts.
+  process_->setChildProcessModifier([] { setpgid(0, 0); });
+  connect(process_, &QProcess::readyRead, this, [this] {
+    log_->moveCursor(QTextCursor::End);
+    log_->insertPlainText(QString::fromLocal8Bit(process_->readAll()));
+  });
+  connect(process_, &QProcess::finished, this, [this](int code, QProcess::ExitStatus status) {
+    // For a crash, the code is the signal. A shell adds 128 to that.
+    finish(status == QProcess::NormalExit ? code : 128 + code);
+  });
+  connect(process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
+    if (error == QProcess::FailedToStart)
+      fail(QString("Cannot start %1 in %2: %3.")
+               .arg(process_->program(), folder_->text(), process_->errorString()));
+  });
+  connect(process_, &QProcess::stateChanged, this, &RecordDialog::enable_buttons);
+  auto* timer = new QTimer(this);
+  connect(timer, &QTimer::timeout, this, &RecordDialog::show_progress);
+  timer->start(250);
+  enable_buttons();
+}
+
+void RecordDialog::build() {
+  setWindowTitle("Record or tune");
+  resize(760, 520);
   const auto add_tab = [this](const QString& name) {
     auto* tab = new QWidget;
     tabs_->addTab(tab, name);
@@ -37,9 +105,10 @@ RecordDialog::RecordDialog(QWidget* parent)
   };
   command_->setObjectName("command");
   command_->setPlaceholderText("python infer.py");
-  QFormLayout* program = add_tab("A p&rogram");
+  QFormLayout* program = add_tab("A pro&gram");
   program->addRow("Co&mmand:", command_);
   program->addRow("", layers_);
+  program->addRow("", shapes_);
   model_->setEditable(true);
   model_->addItems({"resnet50", "mobilenet_v1", "mobilenet_v2", "generator", "mnist"});
   preset_->addItems({"eager", "tuned"});
@@ -47,68 +116,155 @@ RecordDialog::RecordDialog(QWidget* parent)
   model->addRow("Model or O&NNX file:", model_);
   model->addRow("Pr&eset:", preset_);
   folder_->setObjectName("folder");
+  budget_->setRange(1, 24 * 3600);
+  budget_->setValue(300);
+  budget_->setSuffix(" s");
   log_->setReadOnly(true);
+  log_->setTabChangesFocus(true);
   log_->setMaximumBlockCount(5000);
+  log_->setFont(QFont("DejaVu Sans Mono"));
   log_->setPlaceholderText(
       "The program's output appears here. The trace is saved in the folder above.");
-  auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
-  start_ = buttons->addButton("&Start", QDialogButtonBox::AcceptRole);
-  start_->setObjectName("start");
+  status_->setObjectName("status");
+  progress_->setTextVisible(false);
+  auto* buttons = new QHBoxLayout;
+  const auto add_button = [&](const QString& text, const char* name, const auto& action) {
+    auto* button = new QPushButton(text);
+    button->setObjectName(name);
+    connect(button, &QPushButton::clicked, this, action);
+    buttons->addWidget(button);
+    return button;
+  };
+  open_partial_ = add_button("&Open what was recorded", "open_partial", [this] {
+    accept();
+    emit finished_run(output_, Purpose::Record);
+  });
+  buttons->addStretch(1);
+  starts_ = {add_button("&Record", "start", [this] { start(Purpose::Record); }),
+             add_button("Record and &compare", "compare", [this] { start(Purpose::Compare); }),
+             add_button("&Tune", "tune", [this] { start(Purpose::Tune); })};
+  starts_[1]->setToolTip("Compare the new run with the trace that is open");
+  starts_[2]->setToolTip("Run it many times to try remedies, and compare it with those that help");
+  close_ = add_button("Close", "close", [this] { reject(); });
   auto* layout = new QFormLayout(this);
   tabs_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
   layout->addRow(tabs_);
   layout->addRow("Run in &folder:", folder_);
-  layout->addRow(log_);
+  layout->addRow("Tune for &up to:", budget_);
+  for (QWidget* part : std::initializer_list<QWidget*>{log_, progress_, status_})
+    layout->addRow(part);
   layout->addRow(buttons);
-  command_->setFocus();
-
-  process_->setProcessChannelMode(QProcess::MergedChannels);
-  process_->setStandardInputFile(QProcess::nullDevice());
-  // A group of its own, so that stopping it reaches all that a shell command starts.
-  process_->setChildProcessModifier([] { setpgid(0, 0); });
-  connect(buttons, &QDialogButtonBox::accepted, this, &RecordDialog::start);
-  connect(buttons, &QDialogButtonBox::rejected, this, &RecordDialog::reject);
-  connect(process_, &QProcess::readyRead, this, [this] {
-    log_->moveCursor(QTextCursor::End);
-    log_->insertPlainText(QString::fromLocal8Bit(process_->readAll()));
-  });
-  connect(process_, &QProcess::finished, this, [this](int code, QProcess::ExitStatus status) {
-    finish(code == 0 && status == QProcess::NormalExit);
-  });
-  connect(process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
-    if (error != QProcess::FailedToStart) return;
-    log_->appendPlainText(QString("Cannot start %1 in %2: %3")
-                              .arg(process_->program(), folder_->text(), process_->errorString()));
-    finish(false);
-  });
+  open_partial_->hide();
 }
 
-void RecordDialog::start() {
-  if (process_->state() != QProcess::NotRunning) return reject();
+void RecordDialog::enable_buttons() {
+  const bool is_idle = process_->state() == QProcess::NotRunning;
+  for (QPushButton* button : starts_) button->setEnabled(is_idle);
+  starts_[static_cast<size_t>(Purpose::Compare)]->setEnabled(is_idle && has_open_trace_);
+  close_->setText(is_idle ? "Close" : "&Stop");
+  progress_->setVisible(!is_idle);
+}
+
+void RecordDialog::offer(Purpose purpose, bool has_open_trace) {
+  has_open_trace_ = has_open_trace;
+  enable_buttons();
+  open();
+  (tabs_->currentIndex() == 0 ? static_cast<QWidget*>(command_) : model_)->setFocus();
+  starts_[static_cast<size_t>(purpose)]->setDefault(true);
+}
+
+bool RecordDialog::has_command() const {
+  return !(tabs_->currentIndex() == 0 ? command_->text() : model_->currentText())
+              .trimmed()
+              .isEmpty();
+}
+
+QStringList RecordDialog::command_words() const {
   const bool is_model = tabs_->currentIndex() == 1;
-  if (!is_model && command_->text().trimmed().isEmpty())
-    return log_->setPlainText("Type the command to record.");
-  const QString name = is_model ? QFileInfo(model_->currentText()).completeBaseName() : "recording";
-  trace_ =
+  const QStringList program =
+      is_model ? QStringList{"--preset", preset_->currentText(), "--", model_->currentText()}
+               : QStringList{"--", "/bin/sh", "-c", command_->text()};
+  if (purpose_ == Purpose::Tune) {
+    return QStringList{"tune", "-o", output_, "--budget", QString::number(budget_->value())} +
+           (is_model ? QStringList{"--", own_program(), "run"} : QStringList()) + program;
+  }
+  QStringList words{is_model ? "run" : "record", "-o", output_};
+  if (!is_model && layers_->isChecked()) words << "--layers";
+  if (!is_model && shapes_->isChecked()) words << "--shapes" << "--source";
+  return words + program;
+}
+
+void RecordDialog::remember() const {
+  if (settings_ == nullptr) return;
+  settings_->setValue("record/tab", tabs_->currentIndex());
+  settings_->setValue("record/command", command_->text());
+  settings_->setValue("record/model", model_->currentText());
+  settings_->setValue("record/preset", preset_->currentText());
+  settings_->setValue("record/layers", layers_->isChecked());
+  settings_->setValue("record/shapes", shapes_->isChecked());
+  settings_->setValue("record/folder", QDir(folder_->text()).absolutePath());
+}
+
+void RecordDialog::start(Purpose purpose) {
+  if (process_->state() != QProcess::NotRunning) return;
+  if (!has_command()) return status_->setText("Type the command to run.");
+  if (!QFileInfo(folder_->text()).isDir())
+    return status_->setText("There is no folder " + folder_->text());
+  remember();
+  purpose_ = purpose;
+  const bool tunes = purpose == Purpose::Tune;
+  const QString name = tunes ? "tuned"
+                       : tabs_->currentIndex() == 1
+                           ? QFileInfo(model_->currentText()).completeBaseName()
+                           : "recording";
+  output_ =
       QDir(folder_->text())
           .absoluteFilePath(name + QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss-zzz") +
-                            ".opscope");
-  QStringList words{is_model ? "run" : "record", "-o", trace_};
-  if (!is_model && layers_->isChecked()) words << "--layers";
-  words << (is_model ? QStringList{"--preset", preset_->currentText(), "--", model_->currentText()}
-                     : QStringList{"--", "/bin/sh", "-c", command_->text()});
+                            (tunes ? ".json" : ".opscope"));
   log_->clear();
+  open_partial_->hide();
   was_asked_to_stop_ = false;
-  start_->setText("&Stop");
+  progress_->setRange(0, tunes ? budget_->value() : 0);
+  running_.start();
   process_->setWorkingDirectory(folder_->text());
-  process_->start(QCoreApplication::applicationDirPath() + "/opscope", words);
+  process_->start(own_program(), command_words());
+  close_->setFocus();
+  show_progress();
 }
 
-void RecordDialog::finish(bool succeeded) {
-  start_->setText("&Start");
-  if (QFile::exists(trace_)) emit recorded(trace_);
-  // After a failure the output stays in view.
-  if (succeeded) accept();
+void RecordDialog::show_progress() {
+  if (process_->state() == QProcess::NotRunning) return;
+  const auto seconds = static_cast<int>(running_.elapsed() / 1000);
+  progress_->setValue(std::min(seconds, progress_->maximum()));
+  status_->setText(
+      purpose_ == Purpose::Tune
+          ? QString("Tuning: %1 s of up to %2 s").arg(seconds).arg(progress_->maximum())
+          : QString("Recording: %1 s").arg(seconds));
+}
+
+void RecordDialog::finish(int status) {
+  const bool tunes = purpose_ == Purpose::Tune;
+  const std::string folder = tuning_folder(QFile::encodeName(output_).toStdString());
+  const bool has_result = tunes
+                              ? QFile::exists(QFile::decodeName(tuning_result_file(folder).c_str()))
+                              : holds_events(output_);
+  if (has_result && (status == 0 || was_asked_to_stop_)) {
+    status_->clear();
+    accept();
+    return emit finished_run(tunes ? QFile::decodeName(folder.c_str()) : output_, purpose_);
+  }
+  if (!has_result && !tunes) QFile::remove(output_);
+  open_partial_->setVisible(has_result && !tunes);
+  const QString ending =
+      was_asked_to_stop_ ? "was stopped" : QString("exited with status %1").arg(status);
+  fail(tunes ? "Tuning " + ending + "."
+             : "The command " + ending + (has_result ? "." : ", and nothing was recorded."));
+}
+
+void RecordDialog::fail(const QString& reason) {
+  status_->setText(reason);
+  command_->setFocus();
+  emit failed(reason);
 }
 
 void RecordDialog::reject() {

@@ -1,42 +1,70 @@
 #pragma once
 
 #include <QDialog>
+#include <QElapsedTimer>
+#include <array>
 
 class QCheckBox;
 class QComboBox;
+class QLabel;
 class QLineEdit;
 class QPlainTextEdit;
 class QProcess;
+class QProgressBar;
 class QPushButton;
+class QSettings;
+class QSpinBox;
 class QTabWidget;
 
 namespace opscope::gui {
 
-/// Runs `opscope record` or `opscope run`, and shows what it prints.
+/// Runs `opscope record`, `run` or `tune`, and shows what it prints.
 class RecordDialog : public QDialog {
   Q_OBJECT
 
  public:
-  explicit RecordDialog(QWidget* parent);
+  enum class Purpose : uint8_t { Record, Compare, Tune };
+
+  /// Without `settings` the command is remembered only as long as the dialog lives.
+  RecordDialog(QWidget* parent, QSettings* settings);
+
+  /// Shows it, with Enter set to do this.
+  void offer(Purpose purpose, bool has_open_trace);
+  void start(Purpose purpose);
+  bool has_command() const;
   /// Stops a run first; what it had recorded is kept.
   void reject() override;
 
  signals:
-  void recorded(const QString& path);
+  /// The path of a trace, or of a tuning's folder.
+  void finished_run(const QString& path, opscope::gui::RecordDialog::Purpose purpose);
+  void failed(const QString& message);
 
  private:
-  void start();
-  void finish(bool succeeded);
+  void build();
+  QStringList command_words() const;
+  void remember() const;
+  void show_progress();
+  void finish(int status);
+  void fail(const QString& reason);
+  void enable_buttons();
 
+  QSettings* settings_;
   QTabWidget* tabs_;
   QLineEdit *command_, *folder_;
-  QCheckBox* layers_;
+  QCheckBox *layers_, *shapes_;
   QComboBox *model_, *preset_;
+  QSpinBox* budget_;
   QPlainTextEdit* log_;
-  QPushButton* start_;
+  QLabel* status_;
+  QProgressBar* progress_;
+  std::array<QPushButton*, 3> starts_{};  ///< by Purpose
+  QPushButton *open_partial_ = nullptr, *close_ = nullptr;
   QProcess* process_;
-  QString trace_;
-  bool was_asked_to_stop_ = false;
+  QElapsedTimer running_;
+  Purpose purpose_ = Purpose::Record;
+  QString output_;  ///< the trace, or the file of remedies
+  bool has_open_trace_ = false, was_asked_to_stop_ = false;
 };
 
 }  // namespace opscope::gui

@@ -70,6 +70,11 @@ const Row& ResultModel::row_at(const QModelIndex& index) const {
   return levels_[node(index).level].table.rows[node(index).row];
 }
 
+Value ResultModel::value_at(const QModelIndex& index, std::string_view key) const {
+  const auto column = levels_[node(index).level].table.find(key);
+  return column ? row_at(index)[*column] : Value();
+}
+
 std::vector<std::string> ResultModel::names_at(const QModelIndex& index) const {
   return names_of(node(index).level, node(index).row);
 }
@@ -120,6 +125,10 @@ QVariant ResultModel::headerData(int section, Qt::Orientation orientation, int r
   if (orientation != Qt::Horizontal || section < 0 || section >= columnCount()) return {};
   const Column& column = shown_[static_cast<size_t>(section)].column;
   if (role == Qt::TextAlignmentRole) return alignment_of(column.unit);
+  if (role == Qt::InitialSortOrderRole)
+    return column.unit == Unit::Text ? Qt::AscendingOrder : Qt::DescendingOrder;
+  if (role == Qt::ToolTipRole && section < 9)
+    return QString("Click, or press %1 in the table, to sort").arg(section + 1);
   const bool needs_unit = (column.unit == Unit::Milliseconds || column.unit == Unit::Change) &&
                           !column.title.ends_with(')');
   const char* indent = section > 0 && column.unit == Unit::Text ? "  " : "";

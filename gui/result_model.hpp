@@ -26,6 +26,10 @@ class ResultModel : public QAbstractItemModel {
                   const std::map<std::string, std::string>& also_shown = {});
   const Table& table() const { return levels_.front().table; }
   const Row& row_at(const QModelIndex& index) const;
+  /// Unknown if its table has no such column.
+  Value value_at(const QModelIndex& index, std::string_view key) const;
+  /// Its place in its own table.
+  size_t table_row(const QModelIndex& index) const { return node(index).row; }
   std::vector<std::string> names_at(const QModelIndex& index) const;
 
   QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;

@@ -1,5 +1,7 @@
 #include "gui/text.hpp"
 
+#include <QFileInfo>
+
 #include "traces/support/text.hpp"
 
 namespace opscope::gui {
@@ -10,6 +12,8 @@ QString to_qt(std::string_view text) {
     lines << QString::fromStdString(printable(line));
   return lines.join('\n');
 }
+
+QString file_name(const std::string& path) { return QFileInfo(to_qt(path)).fileName(); }
 
 QString as_html(const QString& plain) {
   return "<span>" + plain.toHtmlEscaped().replace('\n', "<br>") + "</span>";

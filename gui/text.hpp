@@ -10,6 +10,7 @@ namespace opscope::gui {
 
 /// Keeps line breaks, and spells out other control characters.
 QString to_qt(std::string_view text);
+QString file_name(const std::string& path);
 /// For the places that always take HTML.
 QString as_html(const QString& plain);
 QLabel* plain_label(const QString& text = {}, bool bold = false);

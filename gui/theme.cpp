@@ -26,6 +26,7 @@ void set_dark_theme(bool dark) {
   palette.setColor(QPalette::PlaceholderText, dark ? QColor(0xA0A5AD) : QColor(0x676C75));
   palette.setColor(QPalette::Highlight, dark ? QColor(0x35506B) : QColor(0xCFE3F7));
   palette.setColor(QPalette::HighlightedText, text);
+  palette.setColor(QPalette::Link, dark ? QColor(0x7CC6F0) : QColor(0x0063A0));
   QApplication::setPalette(palette);
   QToolTip::setPalette(palette);
   // Fusion outlines these in a shade of the window's colour, which is lost on a dark window.

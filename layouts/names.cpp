@@ -55,4 +55,24 @@ std::pair<std::string, std::string> shown_names(const Trace& trace, const Conver
           shown_name(reorder.destination(), reorder.source(), naming)};
 }
 
+std::vector<Naming> namings_by_descriptor(const Trace& trace, const Conversions& conversions) {
+  std::vector<Naming> namings;
+  for (const Descriptor& d : trace.descriptors)
+    namings.push_back(d.is_reorder ? Naming::Letters : Naming::Activation);
+  std::vector<bool> is_named(namings.size());
+  for (const Conversion& conversion : conversions.all) {
+    if (conversion.role == Role::Unknown) continue;
+    const uint32_t id = trace.events.subject[conversion.event];
+    const Naming naming = naming_of(trace, conversion);
+    namings[id] = !is_named[id] || namings[id] == naming ? naming : Naming::Letters;
+    is_named[id] = true;
+  }
+  return namings;
+}
+
+std::string familiar_name(const Descriptor& primitive, const TensorDesc& tensor, Naming naming) {
+  const bool is_weights = tensor.name.find("wei") != std::string::npos;
+  return familiar_name(tensor.layout(), is_weights ? weights_naming(primitive) : naming);
+}
+
 }  // namespace opscope

@@ -16,4 +16,10 @@ std::string shown_name(const TensorDesc* tensor, const TensorDesc* other, Naming
 /// Of a conversion's input and output.
 std::pair<std::string, std::string> shown_names(const Trace& trace, const Conversion& conversion);
 
+/// By descriptor: how its tensors other than weights are named. A reorder alone does not tell
+/// weights from activations, so it is named as its conversions are, where they agree.
+std::vector<Naming> namings_by_descriptor(const Trace& trace, const Conversions& conversions);
+/// Of one of a primitive's tensors, given the primitive's entry in that list.
+std::string familiar_name(const Descriptor& primitive, const TensorDesc& tensor, Naming naming);
+
 }  // namespace opscope

@@ -1,4 +1,5 @@
 add_subdirectory(capture)
+add_subdirectory(python)
 
 opscope_layer(opscope_table profiler/table USES opscope_model
   PRIVATE simdjson::simdjson nlohmann_json::nlohmann_json)
@@ -8,7 +9,13 @@ opscope_layer(opscope_remedies profiler/remedies USES opscope_model)
 opscope_layer(opscope_messages profiler/messages
   USES opscope_layouts PRIVATE nlohmann_json::nlohmann_json)
 opscope_layer(opscope_present profiler/present
-  USES opscope_messages opscope_analysis opscope_remedies opscope_table)
+  USES opscope_messages opscope_analysis opscope_remedies opscope_table
+  PRIVATE nlohmann_json::nlohmann_json)
+set(page ${CMAKE_CURRENT_SOURCE_DIR}/present/html)
+opscope_embed_text(${CMAKE_CURRENT_BINARY_DIR}/embedded/page_files.hpp
+  kPageStyle ${page}/page.css kElementsScript ${page}/elements.js kTablesScript ${page}/tables.js
+  kTimelineScript ${page}/timeline.js kPageScript ${page}/page.js)
+target_include_directories(opscope_present SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 opscope_layer(opscope_launch profiler/launch
   USES opscope_analysis opscope_messages opscope_remedies PRIVATE nlohmann_json::nlohmann_json)
 

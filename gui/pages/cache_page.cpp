@@ -19,6 +19,7 @@ CachePage::CachePage()
       {{new ChartCard("Hits and misses over time", history_), 1},
        {new ChartCard("Misses predicted for the whole run, by capacity", capacities_), 1}});
   set_parts({{summary_, 0}, {split_between(Qt::Vertical, {{charts, 1}, {misses_, 1}}), 1}});
+  set_main_part(misses_);
 }
 
 void CachePage::search(const QString& text) { misses_->search(text); }

@@ -19,12 +19,6 @@ namespace {
 constexpr size_t kChartedRows = 6;
 constexpr qsizetype kShownWarnings = 3;
 
-Runs runs_of(const std::vector<std::shared_ptr<const Profile>>& side) {
-  Runs runs;
-  for (const auto& profile : side) runs.push_back(profile.get());
-  return runs;
-}
-
 void draw_waterfall(Plot& plot, const Comparison& comparison, const QString& unit) {
   QStringList names;
   std::vector<Plot::Series> series{{"", Ink::Range, {}, true},
@@ -32,28 +26,24 @@ void draw_waterfall(Plot& plot, const Comparison& comparison, const QString& uni
                                    {"", Ink::After},
                                    {"time saved", Ink::Faster},
                                    {"time lost", Ink::Slower}};
-  const auto add = [&](const QString& name, double from, size_t which, double length) {
-    names << name;
-    for (size_t i = 0; i < series.size(); ++i)
-      series[i].values.push_back(i == 0 ? from : i == which ? length : 0);
-  };
-  double level = comparison.total.before_ms;
-  add("Total before", 0, 1, level);
-  double lowest = level, highest = level;
-  for (const ComparedRow& row : comparison.rows) {
-    const double delta = row.judgement.after_ms - row.judgement.before_ms;
-    add(to_qt(join(row.names, " / ")), std::max(std::min(level, level + delta), 0.0),
-        delta < 0 ? 3 : 4, std::abs(delta));
-    level += delta;
-    lowest = std::min(lowest, level);
-    highest = std::max(highest, level);
+  const Waterfall way = waterfall(comparison);
+  for (const Waterfall::Bar& bar : way.bars) {
+    names << to_qt(present::bar_name(bar));
+    series[0].values.push_back(bar.from_ms);
+    for (size_t i = 1; i < series.size(); ++i)
+      series[i].values.push_back(i - 1 == static_cast<size_t>(bar.kind) ? bar.length_ms : 0);
   }
-  add("Total after", 0, 2, comparison.total.after_ms);
-  // Small changes to a large total would not show on an axis from 0.
-  const double span = highest - lowest;
-  const bool is_cut = span > 0 && span < highest / 5;
-  plot.show_bars(names, series, is_cut ? unit + " (not from 0)" : unit, true,
-                 is_cut ? lowest - span / 2 : 0);
+  plot.show_bars(names, series, way.axis_start_ms > 0 ? unit + " (not from 0)" : unit, true,
+                 way.axis_start_ms);
+}
+
+QString kept_remedies(const Result& tuning) {
+  QStringList names;
+  for (const Section& section : tuning.sections) {
+    for (size_t row = 0; section.table.find("remedy") && row < section.table.rows.size(); ++row)
+      names << cell_text(section.table, row, "remedy");
+  }
+  return names.join(", ");
 }
 
 }  // namespace
@@ -93,6 +83,7 @@ ComparePage::ComparePage()
                                      {new ChartCard("From before to after", waterfall_), 6},
                                      {distributions_card_, 5}});
   set_parts({{top, 0}, {facts_, 0}, {split_between(Qt::Vertical, {{charts, 6}, {table_, 5}}), 1}});
+  set_main_part(table_);
   connect(swap, &QPushButton::clicked, this, &ComparePage::swap_asked);
   connect(grouping_, &QComboBox::currentIndexChanged, this, &ComparePage::recompare);
   connect(table_, &TableCard::row_chosen, this, &ComparePage::show_row);
@@ -114,6 +105,8 @@ std::string ComparePage::fill() {
   comparison_ ? draw_comparison() : recompare();
   return {};
 }
+
+QString ComparePage::caption() const { return view().document->title(); }
 
 void ComparePage::recompare() {
   details_job_->cancel();
@@ -143,7 +136,11 @@ void ComparePage::draw_comparison() {
   present::Remarks remarks = present::sides_remarks(result);
   present::append(remarks, present::overhead_remarks(result));
   remarks.emplace_back("Times", present::describe_basis(result));
-  QStringList facts{remarks_text(remarks)};
+  const Document& document = *comparison_->document;
+  QStringList facts{"Files: " + document.title(), remarks_text(remarks)};
+  if (document.tuning)
+    facts.prepend("Tune kept: " + kept_remedies(*document.tuning) +
+                  ". The Results page has the fixes.");
   QStringList warnings;
   for (const std::string& warning : present::comparison_warnings(result))
     warnings << "⚠ " + to_qt(warning);

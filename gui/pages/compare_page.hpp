@@ -21,6 +21,7 @@ class ComparePage : public Page {
   struct Compared;
 
   std::string fill() override;
+  QString caption() const override;
   void recompare();
   void draw_comparison();
   void show_row(const std::vector<std::string>& names);

@@ -6,6 +6,7 @@
 #include "gui/text.hpp"
 #include "gui/widgets/flow_view.hpp"
 #include "gui/widgets/heat_map.hpp"
+#include "gui/widgets/link_list.hpp"
 #include "gui/widgets/table_card.hpp"
 #include "profiler/present/layouts.hpp"
 
@@ -16,16 +17,47 @@ LayoutsPage::LayoutsPage()
       heat_map_(new HeatMap),
       flow_(new FlowView),
       flow_card_(new ChartCard("One step", flow_, scrolling(flow_))),
-      table_(new TableCard("Conversions")) {
+      table_(new TableCard("Conversions")),
+      links_(new LinkList),
+      links_job_(new Job(this)) {
   auto* charts = split_between(
       Qt::Horizontal,
       {{new ChartCard("Time from one layout to another (ms)", heat_map_), 2}, {flow_card_, 3}});
-  set_parts({{summary_, 0}, {split_between(Qt::Vertical, {{charts, 1}, {table_, 1}}), 1}});
+  auto* rows = split_between(Qt::Horizontal, {{table_, 5}, {new Card("From this row", links_), 1}});
+  set_parts({{summary_, 0}, {split_between(Qt::Vertical, {{charts, 1}, {rows, 1}}), 1}});
+  set_main_part(table_);
+  connect(heat_map_, &HeatMap::pair_chosen, this, [this](const LayoutPairTime& pair) {
+    RowFilter::Cells cells{
+        {"from_name", pair.from_name}, {"to_name", pair.to_name}, {"by", "onednn"}};
+    std::erase_if(cells, [](const auto& cell) { return cell.second.empty(); });
+    table_->require(cells, to_qt(pair.from_name + " to " + pair.to_name));
+  });
+  connect(table_, &TableCard::row_chosen, this, &LayoutsPage::show_links);
+  connect(table_, &TableCard::row_activated, links_, qOverload<>(&QWidget::setFocus));
+  connect(links_, &LinkList::followed, this, &Page::link_followed);
 }
 
 void LayoutsPage::search(const QString& text) { table_->search(text); }
 
+void LayoutsPage::show_those_of(const std::string& op) { table_->require({{"op", op}}, to_qt(op)); }
+
+void LayoutsPage::show_links() {
+  links_job_->cancel();
+  links_->show_links({});
+  const auto place = table_->current_row();
+  if (!place || *place >= view().layouts.result.rows.size()) return;
+  links_job_->start([this, view = shared_view(), place](JobState&) {
+    const Document& document = *view->document;
+    const ConversionRow& row = view->layouts.result.rows[*place];
+    NamedLinks links = links_from(
+        document, to_qt(row.from_name + " to " + row.to_name + ", " + row.shape),
+        conversion_events(document.profile(), *document.conversions, row, view->selection));
+    return [this, links = std::move(links)] { links_->show_links(links); };
+  });
+}
+
 std::string LayoutsPage::fill() {
+  links_job_->cancel();
   const auto& [result, problem] = view().layouts;
   if (!problem.empty()) return problem;
   if (result.rows.empty()) return "no reorder ran in " + view().selection.describe();
@@ -35,6 +67,7 @@ std::string LayoutsPage::fill() {
   flow_card_->set_title(to_qt("Flow: " + present::flow_title(view().flow, view().selection)));
   table_->show_levels({{present::conversions_table(result)}},
                       {{"avoidable_ms_per_step", "Avoidable/step"}});
+  table_->select_first();
   return {};
 }
 

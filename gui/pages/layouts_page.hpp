@@ -7,6 +7,7 @@ namespace opscope::gui {
 class ChartCard;
 class FlowView;
 class HeatMap;
+class LinkList;
 class TableCard;
 
 class LayoutsPage : public Page {
@@ -15,15 +16,19 @@ class LayoutsPage : public Page {
  public:
   LayoutsPage();
   void search(const QString& text);
+  void show_those_of(const std::string& op);
 
  private:
   std::string fill() override;
+  void show_links();
 
   QLabel* summary_;
   HeatMap* heat_map_;
   FlowView* flow_;
   ChartCard* flow_card_;
   TableCard* table_;
+  LinkList* links_;
+  Job* links_job_;
 };
 
 }  // namespace opscope::gui

@@ -5,6 +5,7 @@
 #include <QSplitter>
 
 #include "gui/text.hpp"
+#include "gui/widgets/link_list.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
 #include "profiler/analysis/report/report.hpp"
@@ -20,8 +21,7 @@ namespace {
 std::vector<GroupKey> with_finer_keys(const Profile& profile, std::vector<GroupKey> keys) {
   const Trace& trace = profile.trace;
   if (keys.empty()) keys = {default_group_key(profile)};
-  const bool has_layers = !std::ranges::all_of(trace.labels, &std::string::empty, &Label::layer);
-  if (has_layers && keys[0] != GroupKey::Layer && !info(keys[0]).of_primitive)
+  if (has_layers(trace) && keys[0] != GroupKey::Layer && !info(keys[0]).of_primitive)
     keys.push_back(GroupKey::Layer);
   if (trace.has_compute && keys[0] != GroupKey::Shape) keys.push_back(GroupKey::Shape);
   return keys;
@@ -33,6 +33,7 @@ OpsPage::OpsPage()
     : table_(new TableCard("Calls, totals and ratios")),
       grouping_(grouping_box()),
       words_(plain_label()),
+      links_(new LinkList),
       distribution_(new Plot),
       grouping_job_(new Job(this)),
       details_job_(new Job(this)) {
@@ -40,9 +41,13 @@ OpsPage::OpsPage()
   words_->setAlignment(Qt::AlignTop);
   words_->setObjectName("words");
   auto* details =
-      split_between(Qt::Horizontal, {{new Card("The selected row", scrolling(words_)), 1},
-                                     {new ChartCard("Its calls' times", distribution_), 1}});
+      split_between(Qt::Horizontal, {{new Card("The selected row", scrolling(words_)), 4},
+                                     {new Card("From this row", links_), 2},
+                                     {new ChartCard("Its calls' times", distribution_), 4}});
   set_parts({{split_between(Qt::Vertical, {{table_, 5}, {details, 3}}), 1}});
+  set_main_part(table_);
+  connect(table_, &TableCard::row_activated, links_, qOverload<>(&QWidget::setFocus));
+  connect(links_, &LinkList::followed, this, &Page::link_followed);
   connect(grouping_, &QComboBox::currentIndexChanged, this, &OpsPage::regroup);
   connect(table_, &TableCard::row_chosen, this, &OpsPage::show_row);
   connect(grouping_job_, &Job::failed, this, [this](const QString& message) {
@@ -54,13 +59,20 @@ OpsPage::OpsPage()
 }
 
 std::string OpsPage::fill() {
+  links_->show_links({});
   regroup();
   return {};
 }
 
 void OpsPage::show_grouping(GroupKey key, const QString& search) {
-  grouping_->setCurrentIndex(static_cast<int>(key) + 1);
+  choose_grouping(*grouping_, key);
   table_->search(search);
+}
+
+void OpsPage::show_row_named(GroupKey key, const std::string& name) {
+  show_grouping(key, {});
+  wanted_row_ = name;
+  regroup();
 }
 
 void OpsPage::regroup() {
@@ -81,14 +93,14 @@ void OpsPage::regroup() {
         }
         return [this, keys, levels] {
           keys_ = keys;
-
           table_->show_levels(levels, {{"p50_ms", "Median"}});
-          table_->select_first();
+          if (!table_->select_named(std::exchange(wanted_row_, {}))) table_->select_first();
         };
       });
 }
 
 void OpsPage::show_row(const std::vector<std::string>& names) {
+  links_->show_links({});
   if (names.empty()) {
     details_job_->cancel();
     words_->setText("No row is selected.");
@@ -97,20 +109,26 @@ void OpsPage::show_row(const std::vector<std::string>& names) {
   const std::vector<GroupKey> keys(keys_.begin(), keys_.begin() + std::ssize(names));
   details_job_->start([this, view = shared_view(), keys, names](JobState&) {
     const Profile& profile = view->document->profile();
-    const RowDetails details = row_details(profile, keys, names, view->selection);
+    RowDetails details = row_details(profile, keys, names, view->selection);
     QStringList lines{to_qt(names.back())};
     constexpr size_t kDescribed = 3;
     for (size_t i = 0; i < std::min(details.primitives.size(), kDescribed); ++i) {
       const auto [descriptor, ms] = details.primitives[i];
       lines << to_qt(format_duration(ms) + ": " +
-                     present::in_plain_words(profile.trace.descriptors[descriptor]));
+                     present::in_plain_words(profile.trace.descriptors[descriptor],
+                                             view->document->namings[descriptor]));
     }
     if (details.primitives.size() > kDescribed)
       lines << to_qt("and " + counted(details.primitives.size() - kDescribed, "other primitive"));
     if (lines.size() == 1)
       lines << (profile.trace.has_compute ? "No oneDNN primitive ran in it."
                                           : "This source does not show oneDNN's primitives.");
-    return [this, lines, bins = histogram({details.call_ms})] {
+    NamedLinks links = links_from(*view->document, to_qt(names.back()), std::move(details.calls));
+    const bool is_op = keys[0] == GroupKey::Op || keys[0] == GroupKey::Primitive;
+    if (is_op && std::ranges::count(view->layouts.result.rows, names[0], &ConversionRow::op) > 0)
+      links.emplace(links.begin(), "Its conversions", ToConversions{names[0]});
+    return [this, lines, links = std::move(links), bins = histogram({details.call_ms})] {
+      links_->show_links(links);
       words_->setText(lines.join("\n\n"));
       distribution_->show_histogram(bins, {{"calls", Ink::Compute}});
     };

@@ -4,6 +4,7 @@
 
 namespace opscope::gui {
 
+class LinkList;
 class Plot;
 class TableCard;
 
@@ -13,6 +14,7 @@ class OpsPage : public Page {
  public:
   OpsPage();
   void show_grouping(GroupKey key, const QString& search);
+  void show_row_named(GroupKey key, const std::string& name);
 
  private:
   std::string fill() override;
@@ -22,9 +24,11 @@ class OpsPage : public Page {
   TableCard* table_;
   QComboBox* grouping_;
   QLabel* words_;
+  LinkList* links_;
   Plot* distribution_;
   Job *grouping_job_, *details_job_;
   std::vector<GroupKey> keys_;  ///< of the finest level
+  std::string wanted_row_;      ///< to select once the rows are there
 };
 
 }  // namespace opscope::gui

@@ -6,6 +6,7 @@
 #include <QVBoxLayout>
 
 #include "gui/text.hpp"
+#include "gui/widgets/cards.hpp"
 
 namespace opscope::gui {
 
@@ -28,6 +29,15 @@ void Page::set_parts(std::initializer_list<std::pair<QWidget*, int>> from_top_wi
 void Page::show_view(std::shared_ptr<const View> view) {
   view_ = std::move(view);
   explain(fill());
+  for (ChartCard* chart : findChildren<ChartCard*>()) chart->set_caption(caption());
+}
+
+QString Page::caption() const {
+  return view_->document->run_name() + ": " + to_qt(view_->selection.describe());
+}
+
+void Page::take_focus() {
+  (main_part_ != nullptr && main_part_->isVisible() ? main_part_ : this)->setFocus();
 }
 
 void Page::explain(const std::string& problem) {
@@ -63,13 +73,29 @@ QComboBox* grouping_box() {
   auto* box = new QComboBox;
   box->setAccessibleName("Group by");
   box->addItem("Default grouping");
-  for (const GroupKeyInfo& key : group_keys()) box->addItem("By " + to_qt(key.name));
+  for (const GroupKeyInfo& key : group_keys()) {
+    // Every page calls a layout by its familiar name, and none by its tag.
+    if (key.key == GroupKey::Layout) continue;
+    box->addItem(key.key == GroupKey::LayoutName ? "By layout" : "By " + to_qt(key.name),
+                 static_cast<int>(key.key));
+  }
+  box->setMaxVisibleItems(box->count());
   return box;
 }
 
 std::vector<GroupKey> chosen_grouping(const QComboBox& box) {
   if (box.currentIndex() <= 0) return {};
-  return {group_keys()[static_cast<size_t>(box.currentIndex() - 1)].key};
+  return {static_cast<GroupKey>(box.currentData().toInt())};
+}
+
+void choose_grouping(QComboBox& box, GroupKey key) {
+  box.setCurrentIndex(box.findData(static_cast<int>(key)));
+}
+
+QLabel* hint_label(const QString& text) {
+  QLabel* label = plain_label(text);
+  label->setForegroundRole(QPalette::PlaceholderText);
+  return label;
 }
 
 }  // namespace opscope::gui

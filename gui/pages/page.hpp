@@ -2,7 +2,7 @@
 
 #include <QStackedWidget>
 
-#include "gui/document.hpp"
+#include "gui/link.hpp"
 
 class QComboBox;
 class QLabel;
@@ -18,8 +18,16 @@ class Page : public QStackedWidget {
  public:
   Page();
   void show_view(std::shared_ptr<const View> view);
+  void take_focus();
+
+ signals:
+  void link_followed(const opscope::gui::Link& link);
 
  protected:
+  /// For its saved charts: whose figures they are.
+  virtual QString caption() const;
+  /// What takes the focus when the page is opened.
+  void set_main_part(QWidget* part) { main_part_ = part; }
   /// Draws view(), or returns why it cannot.
   virtual std::string fill() = 0;
   void set_parts(std::initializer_list<std::pair<QWidget*, int>> from_top_with_stretch);
@@ -31,6 +39,7 @@ class Page : public QStackedWidget {
 
  private:
   QLabel* explanation_;
+  QWidget* main_part_ = nullptr;
   std::shared_ptr<const View> view_;
 };
 
@@ -41,5 +50,8 @@ QScrollArea* scrolling(QWidget* content);
 /// "default", and each group key.
 QComboBox* grouping_box();
 std::vector<GroupKey> chosen_grouping(const QComboBox& box);
+void choose_grouping(QComboBox& box, GroupKey key);
+/// A line of faint text, on how to use a page.
+QLabel* hint_label(const QString& text);
 
 }  // namespace opscope::gui

@@ -3,9 +3,11 @@
 #include <QScrollArea>
 #include <QSplitter>
 #include <QTabWidget>
+#include <QVBoxLayout>
 #include <cmath>
 
 #include "gui/text.hpp"
+#include "gui/widgets/fix_block.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
 
@@ -62,6 +64,17 @@ QWidget* chart_card(const Chart& chart, const Table& table) {
   return new ChartCard(chart.title, plot);
 }
 
+QWidget* fixes_card(const Table& fixes) {
+  auto* list = new QWidget;
+  auto* layout = new QVBoxLayout(list);
+  for (size_t row = 0; row < fixes.rows.size(); ++row) {
+    const QString code = cell_text(fixes, row, "code");
+    layout->addWidget(new FixBlock(cell_text(fixes, row, "remedy"), code.trimmed(), {}, code));
+  }
+  layout->addStretch(1);
+  return new Card("What was kept, as code to paste in this order", scrolling(list));
+}
+
 QWidget* table_card(const QString& title, const Table& table) {
   auto* card = new TableCard(title);
   card->show_levels({{table}});
@@ -80,7 +93,7 @@ ResultsPage::ResultsPage() : facts_(plain_label()), body_(scrolling(new QWidget)
 std::string ResultsPage::fill() {
   return result_ ? ""
                  : "choose File > Measure scenarios, or open the JSON of `opscope whatif`, `plan`, "
-                   "`train` or `verify`";
+                   "`train`, `verify` or `tune`";
 }
 
 void ResultsPage::show_result(const std::optional<Result>& result, const QString& source) {
@@ -92,8 +105,11 @@ void ResultsPage::show_result(const std::optional<Result>& result, const QString
 
 void ResultsPage::redraw() {
   if (!result_) return;
+  const Table* fixes = table_named(*result_, "fixes");
+  const bool has_fixes =
+      fixes != nullptr && fixes->find("remedy") && fixes->find("code") && !fixes->rows.empty();
   QStringList facts{"From: " + source_, remarks_text(result_->summary),
-                    remarks_text(result_->footer)};
+                    has_fixes ? "" : remarks_text(result_->footer)};
   for (const std::string& warning : result_->warnings) facts << "⚠ " + to_qt(warning);
   facts.removeAll("");
   facts_->setText(facts.join('\n'));
@@ -103,6 +119,8 @@ void ResultsPage::redraw() {
     if (table == nullptr || !table->find(chart.x)) continue;
     if (QWidget* card = chart_card(chart, *table)) charts->addWidget(card);
   }
+  for (ChartCard* chart : charts->findChildren<ChartCard*>()) chart->set_caption(source_);
+  if (has_fixes) charts->addWidget(fixes_card(*fixes));
   auto* tables = new QTabWidget;
   tables->setDocumentMode(true);
   tables->setTabBarAutoHide(true);
@@ -115,6 +133,7 @@ void ResultsPage::redraw() {
   }
   charts->setSizes(QList<int>(charts->count(), 1000));
   body_->setWidget(split_between(Qt::Vertical, {{charts, 1}, {tables, 1}}));
+  set_main_part(tables->widget(0));
   charts->setVisible(charts->count() > 0);
 }
 

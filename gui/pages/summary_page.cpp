@@ -1,26 +1,22 @@
 #include "gui/pages/summary_page.hpp"
 
-#include <QApplication>
-#include <QClipboard>
+#include <QCoreApplication>
 #include <QScrollArea>
+#include <QScrollBar>
 #include <QSplitter>
+#include <QToolButton>
 #include <QVBoxLayout>
 
 #include "gui/text.hpp"
+#include "gui/widgets/fix_block.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
 #include "profiler/present/advice.hpp"
 #include "profiler/present/report.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 namespace {
-
-QString headline_of(const Steps& steps, const Report& report) {
-  if (const auto ms = steps.steady_wall_ms()) return to_qt(format_duration(*ms) + " a step");
-  if (const auto ms = steps.steady_busy_ms())
-    return to_qt(format_duration(*ms) + " of logged work a step");
-  return to_qt(format_duration(report.total_ms) + " in all");
-}
 
 QString environment_text(const Trace& trace, const Report& report) {
   QStringList lines;
@@ -53,7 +49,7 @@ SummaryPage::SummaryPage()
       ops_(new TableCard("Costliest rows", false)),
       findings_(scrolling(new QWidget)) {
   QFont large = headline_->font();
-  large.setPointSizeF(large.pointSizeF() * 2);
+  large.setPointSizeF(large.pointSizeF() * 1.8);
   headline_->setFont(large);
   headline_->setObjectName("headline");
   environment_->setAlignment(Qt::AlignTop);
@@ -61,38 +57,64 @@ SummaryPage::SummaryPage()
   auto* left = split_between(
       Qt::Vertical,
       {{ops_, 5}, {new Card("Warnings and environment", scrolling(environment_)), 3}});
-  set_parts({{headline_, 0},
-             {facts_, 0},
-             {split_card_, 0},
-             {split_between(
-                  Qt::Horizontal,
-                  {{left, 1}, {new Card("Findings (a range does not narrow them)", findings_), 1}}),
-              1}});
+  set_parts(
+      {{headline_, 0},
+       {facts_, 0},
+       {split_card_, 0},
+       {split_between(
+            Qt::Horizontal,
+            {{left, 1}, {new Card("Findings (no range or filter narrows them)", findings_), 1}}),
+        1}});
+  set_main_part(ops_);
+  connect(ops_, &TableCard::row_activated, this, [this](const std::vector<std::string>& names) {
+    emit link_followed(ToOpRow{default_group_key(view().document->profile()), names.front()});
+  });
+}
+
+QString SummaryPage::caption() const {
+  return view().document->run_name() + ": " + to_qt(whole_report().selection.describe());
+}
+
+const Report& SummaryPage::whole_report() const {
+  return view().without_facet ? *view().without_facet : view().report.result;
+}
+
+void SummaryPage::show_finding(size_t index) {
+  QWidget* card = finding_cards_.at(index);
+  QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+  findings_->verticalScrollBar()->setValue(card->y());
+  card->findChild<QToolButton*>("copy")->setFocus();
 }
 
 std::string SummaryPage::fill() {
   const auto& [report, problem] = view().report;
   if (!problem.empty()) return problem;
   const Profile& profile = view().document->profile();
-  headline_->setText(headline_of(profile.steps, report));
+  headline_->setText(to_qt(present::headline(profile, whole_report())));
   present::Remarks facts = present::platform_remarks(profile.trace.facts);
   facts.push_back(present::extent_remark(profile));
-  facts_->setText(remarks_text(facts));
+  facts_->setText("File: " + view().document->run_name() + "\n" + remarks_text(facts));
   environment_->setText(environment_text(profile.trace, report));
   ops_->set_title("Costliest, summed over " + to_qt(view().overview.describe()));
-  ops_->show_levels({{present::report_table(profile, report)}}, {{"min_ms", ""},
-                                                                 {"max_ms", ""},
-                                                                 {"ave_ms", ""},
-                                                                 {"create_ms", ""},
-                                                                 {"cache_hits", ""},
-                                                                 {"cache_misses", ""}});
+  ops_->show_levels({{present::report_table(profile, report), {"event"}}}, {{"min_ms", ""},
+                                                                            {"max_ms", ""},
+                                                                            {"ave_ms", ""},
+                                                                            {"create_ms", ""},
+                                                                            {"cache_hits", ""},
+                                                                            {"cache_misses", ""},
+                                                                            {"gflop_per_s", ""},
+                                                                            {"gb_per_s", ""},
+                                                                            {"peak_share", ""},
+                                                                            {"page_faults", ""},
+                                                                            {"allocated_mb", ""}});
+  ops_->select_first();
   fill_split();
   fill_findings();
   return {};
 }
 
 void SummaryPage::fill_split() {
-  const TimeSplit& split = view().report.result.split;
+  const TimeSplit& split = whole_report().split;
   const bool is_known = view().document->profile().trace.has_compute;
   split_card_->setVisible(is_known);
   if (!is_known) return;
@@ -104,8 +126,9 @@ void SummaryPage::fill_split() {
                       ink_of_part(part),
                       {ms}});
   }
-  split_card_->set_title(split.is_per_step ? "Where the time goes: ms per steady step (mean)"
-                                           : "Where the time goes: total ms");
+  split_card_->set_title(QString("Where the time goes: %1%2")
+                             .arg(split.is_per_step ? "ms per steady step (mean)" : "total ms",
+                                  view().without_facet ? ", without the filter" : ""));
   split_->show_bars({"time"}, series, {}, true);
 }
 
@@ -114,7 +137,9 @@ void SummaryPage::fill_findings() {
   auto* list = new QWidget;
   auto* layout = new QVBoxLayout(list);
   layout->setContentsMargins(0, 0, 6, 0);
-  for (const Finding& finding : advice.findings) layout->addWidget(finding_card(finding));
+  finding_cards_.clear();
+  for (const Finding& finding : advice.findings)
+    layout->addWidget(finding_cards_.emplace_back(finding_card(finding)));
   if (advice.findings.empty()) {
     layout->addWidget(plain_label(problem.empty() ? "No rule found waste worth removing."
                                                   : "None: " + to_qt(problem) + "."));
@@ -129,28 +154,19 @@ QWidget* SummaryPage::finding_card(const Finding& finding) {
   card->add_content(plain_label(to_qt(present::saving_text(profile, finding)), true), 0);
   card->add_content(
       plain_label(to_qt(present::evidence_text(finding) + "\nWhere: " + finding.where.text())), 0);
-  const auto fixes = remedies::fixes_for(finding.changes, profile.trace.facts);
-  const QString fix = to_qt(present::fix_text(fixes));
-  QLabel* fix_label = plain_label("Fix: " + fix);
-  QFont fixed = fix_label->font();
-  fixed.setFamilies({"DejaVu Sans Mono", "monospace"});
-  fix_label->setFont(fixed);
-  fix_label->setBackgroundRole(QPalette::Window);
-  fix_label->setAutoFillBackground(true);
-  fix_label->setMargin(6);
-  card->add_content(fix_label, 0);
-  card->add_button("Show rows", "Go to the rows behind this finding",
-                   [this, rows = finding.rows] { emit finding_chosen(rows); });
-  QStringList code;
-  for (const remedies::Fix& one : fixes) {
-    for (const remedies::Instructions& instructions : one.instructions) {
-      for (const std::string& line : instructions.code) code << to_qt(line);
-    }
+  for (const present::FixOption& option : present::fix_options(profile, finding)) {
+    const auto& fix = option.instructions;
+    card->add_content(new FixBlock(to_qt(present::fix_lead(option)), to_qt(join(fix.code, "\n")),
+                                   to_qt(fix.remark), to_qt(present::pasteable(fix))),
+                      0);
   }
-  card->add_button("Copy fix", "Copy the fix's code, or its text if it has none",
-                   [text = code.isEmpty() ? fix : code.join('\n')] {
-                     QApplication::clipboard()->setText(text);
-                   });
+  card->add_button("Show rows", "Go to the rows behind this finding",
+                   [this, rows = finding.rows] { emit link_followed(rows); });
+  if (!finding.events.empty()) {
+    const ToEvents link{to_qt(finding.id), {view().document, &finding.events}};
+    card->add_button("Show events", "Mark its events on the timeline",
+                     [this, link] { emit link_followed(link); });
+  }
   return card;
 }
 

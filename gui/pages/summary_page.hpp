@@ -13,12 +13,12 @@ class SummaryPage : public Page {
 
  public:
   SummaryPage();
-
- signals:
-  void finding_chosen(const opscope::FindingRows& rows);
+  void show_finding(size_t index);
 
  private:
   std::string fill() override;
+  QString caption() const override;
+  const Report& whole_report() const;
   void fill_split();
   void fill_findings();
   QWidget* finding_card(const Finding& finding);
@@ -28,6 +28,7 @@ class SummaryPage : public Page {
   ChartCard* split_card_;
   TableCard* ops_;
   QScrollArea* findings_;
+  std::vector<QWidget*> finding_cards_;
 };
 
 }  // namespace opscope::gui

@@ -1,9 +1,11 @@
 #include "gui/widgets/cards.hpp"
 
 #include <QBuffer>
+#include <QCoreApplication>
 #include <QFileDialog>
 #include <QMessageBox>
 #include <QPainter>
+#include <QScopeGuard>
 #include <QSvgGenerator>
 #include <QToolButton>
 #include <QVBoxLayout>
@@ -12,6 +14,41 @@
 #include "traces/support/output_file.hpp"
 
 namespace opscope::gui {
+namespace {
+
+void save_drawing(const QWidget& like, QSize size, qreal sharpness, const QString& path,
+                  const std::function<void(QPainter&)>& draw) {
+  QBuffer bytes;
+  bytes.open(QIODevice::WriteOnly);
+  if (path.endsWith(".svg", Qt::CaseInsensitive)) {
+    QSvgGenerator svg;
+    svg.setOutputDevice(&bytes);
+    svg.setSize(size);
+    svg.setViewBox(QRect({}, size));
+    svg.setResolution(like.logicalDpiX());
+    QPainter painter(&svg);
+    draw(painter);
+  } else {
+    QPixmap picture(size * sharpness);
+    picture.setDevicePixelRatio(sharpness);
+    QPainter painter(&picture);
+    draw(painter);
+    painter.end();
+    picture.save(&bytes, "PNG");
+  }
+  OutputFile file(QFile::encodeName(path).toStdString());
+  file.write(bytes.data().toStdString());
+  file.commit();
+}
+
+void resize_now(QWidget& widget, QSize size) {
+  widget.resize(size);
+  // A chart lays itself out in a few rounds of these.
+  for (int round = 0; round < 3; ++round)
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+}
+
+}  // namespace
 
 Card::Card(const QString& title, QWidget* content)
     : whole_title_(title),
@@ -75,7 +112,9 @@ void Card::ask_and_save(const QString& filters, const std::function<void(const Q
 }
 
 ChartCard::ChartCard(const QString& title, QWidget* chart, QWidget* container)
-    : Card(title, container != nullptr ? container : chart), chart_(chart) {
+    : Card(title, container != nullptr ? container : chart),
+      chart_(chart),
+      can_grow_(container == nullptr) {
   chart->setAccessibleName(title);
   add_button("Save…", "Save this chart as PNG or SVG", [this] {
     ask_and_save("PNG image (*.png);;SVG image (*.svg)",
@@ -83,25 +122,39 @@ ChartCard::ChartCard(const QString& title, QWidget* chart, QWidget* container)
   });
 }
 
-void ChartCard::save(const QString& path) { save_picture(*chart_, path); }
+void ChartCard::save(const QString& path) {
+  constexpr QSize kSmallest(960, 480);
+  constexpr int kMargin = 16;
+  layout()->setEnabled(false);
+  const auto restore = qScopeGuard([this, shown = chart_->size()] {
+    layout()->setEnabled(true);
+    resize_now(*chart_, shown);
+  });
+  if (can_grow_) resize_now(*chart_, chart_->size().expandedTo(kSmallest));
+  const int line = fontMetrics().height() + 4;
+  const QRect chart(QPoint(kMargin, kMargin + 3 * line), chart_->size());
+  const QSize size(std::max(chart.width(), kSmallest.width()) + 2 * kMargin,
+                   chart.bottom() + kMargin);
+  save_drawing(*this, size, 2, path, [&](QPainter& painter) {
+    painter.fillRect(QRect({}, size), palette().base());
+    chart_->render(&painter, chart.topLeft());
+    const auto write = [&](const QString& text, int row, double scale, QPalette::ColorRole role) {
+      QFont scaled = font();
+      scaled.setPointSizeF(scaled.pointSizeF() * scale);
+      painter.setFont(scaled);
+      painter.setPen(palette().color(role));
+      painter.drawText(
+          kMargin, kMargin + row * line,
+          painter.fontMetrics().elidedText(text, Qt::ElideMiddle, size.width() - 2 * kMargin));
+    };
+    write(title(), 1, 1.4, QPalette::Text);
+    write(caption_, 2, 1, QPalette::PlaceholderText);
+  });
+}
 
 void save_picture(QWidget& widget, const QString& path) {
-  QBuffer bytes;
-  bytes.open(QIODevice::WriteOnly);
-  if (path.endsWith(".svg", Qt::CaseInsensitive)) {
-    QSvgGenerator svg;
-    svg.setOutputDevice(&bytes);
-    svg.setSize(widget.size());
-    svg.setViewBox(widget.rect());
-    svg.setResolution(widget.logicalDpiX());
-    QPainter painter(&svg);
-    widget.render(&painter);
-  } else {
-    widget.grab().save(&bytes, "PNG");
-  }
-  OutputFile file(QFile::encodeName(path).toStdString());
-  file.write(bytes.data().toStdString());
-  file.commit();
+  save_drawing(widget, widget.size(), widget.devicePixelRatioF(), path,
+               [&](QPainter& painter) { widget.render(&painter); });
 }
 
 }  // namespace opscope::gui

@@ -15,6 +15,7 @@ class Card : public QFrame {
  public:
   explicit Card(const QString& title, QWidget* content = nullptr);
 
+  const QString& title() const { return whole_title_; }
   void set_title(const QString& title);
   void add_control(QWidget* control);
   void add_button(const QString& text, const QString& tip, const std::function<void()>& action);
@@ -39,11 +40,15 @@ class ChartCard : public Card {
 
  public:
   ChartCard(const QString& title, QWidget* chart, QWidget* container = nullptr);
+  /// What a saved picture says under its title: whose figures they are.
+  void set_caption(const QString& caption) { caption_ = caption; }
   /// As SVG if the name ends so, else as PNG. Throws if it cannot be written.
   void save(const QString& path);
 
  private:
   QWidget* chart_;
+  bool can_grow_;  ///< a scroll area decides the size of what is in it
+  QString caption_;
 };
 
 /// At the screen's resolution. Throws if it cannot be written.

@@ -10,9 +10,13 @@
 #include <QHorizontalStackedBarSeries>
 #include <QLegendMarker>
 #include <QLineSeries>
+#include <QLogValueAxis>
+#include <QScatterSeries>
 #include <QStackedLayout>
+#include <QToolTip>
 #include <QValueAxis>
 #include <cmath>
+#include <ranges>
 
 #include "gui/text.hpp"
 
@@ -44,6 +48,16 @@ QValueAxis* logarithmic_axis(const QString& title, double low, double high) {
                              .toDouble();
     axis->append(QString::number(value), std::log(value));
   }
+  return axis;
+}
+
+/// Whole decades around the values.
+QLogValueAxis* decades_axis(const QString& title, double low, double high) {
+  auto* axis = new QLogValueAxis;
+  axis->setTitleText(title);
+  axis->setLabelFormat("%g");
+  axis->setRange(0.99 * std::pow(10, std::floor(std::log10(low / 1.2))),
+                 1.01 * std::pow(10, std::ceil(std::log10(high * 1.2))));
   return axis;
 }
 
@@ -147,14 +161,14 @@ void Plot::show_lines(const std::vector<double>& x, const std::vector<Series>& s
   double highest = 0;
   for (const Series& one : series) {
     auto* line = new QLineSeries(chart);
-    for (size_t i = 0; i < x.size(); ++i) {
+    for (size_t i = 0; i < one.values.size(); ++i) {
       if (std::isnan(one.values[i])) continue;
-      line->append(placed(x[i]), one.values[i]);
+      line->append(placed((one.x.empty() ? x : one.x)[i]), one.values[i]);
       highest = std::max(highest, one.values[i]);
     }
     QAbstractSeries* added = line;
     line->setPen(QPen(colour(one.ink), one.is_backdrop ? 6 : 2, Qt::SolidLine, Qt::RoundCap));
-    line->setPointsVisible(!filled && x.size() < 20);
+    line->setPointsVisible(!filled && one.values.size() < 20);
     if (filled) {
       auto* area = new QAreaSeries(line);
       QColor fill = colour(one.ink);
@@ -171,6 +185,48 @@ void Plot::show_lines(const std::vector<double>& x, const std::vector<Series>& s
                                                               placed(x.back())),
          value_axis(axes.y_title, 0, highest));
   present(chart, series.size() > 1);
+}
+
+void Plot::show_roofline(const Roofline& roofline, std::optional<size_t> ringed) {
+  using Point = Roofline::Point;
+  const auto& points = roofline.points;
+  auto [left, right] = std::ranges::minmax(points | std::views::transform(&Point::flops_per_byte));
+  auto [low, high] = std::ranges::minmax(points | std::views::transform(&Point::gflop_per_s));
+  const double peak = roofline.peak_gflop_per_s.value_or(0),
+               bandwidth = roofline.peak_gb_per_s.value_or(0);
+  const bool has_roof = peak > 0 && bandwidth > 0;
+  if (has_roof) {
+    left = std::min(left, peak / bandwidth);
+    right = std::max(right, peak / bandwidth);
+    high = std::max(high, peak);
+  }
+  QLogValueAxis* x = decades_axis("FLOPs per byte read and written", left, right);
+  auto* chart = new QChart;
+  if (has_roof) {
+    auto* roof = new QLineSeries;
+    roof->setName(QString("f32 peak %1 GFLOP/s, memory %2 GB/s").arg(peak).arg(bandwidth));
+    roof->setPen(QPen(colour(Ink::Outside), 2));
+    roof->append({{x->min(), x->min() * bandwidth}, {peak / bandwidth, peak}, {x->max(), peak}});
+    chart->addSeries(roof);
+  }
+  for (size_t i = points.size(); i-- > 0;) {
+    const Point& point = points[i];
+    auto* dot = new QScatterSeries;
+    QColor fill = colour(i == ringed ? Ink::Reorder : Ink::Compute);
+    fill.setAlpha(190);
+    dot->setColor(fill);
+    dot->setBorderColor(palette().color(i == ringed ? QPalette::Text : QPalette::Base));
+    dot->setMarkerSize(8 + 14 * std::sqrt(point.total_ms / points.front().total_ms));
+    dot->append(point.flops_per_byte, point.gflop_per_s);
+    const QString tip = as_html(to_qt(point.name + "\n" + format_duration(point.total_ms)));
+    connect(dot, &QScatterSeries::hovered, this, [tip](QPointF, bool is_over) {
+      QToolTip::showText(QCursor::pos(), is_over ? tip : "");
+    });
+    chart->addSeries(dot);
+    chart->legend()->markers(dot).front()->setVisible(false);
+  }
+  attach(chart, x, decades_axis("GFLOP/s", low, high));
+  present(chart, has_roof);
 }
 
 void Plot::show_histogram(const Histogram& histogram, std::vector<Series> series) {

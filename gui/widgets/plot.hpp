@@ -3,6 +3,7 @@
 #include <QWidget>
 
 #include "gui/theme.hpp"
+#include "profiler/analysis/report/resources.hpp"
 #include "profiler/analysis/report/series.hpp"
 
 class QChart;
@@ -23,6 +24,7 @@ class Plot : public QWidget {
     std::vector<double> values;
     bool is_spacer = false;    ///< lifts a waterfall's bars, unseen
     bool is_backdrop = false;  ///< a wide line, which shows under an equal one
+    std::vector<double> x;     ///< for a line that does not share the others'
   };
   struct Axes {
     QString x_title, y_title;
@@ -40,6 +42,8 @@ class Plot : public QWidget {
                   bool filled = false);
   /// Of the table that histogram() gives; the series' values are left empty.
   void show_histogram(const Histogram& histogram, std::vector<Series> series);
+  /// A dot for each point, sized by its time, with one of them ringed. There must be a point.
+  void show_roofline(const Roofline& roofline, std::optional<size_t> ringed);
 
  private:
   void present(QChart* chart, bool with_legend);

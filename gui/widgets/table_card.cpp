@@ -5,13 +5,15 @@
 #include <QClipboard>
 #include <QFile>
 #include <QHeaderView>
-#include <QLineEdit>
 #include <QPainter>
-#include <QSortFilterProxyModel>
+#include <QShortcut>
 #include <QStyledItemDelegate>
+#include <QToolButton>
 #include <QTreeView>
 
+#include "gui/text.hpp"
 #include "gui/theme.hpp"
+#include "gui/widgets/search_box.hpp"
 #include "profiler/table/writers.hpp"
 #include "traces/support/output_file.hpp"
 
@@ -57,14 +59,11 @@ class BarDelegate : public QStyledItemDelegate {
 TableCard::TableCard(const QString& title, bool searchable)
     : Card(title),
       model_(new ResultModel(this)),
-      proxy_(new QSortFilterProxyModel(this)),
-      view_(new QTreeView) {
-  proxy_->setSourceModel(model_);
-  proxy_->setSortRole(ResultModel::kSortRole);
-  proxy_->setFilterKeyColumn(-1);
-  proxy_->setFilterCaseSensitivity(Qt::CaseInsensitive);
-  proxy_->setRecursiveFilteringEnabled(true);
-  proxy_->setAutoAcceptChildRows(true);
+      proxy_(new RowFilter(model_)),
+      view_(new QTreeView),
+      matches_(plain_label()),
+      requirement_(new QToolButton) {
+  setFocusProxy(view_);
   view_->setModel(proxy_);
   view_->setAccessibleName(title);
   view_->setItemDelegate(new BarDelegate(this));
@@ -83,6 +82,15 @@ TableCard::TableCard(const QString& title, bool searchable)
           [this](const QModelIndex& current) {
             if (current.isValid()) emit row_chosen(model_->names_at(proxy_->mapToSource(current)));
           });
+  const auto activate = [this] {
+    if (current_row())
+      emit row_activated(model_->names_at(proxy_->mapToSource(view_->currentIndex())));
+  };
+  connect(view_, &QTreeView::doubleClicked, this, activate);
+  for (const Qt::Key key : {Qt::Key_Return, Qt::Key_Enter})
+    new QShortcut(key, view_, activate, Qt::WidgetShortcut);
+  for (int column = 0; column < 9; ++column)
+    new QShortcut(Qt::Key_1 + column, view_, [=, this] { sort_by(column); }, Qt::WidgetShortcut);
 
   auto* copying = new QAction("Copy", view_);
   copying->setShortcut(QKeySequence::Copy);
@@ -90,13 +98,20 @@ TableCard::TableCard(const QString& title, bool searchable)
   connect(copying, &QAction::triggered, this, &TableCard::copy);
   view_->addAction(copying);
   view_->setContextMenuPolicy(Qt::ActionsContextMenu);
+  matches_->setObjectName("matches");
+  matches_->setWordWrap(false);
+  requirement_->setObjectName("requirement");
+  requirement_->setToolTip("Show every row again");
+  add_control(matches_);
+  add_control(requirement_);
+  requirement_->hide();
+  connect(requirement_, &QToolButton::clicked, this, [this] { require({}, {}); });
   if (searchable) {
-    search_ = new QLineEdit;
-    search_->setPlaceholderText("Search");
-    search_->setAccessibleName("Search " + title);
-    search_->setClearButtonEnabled(true);
-    search_->setMaximumWidth(180);
-    connect(search_, &QLineEdit::textChanged, this, &TableCard::filter);
+    search_ = new SearchBox(title, view_);
+    connect(search_, &QLineEdit::textChanged, this, [this](const QString& text) {
+      proxy_->search(text);
+      show_matches();
+    });
     add_control(search_);
   }
   add_button("Copy", "Copy the selected rows, or all if one or none is selected", [this] {
@@ -112,15 +127,11 @@ void TableCard::show_levels(std::vector<ResultModel::Level> levels,
                             const std::map<std::string, std::string>& also_shown) {
   view_->setRootIsDecorated(levels.size() > 1);
   model_->set_levels(std::move(levels), also_shown);
-  if (search_ != nullptr && !search_->text().isEmpty()) filter(search_->text());
-  fit_columns();
+  proxy_->summary().isEmpty() ? fit_columns() : show_matches();
 }
 
-void TableCard::filter(const QString& text) {
-  QStringList alternatives = text.split('|', Qt::SkipEmptyParts);
-  for (QString& part : alternatives) part = QRegularExpression::escape(part);
-  proxy_->setFilterRegularExpression(
-      QRegularExpression(alternatives.join('|'), QRegularExpression::CaseInsensitiveOption));
+void TableCard::show_matches() {
+  matches_->setText(proxy_->summary());
   {
     const QSignalBlocker fits_once(view_);
     open_way_to_matches({});
@@ -129,10 +140,20 @@ void TableCard::filter(const QString& text) {
   if (!view_->currentIndex().isValid()) select_first();
 }
 
+void TableCard::sort_by(int column) {
+  if (column >= model_->columnCount()) return;
+  const QHeaderView* header = view_->header();
+  const bool descends = header->sortIndicatorSection() == column
+                            ? header->sortIndicatorOrder() == Qt::AscendingOrder
+                            : model_->headerData(column, Qt::Horizontal,
+                                                 Qt::InitialSortOrderRole) == Qt::DescendingOrder;
+  view_->sortByColumn(column, descends ? Qt::DescendingOrder : Qt::AscendingOrder);
+}
+
 void TableCard::open_way_to_matches(const QModelIndex& parent) {
   for (int row = 0; row < proxy_->rowCount(parent); ++row) {
     const QModelIndex index = proxy_->index(row, 0, parent);
-    if (index.data().toString().contains(proxy_->filterRegularExpression())) continue;
+    if (proxy_->is_match(index)) continue;
     view_->expand(index);
     open_way_to_matches(index);
   }
@@ -169,7 +190,34 @@ void TableCard::resizeEvent(QResizeEvent* event) {
 }
 
 void TableCard::search(const QString& text) {
+  require({}, {});
   if (search_ != nullptr) search_->setText(text);
+}
+
+void TableCard::require(const RowFilter::Cells& cells, const QString& description) {
+  if (search_ != nullptr && !cells.empty()) search_->clear();
+  proxy_->require(cells);
+  requirement_->setText(
+      fontMetrics().elidedText(description, Qt::ElideMiddle, 260).replace('&', "&&") + "  ✕");
+  requirement_->setVisible(!cells.empty());
+  show_matches();
+}
+
+bool TableCard::select_named(const std::string& name) {
+  for (int row = 0; row < proxy_->rowCount(); ++row) {
+    const QModelIndex index = proxy_->index(row, 0);
+    if (model_->names_at(proxy_->mapToSource(index)) != std::vector{name}) continue;
+    view_->setCurrentIndex(index);
+    view_->expand(index);
+    view_->scrollTo(index, QAbstractItemView::PositionAtTop);
+    return true;
+  }
+  return false;
+}
+
+std::optional<size_t> TableCard::current_row() const {
+  if (!view_->currentIndex().isValid()) return std::nullopt;
+  return model_->table_row(proxy_->mapToSource(view_->currentIndex()));
 }
 
 void TableCard::select_first() {

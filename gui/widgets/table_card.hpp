@@ -1,10 +1,10 @@
 #pragma once
 
-#include "gui/result_model.hpp"
+#include "gui/row_filter.hpp"
 #include "gui/widgets/cards.hpp"
 
 class QLineEdit;
-class QSortFilterProxyModel;
+class QToolButton;
 class QTreeView;
 
 namespace opscope::gui {
@@ -20,24 +20,35 @@ class TableCard : public Card {
                    const std::map<std::string, std::string>& also_shown = {});
   /// `|` separates alternatives.
   void search(const QString& text);
+  /// Keeps the rows with these cells, until the button with the description is pressed.
+  void require(const RowFilter::Cells& cells, const QString& description);
   void select_first();
+  /// Selects the row of this name, and opens it. False if there is none.
+  bool select_named(const std::string& name);
+  /// The place of the current row in its table.
+  std::optional<size_t> current_row() const;
   /// The whole table, byte for byte as the command line writes it. Throws if it cannot be written.
   void save(const QString& path) const;
 
  signals:
   /// With no names when no row is left.
   void row_chosen(const std::vector<std::string>& names);
+  /// By a double click, or Enter.
+  void row_activated(const std::vector<std::string>& names);
 
  private:
   void copy() const;
   void fit_columns();
-  void filter(const QString& text);
+  void show_matches();
+  void sort_by(int column);
   void open_way_to_matches(const QModelIndex& parent);
   void resizeEvent(QResizeEvent* event) override;
 
   ResultModel* model_;
-  QSortFilterProxyModel* proxy_;
+  RowFilter* proxy_;
   QTreeView* view_;
+  QLabel* matches_;
+  QToolButton* requirement_;
   QLineEdit* search_ = nullptr;
 };
 

@@ -2,12 +2,13 @@
 
 #include "gui/text.hpp"
 #include "gui/widgets/legend.hpp"
+#include "profiler/present/plain_words.hpp"
 
 namespace opscope::gui {
 namespace {
 
 constexpr int kRulerTop = 22;
-constexpr int kStepsTop = 42;
+constexpr int kMarksHeight = 6;
 constexpr int kNarrowestLabelled = 36;
 
 Ink ink_of(const Trace& trace, uint32_t event) {
@@ -22,18 +23,18 @@ Ink ink_of(const Trace& trace, uint32_t event) {
 
 QColor role(QPalette::ColorRole which) { return QApplication::palette().color(which); }
 
-void draw_label(QPainter& painter, const QRect& box, const QString& text) {
+void draw_label(QPainter& painter, const QRect& box, const QString& text,
+                Qt::TextElideMode cut = Qt::ElideRight) {
   painter.drawText(box.adjusted(3, 0, -2, 0), Qt::AlignVCenter,
-                   painter.fontMetrics().elidedText(text, Qt::ElideRight, box.width() - 5));
+                   painter.fontMetrics().elidedText(text, cut, box.width() - 5));
 }
 
 }  // namespace
 
-std::string TimelinePainter::name_of(uint32_t event) const {
-  const Trace& trace = profile->trace;
-  if (!is_primitive(trace.events.kind[event])) return trace.label(event).name;
-  return (trace.events.kind[event] == EventKind::Creation ? "create " : "") +
-         trace.descriptor(event).kind.text;
+std::span<const Step> TimelinePainter::steps() const {
+  const auto& all = profile->steps.all();
+  return {all.begin(),
+          std::ranges::partition_point(all, [](const Step& step) { return step.lane == 0; })};
 }
 
 void TimelinePainter::paint(QPainter& painter, const QRect& area) const {
@@ -47,15 +48,15 @@ void TimelinePainter::paint(QPainter& painter, const QRect& area) const {
                {"creation", Ink::Creation}});
   paint_ruler(painter, area);
   paint_steps(painter, area);
+  if (marked != nullptr) paint_marks(painter);
   const auto& tracks = index->tracks();
   for (auto i = static_cast<size_t>(first_track); i < tracks.size() && top_of(i) < area.bottom();
        ++i) {
     if (tracks[i].depth == 0 || i == static_cast<size_t>(first_track)) {
-      const Thread& thread = profile->trace.threads[tracks[i].thread];
       painter.fillRect(0, top_of(i) - 1, area.width(), 1, role(QPalette::Mid));
       painter.setPen(role(QPalette::Text));
       draw_label(painter, {0, top_of(i), kGutter, kTrackHeight},
-                 thread.tid ? QString("thread %1").arg(*thread.tid) : "all threads");
+                 to_qt(present::thread_name(profile->trace, tracks[i].thread)));
     }
     paint_track(painter, tracks[i], top_of(i));
   }
@@ -91,21 +92,18 @@ void TimelinePainter::paint_ruler(QPainter& painter, const QRect& area) const {
 
 void TimelinePainter::paint_steps(QPainter& painter, const QRect& area) const {
   constexpr int kClosestMarks = 6;
-  const auto& steps = profile->steps.all();
-  if (steps.empty()) return;
+  const auto drawn = steps();
+  if (drawn.empty()) return;
   painter.setPen(role(QPalette::PlaceholderText));
-  draw_label(painter, {0, kStepsTop, kGutter, kHeader - kStepsTop}, "steps");
-  const auto end =
-      std::ranges::partition_point(steps, [](const Step& step) { return step.lane == 0; });
+  draw_label(painter, {0, kStepsTop, kGutter, kHeader - kStepsTop - kMarksHeight}, "steps");
   const double right = scale.left + scale.width;
   for (double x = scale.left; x < right;) {
-    const auto step =
-        std::ranges::upper_bound(steps.begin(), end, scale.ns_at(x), {}, &Step::end_ns);
-    if (step == end || scale.x_of(step->start_ns) >= right) break;
+    const auto step = std::ranges::upper_bound(drawn, scale.ns_at(x), {}, &Step::end_ns);
+    if (step == drawn.end() || scale.x_of(step->start_ns) >= right) break;
     const double from = std::max(scale.x_of(step->start_ns), x);
     x = std::min(std::max(scale.x_of(step->end_ns) + 1, from + kClosestMarks), right);
     const QRect box(static_cast<int>(from), kStepsTop + 1, static_cast<int>(x - from) - 1,
-                    kHeader - kStepsTop - 4);
+                    kHeader - kStepsTop - kMarksHeight - 3);
     painter.fillRect(box, role(step->steady ? QPalette::Highlight : QPalette::Mid));
     if (box.width() < kNarrowestLabelled / 2) continue;
     painter.fillRect(box.left(), kHeader, 1, area.height(), role(QPalette::Mid));
@@ -114,6 +112,23 @@ void TimelinePainter::paint_steps(QPainter& painter, const QRect& area) const {
         painter, box,
         QString::number(step->index) + (step->steady || box.width() < 90 ? "" : " (warm-up)"));
   }
+}
+
+/// In a strip of their own, where they show however small they are.
+void TimelinePainter::paint_marks(QPainter& painter) const {
+  const auto start_of = [&](uint32_t event) { return profile->trace.events.start_ns[event]; };
+  auto next = marked->begin();
+  for (double x = scale.left; x < scale.left + scale.width; x += 2) {
+    next = std::ranges::lower_bound(next, marked->end(), scale.ns_at(x), {}, start_of);
+    if (next == marked->end()) return;
+    if (start_of(*next) <= scale.ns_at(x + 2))
+      painter.fillRect(QRectF(x, kHeader - kMarksHeight - 1, 2, kMarksHeight - 1),
+                       role(QPalette::Text));
+  }
+}
+
+bool TimelinePainter::is_faint(uint32_t event) const {
+  return marked != nullptr && !std::ranges::binary_search(*marked, event);
 }
 
 void TimelinePainter::paint_track(QPainter& painter, const TimelineIndex::Track& track,
@@ -136,15 +151,19 @@ void TimelinePainter::paint_track(QPainter& painter, const TimelineIndex::Track&
     x = static_cast<int>(
         std::clamp<double>(scale.x_of(trace.events.end_ns(event)), from + 1, right));
     const QRect box(from, top + 1, x - from - (x - from > 3 ? 1 : 0), kTrackHeight - 2);
-    const QColor& fill = colours[static_cast<size_t>(ink_of(trace, event))];
+    QColor fill = colours[static_cast<size_t>(ink_of(trace, event))];
+    const bool is_drawn_faint = is_faint(event);
+    if (is_drawn_faint) fill.setAlpha(60);
     painter.fillRect(box, fill);
     if (event == chosen) {
       painter.setPen(QPen(role(QPalette::Text), 2));
       painter.drawRect(box);
     }
     if (box.width() < kNarrowestLabelled) continue;
-    painter.setPen(text_on(fill));
-    draw_label(painter, box, to_qt(name_of(event)));
+    painter.setPen(is_drawn_faint ? role(QPalette::PlaceholderText) : text_on(fill));
+    // A layer's path and an op's namespace come first, so the end says most.
+    draw_label(painter, box, to_qt(present::event_name(trace, event)),
+               is_primitive(trace.events.kind[event]) ? Qt::ElideRight : Qt::ElideLeft);
   }
 }
 

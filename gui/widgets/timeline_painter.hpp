@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QRect>
+#include <span>
 
 #include "gui/widgets/time_scale.hpp"
 #include "profiler/analysis/common/selection.hpp"
@@ -13,7 +14,8 @@ namespace opscope::gui {
 /// What a timeline shows, and how it is drawn. Its cost follows the pixels, not the events.
 struct TimelinePainter {
   static constexpr int kGutter = 116;
-  static constexpr int kHeader = 64;
+  static constexpr int kStepsTop = 42;
+  static constexpr int kHeader = 70;
   static constexpr int kTrackHeight = 22;
 
   const Profile* profile = nullptr;
@@ -22,16 +24,20 @@ struct TimelinePainter {
   int first_track = 0;
   std::optional<Selection::TimeRange> range;
   uint32_t chosen = kNone;
+  const std::vector<uint32_t>* marked = nullptr;  ///< in order; the others are drawn faint
 
   void paint(QPainter& painter, const QRect& area) const;
   int top_of(size_t track) const {
     return kHeader + (static_cast<int>(track) - first_track) * kTrackHeight;
   }
-  std::string name_of(uint32_t event) const;
+  /// Those of the first lane, which are the ones drawn.
+  std::span<const Step> steps() const;
 
  private:
   void paint_ruler(QPainter& painter, const QRect& area) const;
   void paint_steps(QPainter& painter, const QRect& area) const;
+  void paint_marks(QPainter& painter) const;
+  bool is_faint(uint32_t event) const;
   void paint_track(QPainter& painter, const TimelineIndex::Track& track, int top) const;
 };
 

@@ -6,6 +6,7 @@
 #include <QToolTip>
 
 #include "gui/text.hpp"
+#include "profiler/analysis/report/step_timeline.hpp"
 #include "profiler/present/plain_words.hpp"
 
 namespace opscope::gui {
@@ -31,9 +32,80 @@ void TimelineView::show_view(const View& view) {
     document_ = view.document;
     const auto total_ns = static_cast<double>(document_->timeline->end_ns());
     painter_ = {&document_->profile(), document_->timeline.get(), {total_ns, 0, total_ns}};
+    marked_.reset();
+    chosen_step_.reset();
     choose(std::nullopt);
+    show_typical_step();
   }
   painter_.range = view.selection.time;
+  if ((chosen_step_ = view.narrowing.step))
+    painter_.range = {steps()[*chosen_step_].start_ns, steps()[*chosen_step_].end_ns};
+  refresh();
+}
+
+void TimelineView::zoom_to(int64_t start_ns, int64_t end_ns) {
+  const auto length_ns = static_cast<double>(end_ns - start_ns);
+  painter_.scale.show(static_cast<double>(start_ns) - length_ns / 20, 1.1 * length_ns);
+  refresh();
+}
+
+void TimelineView::show_step(int64_t index) {
+  if (steps().empty()) return;
+  const Step& step =
+      steps()[static_cast<size_t>(std::clamp<int64_t>(index, 0, std::ssize(steps()) - 1))];
+  zoom_to(step.start_ns, step.end_ns);
+  emit step_shown(step.index);  // a server's steps overlap, so another can be in the middle
+  // Once a step is chosen, the other pages follow the picker.
+  if (chosen_step_ && chosen_step_ != step.index) emit step_chosen(*(chosen_step_ = step.index));
+}
+
+void TimelineView::show_typical_step() {
+  const Step* step = median_step(*painter_.profile);
+  if (step != nullptr)
+    step->lane == 0 ? show_step(step->index) : zoom_to(step->start_ns, step->end_ns);
+}
+
+const Step* TimelineView::step_near(int64_t ns) const {
+  if (steps().empty()) return nullptr;
+  const auto later = std::ranges::upper_bound(steps(), ns, {}, &Step::start_ns);
+  if (later == steps().begin()) return &*later;
+  const Step& earlier = *std::prev(later);
+  return later != steps().end() && later->start_ns - ns < ns - earlier.end_ns ? &*later : &earlier;
+}
+
+void TimelineView::turn_steps(int by) {
+  if (const Step* step = step_near(scale().ns_at(scale().left + scale().width / 2)))
+    show_step(int64_t{step->index} + by);
+}
+
+void TimelineView::mark(std::shared_ptr<const std::vector<uint32_t>> events) {
+  marked_ = std::move(events);
+  painter_.marked = marked_.get();
+  refresh();
+}
+
+void TimelineView::go_to_mark(int direction) {
+  if (!marked_ || marked_->empty()) return;
+  const Events& events = painter_.profile->trace.events;
+  auto place = std::ranges::lower_bound(*marked_, painter_.chosen) - marked_->begin();
+  if (chosen_ && direction != 0) {
+    place += direction < 0 ? -1 : std::ranges::binary_search(*marked_, painter_.chosen) ? 1 : 0;
+  } else {
+    // The view's margin holds the end of the step before.
+    const int64_t from_ns =
+        scale().first_ns > 0 ? scale().ns_at(scale().left + scale().width / 23) : 0;
+    place = std::ranges::lower_bound(*marked_, from_ns, {},
+                                     [&](uint32_t event) { return events.start_ns[event]; }) -
+            marked_->begin();
+  }
+  const uint32_t event =
+      (*marked_)[static_cast<size_t>((place + std::ssize(*marked_)) % std::ssize(*marked_))];
+  const auto& tracks = painter_.index->tracks();
+  for (size_t track = 0; track < tracks.size(); ++track) {
+    const auto found = std::ranges::lower_bound(tracks[track].events, event);
+    if (found != tracks[track].events.end() && *found == event)
+      reveal({track, static_cast<size_t>(found - tracks[track].events.begin())});
+  }
   refresh();
 }
 
@@ -52,6 +124,8 @@ void TimelineView::refresh() {
   verticalScrollBar()->setRange(
       0, std::max(static_cast<int>(painter_.index->tracks().size()) - std::max(visible, 1), 0));
   verticalScrollBar()->setPageStep(visible);
+  if (const Step* step = step_near(scale().ns_at(scale().left + scale().width / 2)))
+    emit step_shown(step->index);
   viewport()->update();
 }
 
@@ -70,17 +144,7 @@ std::optional<TimelineView::Place> TimelineView::place_at(QPoint point) const {
 }
 
 QString TimelineView::describe(uint32_t event) const {
-  const Profile& profile = *painter_.profile;
-  const Event details = profile.trace.events[event];
-  std::string text = painter_.name_of(event) + ", " + format_duration(details.duration_ms);
-  if (details.cache != CacheState::Unknown)
-    text += ", cache " + std::string(to_string(details.cache));
-  if (const uint32_t layer = profile.nesting.layer_label(event); layer != kNone)
-    text += ", in " + profile.trace.labels[layer].layer;
-  if (const Step* step = profile.steps.of(event)) text += ", step " + std::to_string(step->index);
-  return to_qt(is_primitive(details.kind)
-                   ? text + "\n" + present::in_plain_words(profile.trace.descriptor(event))
-                   : text);
+  return to_qt(present::describe_event(*painter_.profile, event, document_->namings));
 }
 
 void TimelineView::choose(const std::optional<Place>& place) {
@@ -107,11 +171,15 @@ void TimelineView::step_through_events(int tracks, int positions) {
                    : chosen_                         ? positions
                                                      : 0,
                    all[track].events.size());
-  choose(Place{track, position});
-  const double x = scale().x_of(all[track].start_ns[position]);
+  reveal({track, position});
+}
+
+void TimelineView::reveal(const Place& place) {
+  choose(place);
+  const double x = scale().x_of(painter_.index->tracks()[place.track].start_ns[place.position]);
   if (x < scale().left || x > scale().left + scale().width)
     painter_.scale.pan(x - scale().left - scale().width / 2);
-  const int row = static_cast<int>(track);
+  const int row = static_cast<int>(place.track);
   verticalScrollBar()->setValue(std::clamp(
       verticalScrollBar()->value(), std::min(row - verticalScrollBar()->pageStep() + 1, row), row));
 }
@@ -120,8 +188,7 @@ void TimelineView::zoom_to_selection() {
   const Events& events = painter_.profile->trace.events;
   auto target = painter_.range.value_or(Selection::TimeRange{0, painter_.index->end_ns()});
   if (chosen_) target = {events.start_ns[painter_.chosen], events.end_ns(painter_.chosen)};
-  const auto length_ns = static_cast<double>(target.end_ns - target.start_ns);
-  painter_.scale.show(static_cast<double>(target.start_ns) - length_ns / 20, 1.1 * length_ns);
+  zoom_to(target.start_ns, target.end_ns);
 }
 
 void TimelineView::paintEvent(QPaintEvent* /*event*/) {
@@ -158,6 +225,13 @@ void TimelineView::keyPressEvent(QKeyEvent* event) {
     case Qt::Key_D: scale.pan(scale.width / 5); break;
     case Qt::Key_F: zoom_to_selection(); break;
     case Qt::Key_Home: scale.show(0, scale.total_ns); break;
+    case Qt::Key_PageUp: return turn_steps(-1);
+    case Qt::Key_PageDown: return turn_steps(1);
+    case Qt::Key_T: return show_typical_step();
+    case Qt::Key_N: return go_to_mark(event->modifiers().testFlag(Qt::ShiftModifier) ? -1 : 1);
+    case Qt::Key_Space:
+      if (const Step* step = step_near(scale.ns_at(middle))) emit step_chosen(step->index);
+      break;
     case Qt::Key_Left: step_through_events(0, -1); break;
     case Qt::Key_Right: step_through_events(0, 1); break;
     case Qt::Key_Up: step_through_events(-1, 0); break;
@@ -180,6 +254,23 @@ void TimelineView::mousePressEvent(QMouseEvent* event) {
   is_dragging_ = false;
 }
 
+/// An end near a step's edge snaps to it. On the row of steps, the range takes in whole ones.
+Selection::TimeRange TimelineView::dragged_range(const QMouseEvent& event) const {
+  constexpr double kSnapPixels = 8;
+  const bool takes_whole_steps = pressed_at_.y() < TimelinePainter::kHeader;
+  const auto snapped = [&](int x, int64_t Step::* outer_edge) {
+    const int64_t ns = std::max<int64_t>(scale().ns_at(x), 0);
+    const Step* step = step_near(ns);
+    if (step == nullptr || event.modifiers().testFlag(Qt::ControlModifier)) return ns;
+    const int64_t edge_ns = ns - step->start_ns < step->end_ns - ns ? step->start_ns : step->end_ns;
+    if (std::abs(scale().x_of(edge_ns) - x) <= kSnapPixels) return edge_ns;
+    return takes_whole_steps && ns > step->start_ns && ns < step->end_ns ? step->*outer_edge : ns;
+  };
+  const auto [from, to] = std::minmax({event.pos().x(), pressed_at_.x()});
+  const int64_t start_ns = snapped(from, &Step::start_ns);
+  return {start_ns, std::max(snapped(to, &Step::end_ns), start_ns + 1), true};
+}
+
 void TimelineView::mouseMoveEvent(QMouseEvent* event) {
   constexpr int kSlack = 4;
   if (!document_ || event->buttons() == Qt::NoButton) return;
@@ -188,9 +279,7 @@ void TimelineView::mouseMoveEvent(QMouseEvent* event) {
     painter_.scale.pan(std::exchange(pressed_at_, event->pos()).x() - event->pos().x());
   } else if (is_dragging_ || std::abs(event->pos().x() - pressed_at_.x()) > kSlack) {
     is_dragging_ = true;
-    const auto [from, to] = std::minmax({event->pos().x(), pressed_at_.x()});
-    painter_.range = {std::max<int64_t>(scale().ns_at(from), 0),
-                      std::max<int64_t>(scale().ns_at(to), 0) + 1, true};
+    painter_.range = dragged_range(*event);
   }
   refresh();
 }
@@ -198,7 +287,15 @@ void TimelineView::mouseMoveEvent(QMouseEvent* event) {
 void TimelineView::mouseReleaseEvent(QMouseEvent* event) {
   if (!document_ || event->button() != Qt::LeftButton) return;
   choose(is_dragging_ ? std::nullopt : place_at(event->pos()));
-  if (std::exchange(is_dragging_, false)) emit range_chosen(painter_.range);
+  const int y = event->pos().y();
+  const Step* step = step_near(scale().ns_at(event->pos().x()));
+  if (std::exchange(is_dragging_, false)) {
+    emit range_chosen(painter_.range);
+  } else if (step != nullptr && y >= TimelinePainter::kStepsTop && y < TimelinePainter::kHeader &&
+             event->pos().x() >= TimelinePainter::kGutter && event->modifiers() == Qt::NoModifier) {
+    zoom_to(step->start_ns, step->end_ns);
+    emit step_chosen(step->index);
+  }
   refresh();
 }
 

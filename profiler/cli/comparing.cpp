@@ -26,6 +26,22 @@ Options comparison_options() {
          step_options() + format_options();
 }
 
+Runs load_runs(const std::vector<std::string>& paths, const StepOptions& steps,
+               std::deque<Profile>& owner) {
+  Runs runs;
+  std::set<std::filesystem::path> seen;
+  for (const std::string& path : paths) {
+    if (std::error_code ignored;
+        !seen.insert(std::filesystem::weakly_canonical(path, ignored)).second && !ignored) {
+      throw Error("{} is given twice on one side, and would count as two runs", path);
+    }
+    Trace trace = load_trace(path);
+    trace.facts.file.set(path);
+    runs.push_back(in_context(path, [&] { return &owner.emplace_back(std::move(trace), steps); }));
+  }
+  return runs;
+}
+
 Comparer::Comparer(const Arguments& arguments)
     : printer_(arguments), steps_(read_step_options(arguments)) {
   const ReportOptions table = read_table_options(arguments);
@@ -43,23 +59,8 @@ Comparer::Comparer(const Arguments& arguments)
 int Comparer::compare_files(const std::vector<std::string>& before,
                             const std::vector<std::string>& after) const {
   std::deque<Profile> profiles;
-  const auto load = [&](const std::vector<std::string>& paths) {
-    Runs runs;
-    std::set<std::filesystem::path> seen;
-    for (const std::string& path : paths) {
-      if (std::error_code ignored;
-          !seen.insert(std::filesystem::weakly_canonical(path, ignored)).second && !ignored) {
-        throw Error("{} is given twice on one side, and would count as two runs", path);
-      }
-      Trace trace = load_trace(path);
-      trace.facts.file.set(path);
-      runs.push_back(
-          in_context(path, [&] { return &profiles.emplace_back(std::move(trace), steps_); }));
-    }
-    return runs;
-  };
-  const Runs first = load(before);
-  const Comparison comparison = compare(first, load(after), options_);
+  const Runs first = load_runs(before, steps_, profiles);
+  const Comparison comparison = compare(first, load_runs(after, steps_, profiles), options_);
   printer_.show(present::comparison_result(comparison));
   return gate(comparison);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `diff` and `ab` share.
+// What the commands that compare runs share.
 
 #include "profiler/analysis/comparison/compare.hpp"
 #include "profiler/cli/console.hpp"
@@ -8,6 +8,9 @@
 namespace opscope::cli {
 
 Options comparison_options();
+/// One side's runs, which `owner` keeps.
+Runs load_runs(const std::vector<std::string>& paths, const StepOptions& steps,
+               std::deque<Profile>& owner);
 
 /// Reads its options first, so that a mistake in them costs no long run.
 class Comparer {

@@ -10,6 +10,7 @@
 #include "profiler/launch/tuning/remedy_file.hpp"
 #include "profiler/present/tuning.hpp"
 #include "profiler/remedies/automatic.hpp"
+#include "profiler/table/tuning_folder.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/output_file.hpp"
 #include "traces/support/text.hpp"
@@ -55,12 +56,13 @@ void check_replaceable(const std::string& path) {
 
 /// Traces of an earlier tuning would be compared along with the new ones.
 std::string prepare_folder(const std::string& file) {
-  const std::string folder = fs::path(file).replace_extension().string() + "-runs";
-  std::error_code is_missing;
-  for (const auto& entry : fs::directory_iterator(folder, is_missing)) {
-    const std::string name = entry.path().filename();
-    if (name.ends_with(".opscope") && (name.starts_with("before-0") || name.starts_with("after-0")))
-      fs::remove(entry);
+  const std::string folder = tuning_folder(file);
+  const RunFiles earlier = tuning_runs(folder);
+  for (const auto& files : {earlier.before, earlier.after, {earlier.tuning}}) {
+    for (const std::string& path : files) {
+      std::error_code is_missing;
+      fs::remove(path, is_missing);
+    }
   }
   return folder;
 }
@@ -123,13 +125,18 @@ int do_tune(const Arguments& arguments) {
   OutputFile file(path);
   file.write(launch::encode_remedy_file(kept));
   file.commit();
-  printer.show(present::tuning_result(tuning));
+  const Result result = present::tuning_result(tuning);
+  printer.show(result);
+  OutputFile saved(tuning_result_file(options.folder));
+  saved.write(to_json(result));
+  saved.commit();
   if (!kept.remedies.empty()) {
     const std::string self = launch::own_command(), folder = shell_path(options.folder);
     tell(fmt::format("to run it with these remedies: {} apply {} -- {}", self, shell_path(path),
                      shell_command(options.command)));
     tell(fmt::format("to see what changed: {0} diff {1}/before-*.opscope --vs {1}/after-*.opscope",
                      self, folder));
+    tell(fmt::format("for a page to share: {} export {} --to html -o tuned.html", self, folder));
   }
   return launch::pass_on({.signal = tuning.interruption});
 }

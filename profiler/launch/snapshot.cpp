@@ -55,17 +55,18 @@ void leave_facts_for_snapshots(const Facts& facts, const SpoolFolder& folder) {
   folder.write_file(spool::kFactsName, bytes);
 }
 
-Trace take_snapshot(int pid) {
+Trace take_snapshot(int pid, const std::optional<Period>& period) {
   const fs::path records = records_of_process(pid);
   control_of_open_window(records, pid);
   const std::string left = file_text(records / spool::kFactsName);
-  Trace trace = read_spool(records, monotonic_ns());
+  Trace trace = read_spool(records, std::min(monotonic_ns(), period ? period->end_ns : INT64_MAX),
+                           period ? period->start_ns : 0);
   const spool::Control control = control_of_open_window(records, pid);
   Facts facts;
   const auto words = split(left, '\0');
   for (size_t i = 0; i + 1 < words.size(); i += 2) facts.add(words[i], words[i + 1]);
   facts.overwrite(trace.facts);
-  facts.cut.set("a snapshot of a program that went on");
+  if (!period) facts.cut.set("a snapshot of a program that went on");
   trace.facts = facts;
   name_host(trace);
   if (control.write_errno != 0) {

@@ -88,6 +88,27 @@ std::string fix_text(const std::vector<remedies::Fix>& fixes) {
   return join(paragraphs, "\n");
 }
 
+std::vector<FixOption> fix_options(const Profile& profile, const Finding& finding) {
+  std::vector<FixOption> options;
+  for (const remedies::Fix& fix : remedies::fixes_for(finding.changes, profile.trace.facts)) {
+    for (const auto& instructions : fix.instructions)
+      options.push_back({std::string(fix.framework), instructions});
+  }
+  return options;
+}
+
+std::string pasteable(const remedies::Instructions& instructions) {
+  const auto& [text, code, remark] = instructions;
+  if (code.empty()) return instructions_text(instructions);
+  return fmt::format("# {}\n{}\n{}", text, join(code, "\n"),
+                     remark.empty() ? "" : "# " + remark + "\n");
+}
+
+std::string fix_lead(const FixOption& option) {
+  return fmt::format("{}: {}", option.framework.empty() ? "Fix" : option.framework,
+                     option.instructions.text);
+}
+
 Result advice_result(const Profile& profile, const Advice& advice) {
   const double steps = profile.steps.steady_count();
   Result result = start_result(profile);

@@ -17,4 +17,15 @@ std::string evidence_text(const Finding& finding);
 std::string instructions_text(const remedies::Instructions& instructions);
 std::string fix_text(const std::vector<remedies::Fix>& fixes);
 
+/// One way to fix a finding. Its code is not to be mixed with another's.
+struct FixOption {
+  std::string framework;  ///< empty where the trace leaves no doubt about it
+  remedies::Instructions instructions;
+};
+std::vector<FixOption> fix_options(const Profile& profile, const Finding& finding);
+/// The code, with what must be known about it as comments; the text alone if there is no code.
+std::string pasteable(const remedies::Instructions& instructions);
+/// The instructions' text as a sentence, after the framework if there is one.
+std::string fix_lead(const FixOption& option);
+
 }  // namespace opscope::present

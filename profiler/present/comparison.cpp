@@ -86,6 +86,12 @@ std::string describe_judgement(const Judgement& judgement) {
   return text + ": " + verdict_name(judgement.verdict);
 }
 
+std::string bar_name(const Waterfall::Bar& bar) {
+  return bar.kind == Waterfall::Kind::Before  ? "Total before"
+         : bar.kind == Waterfall::Kind::After ? "Total after"
+                                              : join(bar.names, " / ");
+}
+
 Remarks sides_remarks(const Comparison& comparison) {
   const auto describe = [](const Comparison::Side& side) {
     const Facts& facts = side.facts;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiler/analysis/comparison/compare.hpp"
+#include "profiler/analysis/comparison/waterfall.hpp"
 #include "profiler/present/run_summary.hpp"
 
 namespace opscope::present {
@@ -11,6 +11,7 @@ Table comparison_table(const Comparison& comparison);
 
 /// "12 ms to 9 ms, a speed-up of 1.33x: faster"
 std::string describe_judgement(const Judgement& judgement);
+std::string bar_name(const Waterfall::Bar& bar);
 /// What ran on each side, and how the surroundings differ.
 Remarks sides_remarks(const Comparison& comparison);
 /// The wall time, the reorders and the creations.

@@ -62,10 +62,12 @@ class TextsById {
 
 const std::vector<Column>& event_columns() {
   static const std::vector<Column> columns{
-      {"kind"},        {"event"},   {"start_ms"},   {"duration_ms"}, {"process"},
-      {"thread"},      {"step"},    {"op"},         {"layer"},       {"impl"},
-      {"propagation"}, {"shape"},   {"tensors"},    {"attributes"},  {"auxiliary"},
-      {"cache"},       {"buffers"}, {"passed_over"}};
+      {"kind"},        {"event"},   {"start_ms"},    {"duration_ms"}, {"process"},
+      {"thread"},      {"step"},    {"op"},          {"layer"},       {"impl"},
+      {"propagation"}, {"shape"},   {"tensors"},     {"attributes"},  {"auxiliary"},
+      {"cache"},       {"buffers"}, {"passed_over"}, {"host"},        {"rank"},
+      {"run"},         {"phase"},   {"steady"},      {"outermost"},   {"collective"},
+      {"inputs"},      {"source"}};
   return columns;
 }
 
@@ -82,6 +84,11 @@ enum Run : uint8_t {
   kCache = 15,
   kBuffers,
   kPassedOver,
+  kOrigin,
+  kPhase = 21,
+  kSteady,
+  kOutermost,
+  kOpDetails,
   kRunLimit
 };
 
@@ -135,6 +142,31 @@ class CellWriter {
              [&] { return Row{text_or_unknown(refusals_text(trace.descriptor(index)))}; });
   }
 
+  /// What tells one machine's events from another's, and what a query picks them by.
+  void add_context(uint32_t event, const std::string& run, std::string& out) {
+    const Trace& trace = profile_->trace;
+    const Process& process = trace.processes[trace.process_of(event)];
+    out += once(kOrigin, trace.process_of(event), [&] {
+      return Row{text_or_unknown(process.host), or_unknown(process.rank), text_or_unknown(run)};
+    });
+    const Phase phase = profile_->phases.of(event);
+    out += once(kPhase, phase != Phase::None ? static_cast<uint32_t>(phase) : kNone,
+                [&] { return Row{std::string(to_string(phase))}; });
+    for (const auto& [column, holds] : {std::pair(kSteady, profile_->steps.is_steady(event)),
+                                        std::pair(kOutermost, profile_->nesting.is_unit(event))})
+      out += once(column, holds ? 1 : 0, [value = holds] { return Row{value}; });
+    const uint32_t op =
+        trace.events.kind[event] == EventKind::Op ? event : profile_->nesting.op(event);
+    out += once(
+        kOpDetails, op != kNone ? trace.events.subject[op] : kNone,
+        [&] {
+          const Label& label = trace.label(op);
+          return Row{label.op_class() == OpClass::Collective,
+                     text_or_unknown(to_string(label.inputs)), text_or_unknown(label.source)};
+        },
+        3);
+  }
+
  private:
   /// kNone stands for `width` unknown cells.
   template <typename Cells>
@@ -156,6 +188,48 @@ std::string chrome_name(const char* what, size_t process, size_t thread, const s
   return fmt::format(
       R"({{"ph": "M", "name": "{}_name", "pid": {}, "tid": {}, "args": {{"name": {}}}}})", what,
       process + 1, thread + 1, json_value(name));
+}
+
+void add_microseconds(int64_t ns, std::string& out) {
+  out += fmt::format("{}.{:03}", ns / 1000, ns % 1000);
+}
+
+/// Gives each process's steps a track above its threads, and more where steps overlap.
+void emit_step_tracks(const Profile& profile, const std::function<void(const std::string&)>& emit) {
+  const Trace& trace = profile.trace;
+  std::vector<uint32_t> process_of_lane(profile.steps.lanes(), kNone);
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    const Step* step = profile.steps.of(event);
+    if (step != nullptr && process_of_lane[step->lane] == kNone)
+      process_of_lane[step->lane] = trace.process_of(event);
+  }
+  struct Track {
+    size_t thread = 0;
+    int64_t end_ns = 0;
+  };
+  std::vector<std::vector<Track>> tracks(profile.steps.lanes());
+  size_t next_thread = trace.threads.size();
+  for (const Step& step : profile.steps.all()) {
+    const uint32_t process = process_of_lane[step.lane];
+    if (process == kNone) continue;
+    auto& own = tracks[step.lane];
+    auto track =
+        std::ranges::find_if(own, [&](const Track& t) { return t.end_ns <= step.start_ns; });
+    if (track == own.end()) {
+      track = own.insert(track, {next_thread++});
+      emit(chrome_name("thread", process, track->thread, "steps"));
+      emit(fmt::format(
+          R"({{"ph": "M", "name": "thread_sort_index", "pid": {}, "tid": {}, "args": {{"sort_index": -1}}}})",
+          process + 1, track->thread + 1));
+    }
+    track->end_ns = step.end_ns;
+    std::string line = fmt::format(
+        R"({{"name": "step {}", "cat": "steps", "ph": "X", "pid": {}, "tid": {}, "args": {{"steady": {}}})",
+        step.index, process + 1, track->thread + 1, step.steady);
+    add_microseconds(step.start_ns, line += R"(, "ts": )");
+    add_microseconds(step.end_ns - step.start_ns, line += R"(, "dur": )");
+    emit(line + '}');
+  }
 }
 
 class ChromeEventWriter {
@@ -189,10 +263,6 @@ class ChromeEventWriter {
   }
 
  private:
-  static void add_microseconds(int64_t ns, std::string& out) {
-    out += fmt::format("{}.{:03}", ns / 1000, ns % 1000);
-  }
-
   /// A viewer drops a slice that outlasts the one around it, which rounding can cause.
   int64_t end_ns(uint32_t event) const {
     const Events& events = profile_->trace.events;
@@ -210,7 +280,8 @@ class ChromeEventWriter {
 
 }  // namespace
 
-void export_events_csv(const Profile& profile, const CsvStyle& style, const TextSink& sink) {
+void export_events_csv(const Profile& profile, const std::string& run, const CsvStyle& style,
+                       const TextSink& sink) {
   sink(csv_header(event_columns(), style));
   CellWriter cells(profile, [&](size_t, const Value& value) {
     return csv_cell(value, style) + style.delimiter;
@@ -221,6 +292,7 @@ void export_events_csv(const Profile& profile, const CsvStyle& style, const Text
     cells.add_identity(event, line);
     cells.add_times_and_thread(event, line);
     cells.add_details(event, line);
+    cells.add_context(event, run, line);
     line.back() = '\n';
     sink(line);
   }
@@ -248,6 +320,7 @@ void export_chrome_trace(const Profile& profile, const TextSink& sink) {
     events.add(event, line = std::exchange(separator, ",\n"));
     sink(line);
   }
+  emit_step_tracks(profile, emit);
   sink("\n]}\n");
 }
 

@@ -181,6 +181,19 @@ std::string_view part_name(TimeSplit::Part part) {
   return "recording paused";
 }
 
+std::string headline(const Profile& profile, const Report& report) {
+  const Steps& steps = profile.steps;
+  if (!report.split.is_per_step) {
+    const auto& wall_ms = report.totals.wall_ms;
+    return fmt::format("{} {}in {}", format_duration(wall_ms.value_or(report.total_ms)),
+                       wall_ms ? "" : "of logged work ", report.selection.describe());
+  }
+  const auto wall_ms = steps.steady_wall_ms();
+  return fmt::format("{} {}a step (mean; the median is {})",
+                     format_duration(steps.mean_steady_ms()), wall_ms ? "" : "of logged work ",
+                     format_duration(wall_ms.value_or(steps.steady_busy_ms().value_or(0))));
+}
+
 Result::Remark extent_remark(const Profile& profile) {
   if (!profile.trace.is_summary()) return {"Steps", describe_steps(profile)};
   return {"Source",

@@ -19,8 +19,13 @@ std::string status_name(RemedyStatus status) {
   return kNames.at(static_cast<size_t>(status));
 }
 
+remedies::Instructions permanent_instructions(const Tuning& tuning,
+                                              const remedies::Choice& choice) {
+  return remedies::permanent_fix(choice, tuning.main_convolution, tuning.facts);
+}
+
 std::string permanent_fix_text(const Tuning& tuning, const remedies::Choice& choice) {
-  return instructions_text(remedies::permanent_fix(choice, tuning.main_convolution, tuning.facts));
+  return instructions_text(permanent_instructions(tuning, choice));
 }
 
 std::string describe_setup(const Tuning& tuning) {
@@ -108,7 +113,9 @@ Result tuning_result(const Tuning& tuning) {
                                "An unchecked remedy is faster. To keep it, and check the outputs "
                                "yourself, add --keep-unchecked.");
   remedies::sort_for_pasting(kept);
+  Table& fixes = result.sections.emplace_back(Section{"fixes", "", {{{"remedy"}, {"code"}}}}).table;
   for (size_t i = 0; i < kept.size(); ++i) {
+    fixes.rows.push_back({kept[i].id, pasteable(permanent_instructions(tuning, kept[i]))});
     if (!result.footer.empty()) result.footer.emplace_back();
     result.footer.emplace_back(
         fmt::format("Fix {}", i + 1),

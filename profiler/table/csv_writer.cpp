@@ -6,16 +6,18 @@
 namespace opscope {
 namespace {
 
-std::string csv_text(std::string_view raw, char delimiter) {
+std::string csv_text(std::string_view raw, const CsvStyle& style) {
   std::string text = valid_utf8(raw);
   std::erase_if(text, [](char c) { return c == '\0' || c == '\x1b'; });
   // A spreadsheet would run such a cell as a formula, also after leading blanks.
   const size_t first = text.find_first_not_of(' ');
-  if (first != std::string::npos && contains("=+-@\t\r\n", text.substr(first, 1))) {
+  if (style.guards_formulas && first != std::string::npos &&
+      contains("=+-@\t\r\n", text.substr(first, 1))) {
     text.insert(0, 1, '\'');
   }
   // Quoting every likely separator keeps the cell whole whichever one the reader picks.
-  if (text.find_first_of(std::string("\",;\t\r\n") + delimiter) == std::string::npos) return text;
+  if (text.find_first_of(std::string("\",;\t\r\n") + style.delimiter) == std::string::npos)
+    return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
@@ -39,7 +41,7 @@ std::string csv_header(const std::vector<Column>& columns, const CsvStyle& style
 }
 
 std::string csv_cell(const Value& value, const CsvStyle& style) {
-  if (const auto* text = std::get_if<std::string>(&value)) return csv_text(*text, style.delimiter);
+  if (const auto* text = std::get_if<std::string>(&value)) return csv_text(*text, style);
   std::string cell = json_value(value);
   if (cell == "null") return {};
   if (style.decimal_comma) std::ranges::replace(cell, '.', ',');

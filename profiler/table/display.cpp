@@ -57,7 +57,7 @@ std::vector<DisplayColumn> display_columns(const Table& table) {
     const bool is_empty = std::ranges::all_of(
         table.rows, [&](const Row& row) { return std::holds_alternative<std::monostate>(row[i]); });
     if (column.title.empty() || (is_empty && !table.rows.empty())) continue;
-    DisplayColumn display{column.title, {}, column.unit == Unit::Text, column.expendability};
+    DisplayColumn display{column.title, {}, column.unit == Unit::Text, column.expendability, i};
     const int decimals = decimals_for(table, i);
     for (const Row& row : table.rows) {
       const double depth =

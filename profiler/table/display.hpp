@@ -10,6 +10,7 @@ struct DisplayColumn {
   std::vector<std::string> cells;
   bool is_text = false;
   int expendability = 0;
+  size_t index = 0;  ///< among the table's columns
 };
 
 /// One number of decimals for a whole column, so that the points line up.

@@ -13,6 +13,7 @@ struct CsvStyle {
   char delimiter = ',';
   bool decimal_comma = false;
   bool bom = false;
+  bool guards_formulas = true;  ///< by an apostrophe, which only a spreadsheet hides
 };
 
 /// Warnings are left to the caller, except in JSON and Markdown, which travel without a terminal.

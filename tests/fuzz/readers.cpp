@@ -69,11 +69,13 @@ void read_trace(const std::string& bytes) {
         p.trace.require_primitives("cache"),
             write(present::cache_result(p, cache_report(p, CacheModel(p), {.lists_misses = true})));
       },
-      [&] { export_chrome_trace(p, ignore), export_events_csv(p, {}, ignore), TimelineIndex{p}; },
+      [&] {
+        export_chrome_trace(p, ignore), export_events_csv(p, "run", {}, ignore), TimelineIndex{p};
+      },
       [&] { write(present::benchdnn_result(p, benchdnn_commands(p, 9))), plan_replay(p, {}); },
       [&] {
         for (const Descriptor& d : p.trace.descriptors)
-          attempt([&] { present::in_plain_words(d), recorded_spec(d); });
+          attempt([&] { present::in_plain_words(d, Naming::Activation), recorded_spec(d); });
       }};
   write(present::report_result(p, report(p)));
   analyses[bytes.size() % analyses.size()]();

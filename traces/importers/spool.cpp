@@ -40,7 +40,8 @@ struct Image {
 
 class SpoolReader {
  public:
-  SpoolReader(const fs::path& folder, std::optional<int64_t> until_ns) : until_ns_(until_ns) {
+  SpoolReader(const fs::path& folder, std::optional<int64_t> until_ns, int64_t from_ns)
+      : until_ns_(until_ns), from_ns_(from_ns) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(folder, absent)) {
       if (entry.path().extension() == ".spool" && fs::is_regular_file(entry.symlink_status()))
@@ -140,7 +141,9 @@ class SpoolReader {
         if (later == starts.begin() || seen.time_ns > until_ns_.value_or(INT64_MAX)) continue;
         const uint32_t process = std::prev(later)->second;
         if (seen.rank >= 0) trace_.processes[process].rank = seen.rank;
-        peak_bytes = std::max(peak_bytes, seen.peak_resident_bytes);
+        if (seen.time_ns < from_ns_) continue;
+        peak_bytes =
+            std::max(peak_bytes, from_ns_ > 0 ? seen.resident_bytes : seen.peak_resident_bytes);
         trace_.samples.push_back({process, seen.time_ns, seen.page_faults, seen.resident_bytes,
                                   seen.user_ns, seen.system_ns, seen.throttled_ns});
       }
@@ -155,6 +158,10 @@ class SpoolReader {
     } else if (type != RecordType::Text && type != RecordType::Note) {
       details_[thread_] = {};
     }
+  }
+
+  void add_event(const Event& event) {
+    if (event.start_ns >= from_ns_) trace_.events.push_back(event);
   }
 
   uint32_t usage() {
@@ -238,10 +245,9 @@ class SpoolReader {
     image_->creations[record.primitive].emplace_back(record.end_ns, *descriptor);
     const uint8_t verdict = record.header.detail;
     if (CacheVerdict{verdict} == CacheVerdict::DefinitionOnly) return;
-    trace_.events.push_back({EventKind::Creation,
-                             verdict < kStates.size() ? kStates[verdict] : CacheState::Unknown,
-                             *descriptor, thread_, 0, record.start_ns,
-                             to_ms(record.end_ns - record.start_ns), usage()});
+    add_event({EventKind::Creation,
+               verdict < kStates.size() ? kStates[verdict] : CacheState::Unknown, *descriptor,
+               thread_, 0, record.start_ns, to_ms(record.end_ns - record.start_ns), usage()});
   }
 
   void read_line(std::string_view bytes) {
@@ -262,22 +268,23 @@ class SpoolReader {
     if ((record.header.detail & kDefinitionOnly) != 0) return;
     // oneDNN rounds to microseconds, which must not push the start out of the enclosing op.
     const int64_t start_ns = std::max(record.earliest_ns, record.end_ns - to_ns(timed.duration_ms));
-    trace_.events.push_back({timed.kind, timed.cache, timed.descriptor, thread_,
-                             buffers(trailer<LineRecord>(bytes)), start_ns,
-                             to_ms(to_ns(timed.duration_ms)), usage()});
+    add_event({timed.kind, timed.cache, timed.descriptor, thread_,
+               buffers(trailer<LineRecord>(bytes)), start_ns, to_ms(to_ns(timed.duration_ms)),
+               usage()});
   }
 
   void read_execution(std::string_view bytes) {
     const auto record = as<ExecutionRecord>(bytes);
+    if (record.start_ns < from_ns_) return;
     const uint32_t descriptor = descriptor_of(record.primitive, record.start_ns);
     if (record.header.detail == kOnlySubmitted) {
       ++trace_.untimed.calls;
       trace_.untimed.reorder_calls += trace_.descriptors[descriptor].is_reorder ? 1 : 0;
       return;
     }
-    trace_.events.push_back({EventKind::Execution, CacheState::Unknown, descriptor, thread_,
-                             buffers(trailer<ExecutionRecord>(bytes)), record.start_ns,
-                             to_ms(record.end_ns - record.start_ns), usage()});
+    add_event({EventKind::Execution, CacheState::Unknown, descriptor, thread_,
+               buffers(trailer<ExecutionRecord>(bytes)), record.start_ns,
+               to_ms(record.end_ns - record.start_ns), usage()});
   }
 
   uint32_t descriptor_of(uint64_t primitive, int64_t when_ns) {
@@ -318,8 +325,8 @@ class SpoolReader {
     if (added) known->second = describe_span(kind, text(record.name), variant);
     const auto [event_kind, label] = known->second;
     if (kind == SpanKind::Module) claim_nodes(record.extra, label);
-    trace_.events.push_back({event_kind, CacheState::Unknown, label, thread_, 0, record.start_ns,
-                             to_ms(record.end_ns - record.start_ns), usage()});
+    add_event({event_kind, CacheState::Unknown, label, thread_, 0, record.start_ns,
+               to_ms(record.end_ns - record.start_ns), usage()});
   }
 
   /// Inner modules end first, so the first claim on a node is the innermost.
@@ -395,13 +402,16 @@ class SpoolReader {
     // Sums of times would leave some out.
     if (trace_.untimed.calls > 0 || (lacks_executions_ && !trace_.has(EventKind::Execution)))
       trace_.has_compute = trace_.has_reorders = false;
-    if (!counts_all_ukernels_ && trace_.ukernels->calls == 0) trace_.ukernels.reset();
+    // Their sums have no times, so a part of a recording cannot have its share.
+    if (from_ns_ > 0 || (!counts_all_ukernels_ && trace_.ukernels->calls == 0))
+      trace_.ukernels.reset();
     parser_.finish();
     trace_.finish();
     add_compiled_code(trace_);
   }
 
   std::optional<int64_t> until_ns_;
+  int64_t from_ns_;
   std::vector<fs::path> files_, sample_files_;
   Trace trace_;
   VerboseRecordParser parser_{trace_};
@@ -439,8 +449,8 @@ std::optional<fs::path> folder_of_records(const fs::path& folder) {
 
 bool is_spool(const std::string& folder) { return folder_of_records(folder).has_value(); }
 
-Trace read_spool(const std::string& folder, std::optional<int64_t> until_ns) {
-  return SpoolReader(folder_of_records(folder).value_or(folder), until_ns).read();
+Trace read_spool(const std::string& folder, std::optional<int64_t> until_ns, int64_t from_ns) {
+  return SpoolReader(folder_of_records(folder).value_or(folder), until_ns, from_ns).read();
 }
 
 }  // namespace opscope

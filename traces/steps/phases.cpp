@@ -30,8 +30,11 @@ std::string_view to_string(Phase phase) {
 Phase training_phase(const Trace& trace, const Nesting& nesting, uint32_t event) {
   if (nesting.in_backward_pass(event)) return Phase::Backward;
   if (lies_in(trace, nesting, event, OpClass::Optimizer)) return Phase::Optimizer;
-  return nesting.op(event) != kNone || trace.descriptor(event).is_forward() ? Phase::Forward
-                                                                            : Phase::None;
+  const EventKind kind = trace.events.kind[event];
+  const bool is_forward =
+      nesting.op(event) != kNone ||
+      (is_primitive(kind) ? trace.descriptor(event).is_forward() : kind == EventKind::Layer);
+  return is_forward ? Phase::Forward : Phase::None;
 }
 
 Phases::Phases(const Trace& trace, const Nesting& nesting)

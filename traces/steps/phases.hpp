@@ -9,7 +9,7 @@ namespace opscope {
 enum class Phase : uint8_t { None, Forward, Backward, Optimizer, Prefill, Decode };
 std::string_view to_string(Phase phase);
 
-/// Forward, backward or the optimiser's; None for a primitive that does not say, outside any op.
+/// Forward, backward or the optimiser's; None for what does not say, outside any op.
 Phase training_phase(const Trace& trace, const Nesting& nesting, uint32_t event);
 
 class Phases {

@@ -21,10 +21,13 @@ std::vector<Finding> find_all(advice::Inquiry& inquiry) {
   for (const auto& [id, rule] : kRules) {
     const bool spreads_lost_time = inquiry.spreads_lost_time();
     auto finding = rule(inquiry);
+    std::vector<uint32_t> events = inquiry.newly_taken();
     if (!finding ||
         (finding->saving_ms && *finding->saving_ms <= kWorthMentioning * inquiry.whole_ms()))
       continue;
     finding->id = id;
+    if (!std::ranges::is_sorted(events)) std::ranges::sort(events);
+    finding->events = std::move(events);
     // Its events may hold less than their share of that time.
     if (spreads_lost_time && finding->basis == advice::kUpperBound)
       finding->basis = Finding::Basis::Estimate;

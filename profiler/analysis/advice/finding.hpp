@@ -49,6 +49,7 @@ struct Finding {
   std::vector<Change> changes;  ///< any one of them would do
   FindingRows rows;
   Replayed replayed = Replayed::No;
+  std::vector<uint32_t> events;  ///< whose time it would save, in order; none if that is spread
 };
 
 }  // namespace opscope

@@ -85,6 +85,7 @@ void Inquiry::note_place(Claim& claim, uint32_t event, double ms) const {
 bool Inquiry::take(Claim& claim, uint32_t event, double share) {
   if (!is_open(event) || !is_in_model_process(event)) return false;
   claimed_[event] = true;
+  newly_taken_.push_back(event);
   ++claim.events;
   note_place(claim, event, share * own_ms(event));
   return true;

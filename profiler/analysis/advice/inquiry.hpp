@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "profiler/analysis/advice/finding.hpp"
 #include "profiler/analysis/common/costs.hpp"
@@ -73,6 +74,8 @@ class Inquiry {
   bool is_in_model_process(uint32_t event) const { return runs_model_[trace.process_of(event)]; }
   /// Adds this share of an open event's time to the claim, and closes the event.
   bool take(Claim& claim, uint32_t event, double share = 1);
+  /// The events that were taken since the last call.
+  std::vector<uint32_t> newly_taken() { return std::exchange(newly_taken_, {}); }
   /// Takes a creation, less `kept_ms`, with the gaps around it in its op, which went into making
   /// its descriptor.
   bool take_creation(Claim& claim, uint32_t event, double kept_ms = 0);
@@ -102,6 +105,7 @@ class Inquiry {
   double ms_per_fault_ = 0, spread_share_ = 0, explained_outside_ms_ = 0;
   bool is_throttled_ = false;
   std::vector<bool> claimed_, runs_model_;
+  std::vector<uint32_t> newly_taken_;
   std::vector<LayerKind> layer_kinds_;  ///< by descriptor
 };
 

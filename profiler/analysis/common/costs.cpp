@@ -111,7 +111,8 @@ Overview overview(const Profile& profile, const Selection& selection) {
     until_ns = std::max(until_ns, end_ns);
   }
   Overview result{.primitives = primitives, .busy_ms = busy_ms.value(), .paused_ms = paused_ms};
-  if (!trace.has_clock) return result;
+  // The time between a set's events is that of other events.
+  if (!trace.has_clock || selection.only) return result;
 
   for (const Step& step : profile.steps.all()) {
     if (!by_steps || !selection.holds(step)) continue;

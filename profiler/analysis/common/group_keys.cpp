@@ -9,7 +9,7 @@
 namespace opscope {
 namespace {
 
-constexpr std::array<GroupKeyInfo, 16> kKeys{{{GroupKey::Op, "op", false},
+constexpr std::array<GroupKeyInfo, 17> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Layer, "layer", false},
                                               {GroupKey::Primitive, "primitive", true},
                                               {GroupKey::Impl, "impl", true},
@@ -24,7 +24,8 @@ constexpr std::array<GroupKeyInfo, 16> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Source, "source", false},
                                               {GroupKey::Rank, "rank", false},
                                               {GroupKey::Host, "host", false},
-                                              {GroupKey::Phase, "phase", false}}};
+                                              {GroupKey::Phase, "phase", false},
+                                              {GroupKey::LayoutName, "layout_name", true}}};
 
 /// In the order of Phase.
 constexpr std::array kDirectionNames{"(unspecified)", "forward", "backward", "update"};
@@ -96,7 +97,11 @@ std::vector<GroupKey> parse_group_keys(std::string_view list) {
 }
 
 Grouper::Grouper(const Profile& profile, GroupKey key, const EventNames* given)
-    : profile_(&profile), key_(key), given_(given) {}
+    : profile_(&profile), key_(key), given_(given) {
+  if (key == GroupKey::LayoutName)
+    namings_ =
+        namings_by_descriptor(profile.trace, {profile.trace, profile.nesting, profile.steps});
+}
 
 uint32_t Grouper::group(uint32_t event) {
   const uint32_t from = source(event);
@@ -160,6 +165,10 @@ std::string Grouper::source_name(uint32_t source) const {
     }
     case GroupKey::Host: return or_else(trace.processes[source].host, "(unknown)");
     case GroupKey::Step: return source == 0 ? "(outside steps)" : std::to_string(source - 1);
+    case GroupKey::LayoutName:
+      return flow_of(trace.descriptors[source], [&](const TensorDesc& tensor) {
+        return familiar_name(trace.descriptors[source], tensor, namings_[source]);
+      });
     default: return descriptor_name(trace.descriptors[source], key_);
   }
 }

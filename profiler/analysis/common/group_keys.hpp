@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "layouts/names.hpp"
 #include "profiler/analysis/common/profile.hpp"
 
 namespace opscope {
@@ -22,7 +23,8 @@ enum class GroupKey : uint8_t {
   Source,
   Rank,
   Host,
-  Phase
+  Phase,
+  LayoutName
 };
 
 struct GroupKeyInfo {
@@ -38,6 +40,9 @@ std::string group_key_names();
 inline GroupKey default_group_key(const Profile& profile) {
   return profile.nesting.has_ops() || profile.trace.is_summary() ? GroupKey::Op
                                                                  : GroupKey::Primitive;
+}
+inline bool has_layers(const Trace& trace) {
+  return !std::ranges::all_of(trace.labels, &std::string::empty, &Label::layer);
 }
 /// "op,impl"; throws on an unknown or repeated name.
 std::vector<GroupKey> parse_group_keys(std::string_view list);
@@ -64,6 +69,7 @@ class Grouper {
   const Profile* profile_;
   GroupKey key_;
   const EventNames* given_;
+  std::vector<Naming> namings_;  ///< only for LayoutName
   std::vector<uint32_t> group_of_source_;
   std::unordered_map<std::string, uint32_t> group_of_name_;
   std::vector<std::string> names_;

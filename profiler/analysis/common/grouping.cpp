@@ -128,6 +128,7 @@ std::vector<Group> group_events(const Profile& profile, const std::vector<GroupK
     if (is_primitive(kind)) costs.primitives.add(trace, event);
     if (op == event || (op == kNone && kind == EventKind::Execution)) {
       costs.add_call(ms);
+      if (extras.lists_calls) group.calls.push_back(event);
       if (has_shapes) costs.add(work[trace.events.subject[event]]);
       if (has_inputs) add_op_work(costs, op_work, event, trace.facts);
       if (has_usage) costs.add_usage(trace.usage(event));

@@ -9,6 +9,7 @@ struct Group {
   std::vector<std::string> names;  ///< one per key
   RowCosts costs;
   std::map<uint32_t, double> ms_by_descriptor;  ///< of its executions, if asked for
+  std::vector<uint32_t> calls;                  ///< if asked for
 
   std::string label() const;
 };
@@ -17,6 +18,7 @@ struct GroupingExtras {
   bool lists_descriptors = false;
   /// In place of the trace's own layers.
   const EventNames* layers = nullptr;
+  bool lists_calls = false;
 };
 
 /// Rows sum executions instead where a key needs a primitive or the trace has no ops.

@@ -69,7 +69,7 @@ void Selection::check(const Profile& profile) const {
 }
 
 bool Selection::holds(const Step& step) const {
-  return allows(step) &&
+  return allows(step) && (!only || only->has_lane[step.lane]) &&
          (!time || (step.start_ns >= time->start_ns && step.end_ns <= time->end_ns));
 }
 
@@ -96,6 +96,7 @@ std::string Selection::describe() const {
                                 steps->end == kNone ? "the last" : std::to_string(steps->end - 1)));
   }
   if (time) parts.push_back(describe_range(*time));
+  if (only) parts.push_back(only->description);
   return parts.empty() ? "the whole trace" : join(parts, ", ");
 }
 

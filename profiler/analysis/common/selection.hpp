@@ -1,8 +1,17 @@
 #pragma once
 
+#include <memory>
+
 #include "profiler/analysis/common/profile.hpp"
 
 namespace opscope {
+
+/// Whole ops that have something in common, with all that runs in them.
+struct EventSet {
+  std::string description;  ///< "phase backward"
+  std::vector<bool> has_event;
+  std::vector<bool> has_lane;  ///< the steps of other lanes hold none of them
+};
 
 /// The part of a trace to count. An op is in or out as a whole, by its start.
 struct Selection {
@@ -17,13 +26,14 @@ struct Selection {
   bool steady_only = false;
   std::optional<StepRange> steps;
   std::optional<TimeRange> time;
+  std::shared_ptr<const EventSet> only;
 
   /// "all", "steady", "N" or "A:B", where either end may be left out.
   void parse_steps(std::string_view text);
   /// "A:B" from the first event, in ms unless followed by "s", "ms" or "us".
   void parse_time(std::string_view text);
 
-  bool is_whole() const { return !steady_only && !steps && !time; }
+  bool is_whole() const { return !steady_only && !steps && !time && !only; }
   /// Throws if the trace lacks the steps or the clock that this needs.
   void check(const Profile& profile) const;
   bool holds(const Step& step) const;
@@ -36,6 +46,7 @@ struct Selection {
  private:
   static std::string describe_range(const TimeRange& range);
   bool holds_in_part(const Profile& profile, uint32_t event) const {
+    if (only && !only->has_event[event]) return false;
     if (time) {
       const uint32_t op = profile.nesting.op(event);
       const int64_t start_ns = profile.trace.events.start_ns[op != kNone ? op : event];

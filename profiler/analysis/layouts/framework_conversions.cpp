@@ -35,6 +35,8 @@ std::optional<FrameworkConversion> conversion_in(const Label& op) {
   const auto to = layout_from_strides(*copy->to);
   if (!from || !to || from->same_bytes(*to, dims)) return std::nullopt;
   FrameworkConversion conversion{from->tag(), to->tag(), dims};
+  conversion.is_of_image = dims.size() > 3 && ((from->is_row_major() && to->is_channels_last()) ||
+                                               (to->is_row_major() && from->is_channels_last()));
   const auto read = type_size(copy->from->type);
   const auto written = type_size(copy->to->type);
   if (read && written) conversion.bytes = element_count(dims) * (*read + *written);

@@ -10,6 +10,8 @@ struct FrameworkConversion {
   std::string from_tag, to_tag;  ///< as oneDNN would write them
   Dims dims;
   std::optional<double> bytes;  ///< read and written
+  /// To or from channels-last, so that "nchw" and "nhwc" are likely what its dimensions mean.
+  bool is_of_image = false;
 };
 
 /// By label: what an op with that label converts, if it does. Empty if no op does.

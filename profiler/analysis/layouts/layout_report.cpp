@@ -98,6 +98,7 @@ ConversionRow conversion_row(const Profile& profile, const Site& site, double st
   for (const TensorDesc& tensor : reorder.tensors)
     row.padding = std::max(row.padding, padding_share(tensor));
   row.is_exact = conversion.is_exact;
+  row.descriptor = profile.trace.events.subject[conversion.event];
   return row;
 }
 
@@ -124,6 +125,27 @@ bool has_strides(const Label& label) {
                              [](const OpInput& input) { return !input.strides.empty(); });
 }
 
+std::string copying_op(const Profile& profile, uint32_t copy) {
+  const Label& op = profile.trace.label(profile.nesting.op(copy));
+  return op.source.empty() ? op.name : op.name + " (" + op.source + ")";
+}
+
+std::vector<uint32_t> copies_behind(const Profile& profile, const ConversionRow& row,
+                                    const Selection& selection) {
+  const Trace& trace = profile.trace;
+  const auto conversions = framework_conversions(trace);
+  std::vector<uint32_t> events;
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (trace.events.kind[event] != EventKind::Op) continue;
+    const auto& copy = conversions[trace.events.subject[event]];
+    if (copy && copy->from_tag == row.from_tag && copy->to_tag == row.to_tag &&
+        selection.holds(profile, event) && to_string(copy->dims) == row.shape &&
+        copying_op(profile, event) == row.op)
+      events.push_back(event);
+  }
+  return events;
+}
+
 std::vector<ConversionRow> framework_rows(const Profile& profile, const Selection& selection) {
   const Trace& trace = profile.trace;
   const auto conversions = framework_conversions(trace);
@@ -132,13 +154,13 @@ std::vector<ConversionRow> framework_rows(const Profile& profile, const Selectio
     if (trace.events.kind[event] != EventKind::Op) continue;
     const auto& conversion = conversions[trace.events.subject[event]];
     if (!conversion || !selection.holds(profile, event)) continue;
-    const Label& op = trace.label(profile.nesting.op(event));
-    const std::string culprit = op.source.empty() ? op.name : op.name + " (" + op.source + ")";
+    const std::string culprit = copying_op(profile, event);
     const std::string shape = to_string(conversion->dims);
     auto& [row, all_bytes] = sites[{conversion->from_tag, conversion->to_tag, shape, culprit}];
     if (row.cost.calls++ == 0) {
-      row.from_name = row.from_tag = conversion->from_tag;
-      row.to_name = row.to_tag = conversion->to_tag;
+      const Naming naming = conversion->is_of_image ? Naming::Activation : Naming::Letters;
+      row.from_name = familiar_name(row.from_tag = conversion->from_tag, naming);
+      row.to_name = familiar_name(row.to_tag = conversion->to_tag, naming);
       row.shape = shape;
       row.op = culprit;
       row.is_exact = row.is_by_framework = true;
@@ -181,6 +203,19 @@ void add_framework_rows(const Profile& profile, const LayoutOptions& options,
 }
 
 }  // namespace
+
+std::vector<uint32_t> conversion_events(const Profile& profile, const Conversions& conversions,
+                                        const ConversionRow& row, const Selection& selection) {
+  if (row.is_by_framework) return copies_behind(profile, row, selection);
+  std::vector<uint32_t> events;
+  for (const Conversion& c : conversions.all) {
+    if (profile.trace.events.subject[c.event] == row.descriptor && c.role == row.role &&
+        c.cause == row.cause && c.is_exact == row.is_exact && selection.holds(profile, c.event) &&
+        culprit_name(profile.trace, profile.nesting, c) == row.op)
+      events.push_back(c.event);
+  }
+  return events;
+}
 
 std::vector<LayoutPairTime> time_by_layout_pair(const LayoutReport& report) {
   std::map<std::pair<std::string, std::string>, Sum> sums;

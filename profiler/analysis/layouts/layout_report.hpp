@@ -32,6 +32,7 @@ struct ConversionRow : LayoutPairRow {
   std::optional<double> bytes, gb_per_s, padding;
   bool is_exact = false;
   bool is_by_framework = false;  ///< a copy made without oneDNN; it has no role or cause
+  uint32_t descriptor = kNone;   ///< of its reorder
 };
 
 /// Both lists have the costliest first.
@@ -50,6 +51,10 @@ struct LayoutReport {
 /// Every conversion, its cause and its cost.
 LayoutReport layout_report(const Profile& profile, const Conversions& conversions,
                            const LayoutOptions& options = {});
+
+/// The reorders or copies that a row sums, in order.
+std::vector<uint32_t> conversion_events(const Profile& profile, const Conversions& conversions,
+                                        const ConversionRow& row, const Selection& selection);
 
 struct LayoutPairTime {
   std::string from_name, to_name;

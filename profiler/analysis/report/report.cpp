@@ -148,8 +148,7 @@ void warn_of_missing_keys(const Profile& profile, const std::vector<GroupKey>& k
       result.warnings.emplace_back(
           "--by op: this input has no ops; `opscope record` captures PyTorch's, and those that a "
           "program marks");
-    } else if (key == GroupKey::Layer &&
-               std::ranges::all_of(trace.labels, &std::string::empty, &Label::layer)) {
+    } else if (key == GroupKey::Layer && !has_layers(trace)) {
       result.warnings.emplace_back(
           "--by layer: this input has no layers; record a PyTorch program with --layers");
     } else if (key == GroupKey::Inputs && !trace.has_op_inputs()) {

@@ -32,9 +32,11 @@ RowDetails row_details(const Profile& profile, const std::vector<GroupKey>& keys
                        const std::vector<std::string>& names, const Selection& selection) {
   RowDetails details;
   if (profile.trace.is_summary()) return details;
-  for (Group& group : group_events(profile, keys, selection, {.lists_descriptors = true})) {
+  for (Group& group :
+       group_events(profile, keys, selection, {.lists_descriptors = true, .lists_calls = true})) {
     if (group.names != names) continue;
     details.call_ms = std::move(group.costs.call_ms);
+    details.calls = std::move(group.calls);
     details.primitives.assign(group.ms_by_descriptor.begin(), group.ms_by_descriptor.end());
     std::ranges::stable_sort(details.primitives, std::greater(),
                              &std::pair<uint32_t, double>::second);

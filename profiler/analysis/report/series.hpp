@@ -15,6 +15,7 @@ CacheHistory cache_history(const Profile& profile, const Selection& selection, s
 
 struct RowDetails {
   std::vector<double> call_ms;
+  std::vector<uint32_t> calls;
   /// Its primitives' descriptors and times, the costliest first.
   std::vector<std::pair<uint32_t, double>> primitives;
 };

@@ -1,6 +1,7 @@
 """Marks steps and ranges for `opscope record`.
 
-Copy this file beside your program. Unless the program is being recorded, every call does nothing.
+Unless the program is being recorded, every call does nothing. This file needs no other, so it is
+also installed as opscope.py, for copying beside a program.
 
     for batch in batches:
         opscope.step()                  # or:  with opscope.step(): ...

@@ -1,0 +1,13 @@
+# Writes `header`, which defines each NAME as a string with the text of its FILE.
+# Usage: opscope_embed_text(header NAME FILE [NAME FILE]...)
+function(opscope_embed_text header)
+  set(definitions "#pragma once\n")
+  while(ARGN)
+    list(POP_FRONT ARGN name file)
+    file(READ ${file} text)
+    string(APPEND definitions "constexpr const char* ${name} = R\"embedded(${text})embedded\";\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endwhile()
+  file(WRITE ${header}.new "${definitions}")
+  file(COPY_FILE ${header}.new ${header} ONLY_IF_DIFFERENT)
+endfunction()

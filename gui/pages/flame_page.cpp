@@ -1,0 +1,84 @@
+#include "gui/pages/flame_page.hpp"
+
+#include <QComboBox>
+#include <QScrollArea>
+
+#include "gui/text.hpp"
+#include "gui/widgets/cards.hpp"
+#include "gui/widgets/flame_view.hpp"
+
+namespace opscope::gui {
+
+FlamePage::FlamePage()
+    : flame_(new FlameView),
+      card_(new ChartCard("Flame graph", flame_, scrolling(flame_))),
+      mode_(new QComboBox),
+      details_(plain_label()),
+      job_(new Job(this)) {
+  details_->setObjectName("details");
+  mode_->setAccessibleName("What to show");
+  // In the order of FlameView::Mode.
+  mode_->addItems({"After alone", "Change, as wide as before", "Change, as wide as after"});
+  mode_->setCurrentIndex(static_cast<int>(FlameView::Mode::ChangeFromBefore));
+  card_->add_control(mode_);
+  card_->add_button("Show rows", "Go to the chosen frame's rows", [this] { open_rows(); });
+  set_parts(
+      {{card_, 1},
+       {details_, 0},
+       {hint_label("Choose: click, arrow keys.   Zoom: double click, F; Esc for all.   Its rows: "
+                   "Enter.   Layers show if the program was recorded with --layers."),
+        0}});
+  set_main_part(flame_);
+  connect(mode_, &QComboBox::currentIndexChanged, this, &FlamePage::rebuild);
+  connect(flame_, &FlameView::described, details_, &QLabel::setText);
+  connect(flame_, &FlameView::activated, this, &FlamePage::open_rows);
+  connect(job_, &Job::failed, this, [this](const QString& message) {
+    flame_->show_graph({}, FlameView::Mode::OneRun);
+    details_->setText(message);
+  });
+}
+
+std::string FlamePage::fill() {
+  mode_->setVisible(!view().document->before.empty());
+  rebuild();
+  const Trace& trace = view().document->profile().trace;
+  return trace.events.size() == 0 && !trace.is_summary() ? "the trace has no events" : "";
+}
+
+QString FlamePage::caption() const {
+  return view().document->before.empty() || mode_->currentIndex() == 0 ? view().document->run_name()
+                                                                       : view().document->title();
+}
+
+void FlamePage::rebuild() {
+  using Mode = FlameView::Mode;
+  const Mode mode =
+      view().document->before.empty() ? Mode::OneRun : static_cast<Mode>(mode_->currentIndex());
+  card_->set_caption(caption());
+  job_->start([this, view = shared_view(), mode](JobState&) {
+    const Runs before = runs_of(view->document->before), after = runs_of(view->document->after);
+    FlameGraph graph = mode == Mode::OneRun
+                           ? flame_graph(*after.front(), view->overview)
+                           : flame_graph(before, after, compare(before, after).is_per_step);
+    const std::string scope = mode == Mode::OneRun ? view->overview.describe()
+                              : graph.is_per_step  ? "the steady steps"
+                                                   : "the whole runs";
+    return [this, graph = std::move(graph), mode, scope] {
+      card_->set_title(to_qt(std::string("Time in ops and primitives: ") +
+                             (graph.is_per_step ? "the mean over " : "the total in ") + scope));
+      flame_->show_graph(graph, mode);
+    };
+  });
+}
+
+void FlamePage::open_rows() {
+  const FlameGraph::Frame& frame = flame_->chosen();
+  if (frame.parent == kNone) return emit link_followed(FindingRows());
+  if (frame.kind == FlameGraph::Kind::Layer)
+    return emit link_followed(FindingRows(ReportRows{GroupKey::Layer, {frame.layer}}));
+  if (frame.kind == FlameGraph::Kind::Creation) return emit link_followed(FindingRows(MissRows()));
+  emit link_followed(
+      ToOpRow{frame.kind == FlameGraph::Kind::Op ? GroupKey::Op : GroupKey::Primitive, frame.name});
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,70 @@
+#include "profiler/table/tuning_folder.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "traces/support/error.hpp"
+
+namespace opscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool holds_tuning(const std::string& folder) {
+  std::error_code ignored;
+  return fs::is_regular_file(tuning_result_file(folder), ignored);
+}
+
+bool are_among(const std::vector<std::string>& files, const std::vector<std::string>& runs) {
+  return std::ranges::all_of(files, [&](const std::string& file) {
+    return std::ranges::any_of(runs, [&](const std::string& run) {
+      std::error_code ignored;
+      return fs::equivalent(file, run, ignored);
+    });
+  });
+}
+
+}  // namespace
+
+std::string tuning_folder(const std::string& remedy_file) {
+  return fs::path(remedy_file).replace_extension().string() + "-runs";
+}
+
+std::string tuning_result_file(const std::string& folder) {
+  return fs::path(folder) / "tuning-result.json";
+}
+
+RunFiles tuning_runs(const std::string& folder) {
+  RunFiles runs{.tuning = tuning_result_file(folder)};
+  std::error_code is_missing;
+  for (const auto& entry : fs::directory_iterator(folder, is_missing)) {
+    const std::string name = entry.path().filename();
+    if (!name.ends_with(".opscope")) continue;
+    if (name.starts_with("before-0")) runs.before.push_back(entry.path());
+    if (name.starts_with("after-0")) runs.after.push_back(entry.path());
+  }
+  std::ranges::sort(runs.before);
+  std::ranges::sort(runs.after);
+  return runs;
+}
+
+RunFiles with_tuning(RunFiles files) {
+  const fs::path first = files.after.front();
+  if (files.before.empty() && files.after.size() == 1) {
+    const std::string folder = first.extension() == ".json" ? tuning_folder(first) : first.string();
+    if (!holds_tuning(folder)) return files;
+    RunFiles runs = tuning_runs(folder);
+    if (runs.before.empty()) throw Error("{}: this tuning's traces are gone", folder);
+    if (runs.after.empty()) runs.after = {std::exchange(runs.before, {}).front()};
+    return runs;
+  }
+  const std::string folder = first.has_parent_path() ? first.parent_path() : ".";
+  if (files.before.empty() || !holds_tuning(folder)) return files;
+  const RunFiles runs = tuning_runs(folder);
+  if (are_among(files.before, runs.before) && are_among(files.after, runs.after))
+    files.tuning = runs.tuning;
+  return files;
+}
+
+}  // namespace opscope
