@@ -211,10 +211,12 @@ void MainWindow::build_menus() {
 }
 
 void MainWindow::build_status_bar() {
+  showing_->setObjectName("showing");
   showing_->setWordWrap(false);
   showing_->setIndent(6);
   progress_->setMaximumWidth(160);
   cancel_->setObjectName("cancel");
+  steady_->setObjectName("steady");
   steady_->setEnabled(false);
   activity_->setWordWrap(false);
   statusBar()->addWidget(showing_, 1);

@@ -18,7 +18,8 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PROGRAMS = (ROOT / "build/release/bin", ROOT / "build/conda/pytorch-2.10/bin")
+PROGRAMS = (ROOT / "build/release/bin", ROOT / "build/conda/pytorch-2.10/bin",
+            ROOT / "build/conda/duckdb/bin")
 BLOCK = re.compile(r"^(```console ?(\d*))\n(.*?)^```$", re.M | re.S)
 
 
@@ -27,7 +28,8 @@ def output_of(command: str, folder: str) -> str:
     print("$", command, file=sys.stderr)
     path = os.pathsep.join([*map(str, PROGRAMS), os.environ["PATH"]])
     return subprocess.check_output(command, shell=True, cwd=folder, text=True,
-                                   env={**os.environ, "PATH": path, "COLUMNS": "100"})
+                                   env={**os.environ, "PATH": path, "COLUMNS": "100",
+                                        "PYTHONPATH": str(ROOT / "profiler/python")})
 
 
 def refreshed(folder: str, block: re.Match[str]) -> str:

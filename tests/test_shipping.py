@@ -19,8 +19,11 @@ def use(prefix):
         BUILD / "bin/opscope-gui").exists() else "true"
     done = run(*["unshare", "-rm"] * hiding, "sh", "-c", hidden * hiding + f"""
         export PATH='{prefix}/bin':$PATH && opscope run mnist -o t.opscope && {viewer} &&
-        opscope record -o r.opscope -- opscope-runner model=mnist && opscope report r.opscope""")
-    assert done.stdout.count("MaxPool") == 2
+        opscope record -o r.opscope -- opscope-runner model=mnist && opscope report r.opscope &&
+        opscope export t.opscope --to html -o page.html &&
+        PATH= PYTHONPATH='{prefix}/lib/python3/dist-packages' /usr/bin/python3 -B -c \\
+            'import opscope; print(opscope.load("r.opscope"))' """)
+    assert done.stdout.count("MaxPool") == 3
 
 
 def test_an_installation_works_and_has_a_cmake_package():
@@ -62,7 +65,7 @@ def test_help_has_examples_that_use_only_its_options(command):
 
 
 @pytest.mark.parametrize("line, offered", [
-    ("wh", "whatif"), ("diff --fail", "--fail-if-slower"), ("report x --by la", "layer layout"),
+    ("wh", "whatif"), ("diff --fail", "--fail-if-slower"), ("report x --by la", "layer layout layout_name"),
     ("record -- ls --la", "")])
 def test_completion(line, offered):
     script = opscope("--bash-completion").stdout + f"""COMP_WORDS=(opscope {line})

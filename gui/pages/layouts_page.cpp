@@ -66,7 +66,7 @@ std::string LayoutsPage::fill() {
   flow_->show_flow(view().flow);
   flow_card_->set_title(to_qt("Flow: " + present::flow_title(view().flow, view().selection)));
   table_->show_levels({{present::conversions_table(result)}},
-                      {{"avoidable_ms_per_step", "Avoidable/step"}});
+                      {{"avoidable_ms_per_step", "Avoidable/step"}, {"bytes", ""}});
   table_->select_first();
   return {};
 }

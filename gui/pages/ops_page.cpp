@@ -42,8 +42,8 @@ OpsPage::OpsPage()
   words_->setObjectName("words");
   auto* details =
       split_between(Qt::Horizontal, {{new Card("The selected row", scrolling(words_)), 4},
-                                     {new Card("From this row", links_), 2},
-                                     {new ChartCard("Its calls' times", distribution_), 4}});
+                                     {new Card("From this row", links_), 3},
+                                     {new ChartCard("Its calls' times", distribution_), 5}});
   set_parts({{split_between(Qt::Vertical, {{table_, 5}, {details, 3}}), 1}});
   set_main_part(table_);
   connect(table_, &TableCard::row_activated, links_, qOverload<>(&QWidget::setFocus));

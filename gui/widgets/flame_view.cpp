@@ -10,7 +10,7 @@
 namespace opscope::gui {
 namespace {
 
-constexpr int kFrameHeight = 26, kLegendHeight = 26;
+constexpr int kFrameHeight = 34, kLegendHeight = 26;
 
 }  // namespace
 
@@ -105,7 +105,7 @@ void FlameView::paintEvent(QPaintEvent* /*event*/) {
     const QColor fill = fill_of(frame);
     painter.fillRect(box.adjusted(0, 1, box.width() > 3 ? -1 : 0, -1), fill);
     if (box.width() < kNarrowestNamed) continue;
-    std::string label = frame.name;
+    std::string label = frame.layer.empty() ? frame.name : frame.layer;
     if (box.width() > kNarrowestTimed) {
       const double ms = mode_ == Mode::OneRun ? frame.ms : frame.ms - frame.before_ms;
       label += (mode_ == Mode::OneRun ? "  "

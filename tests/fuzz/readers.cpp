@@ -6,11 +6,16 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "profiler/analysis/report/facets.hpp"
+#include "profiler/analysis/report/flame_graph.hpp"
+#include "profiler/analysis/report/resources.hpp"
+#include "profiler/analysis/report/step_timeline.hpp"
 #include "profiler/analysis/report/timeline_index.hpp"
 #include "profiler/present/advice.hpp"
 #include "profiler/present/cache.hpp"
 #include "profiler/present/comparison.hpp"
 #include "profiler/present/export.hpp"
+#include "profiler/present/html/html_page.hpp"
 #include "profiler/present/layouts.hpp"
 #include "profiler/present/plain_words.hpp"
 #include "profiler/present/prediction.hpp"
@@ -71,6 +76,13 @@ void read_trace(const std::string& bytes) {
       },
       [&] {
         export_chrome_trace(p, ignore), export_events_csv(p, "run", {}, ignore), TimelineIndex{p};
+      },
+      [&] { present::html_page({{&p}, {&p}}); },
+      [&] {
+        flame_graph(p, {}), memory_histories(p.trace, {}, 9), roofline(p, {}),
+            events_matching(p, "a");
+        for (const Facet& facet : facets_of(p))
+          report(p, {.selection = {.only = events_with(p, facet.key, facet.values[0])}});
       },
       [&] { write(present::benchdnn_result(p, benchdnn_commands(p, 9))), plan_replay(p, {}); },
       [&] {

@@ -11,7 +11,7 @@ SAMPLE = ROOT / "traces/samples/format-1.opscope"
 NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "QT_QPA_PLATFORM": ""}
 # The light theme's inks.
 INKS = {"blue": (0x00, 0x72, 0xB2), "orange": (0xD5, 0x5E, 0x00), "pink": (0xCC, 0x79, 0xA7),
-        "green": (0x00, 0x9E, 0x73)}
+        "green": (0x00, 0x9E, 0x73), "pale blue": (0x87, 0xBD, 0xDB)}
 # A legend's swatch has fewer pixels than this.
 PLOTTED = 1000
 
@@ -27,11 +27,13 @@ def pixels_by_colour(picture):
 
 
 @pytest.mark.parametrize("page, inks, figures", [
-    ("summary", {"blue", "orange"}, ["2.82 ms a step", "layout-round-trips", "10.68"]),
-    ("ops", {"blue"}, ["Calls, totals and ratios", "24.43", "12.28", "13.31"]),
+    ("summary", {"blue", "orange"}, ["the median is 2.82 ms", "layout-round-trips", "10.68"]),
+    ("ops", {"pale blue"}, ["Calls, totals and ratios", "24.43", "12.28", "13.31"]),
     ("layouts", {"blue", "orange"}, ["round-trip", "OIhw8i8o", "5.790", "7.68"]),
     ("cache", {"pink"}, ["32 hits, 8 misses", "first-use", "0.295"]),
-    ("timeline", {"blue", "orange", "green"}, ["thread 9117", "0 (warm-up)"]),
+    ("timeline", {"blue", "orange", "green"}, ["thread 9117", "Typical"]),
+    ("flame", set(), ["faster, or gone", "2.67 ms to 2.67 ms a step"]),
+    ("resources", set(), ["FLOPs per byte", "Only `opscope record` and `run` sample"]),
     ("compare", {"blue"}, ["2.67 ms to 2.67 ms", "1.00x"])])
 def test_each_page_shows_the_sample_without_a_display(page, inks, figures):
     picture = screenshot(page)

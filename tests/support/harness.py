@@ -129,6 +129,23 @@ def save_model(nodes, shape=(1, 4), weights=(), opset=13):
     return "m/m.onnx"
 
 
+HOSTILE = ["</script><img src=x onerror=\"document.title='run'\">", "<!--<script>", "=1+1", "NA",
+           "007", "a,\"b\" `c` é"]
+
+
+def record_hostile_names():
+    """Four steps, of one op for each of those names."""
+    Path("hostile.py").write_text(f"""import opscope, time
+opscope.note({HOSTILE[0]!r}, {HOSTILE[0]!r})
+for _ in range(4):
+    with opscope.step():
+        for name in {HOSTILE!r}:
+            with opscope.op(name, name):
+                time.sleep(0.002)
+""")
+    record("/usr/bin/python3", "hostile.py", HOSTILE[0])
+
+
 def findings(trace="t.opscope"):
     return {row["id"]: row for row in result("advise", trace)["rows"]}
 

@@ -26,7 +26,7 @@ using Json = nlohmann::json;
 
 // These bound the page's size.
 constexpr size_t kListedRows = 500, kDrawnEvents = 5000, kDrawnTracks = 60, kListedRemarks = 100;
-constexpr size_t kWidestCell = 200, kWidestSentence = 2000;
+constexpr size_t kWidestCell = 200, kWidestSentence = 2000, kTimelineBytes = 2'000'000;
 constexpr size_t kWaterfallRows = 8;
 
 /// Keeps line breaks, and spells out other control characters.
@@ -35,6 +35,14 @@ std::string page_text(std::string_view text, size_t width = kWidestSentence) {
   for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
   const std::string whole = join(lines, "\n");
   return whole.size() <= width ? whole : std::string(whole_characters(whole, width)) + "…";
+}
+
+/// Without a "<", no text in it can end its element.
+std::string script_text(const Json& json) {
+  std::string text;
+  for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace))
+    c == '<' ? text.append("\\u003c") : text.append(1, c);
+  return text;
 }
 
 Json remarks_json(const Remarks& remarks) {
@@ -123,10 +131,11 @@ const char* slice_ink(const Trace& trace, uint32_t event) {
   }
 }
 
-Json timeline_json(const Profile& profile, const Conversions& conversions) {
+Json timeline_json(const Profile& profile, const Conversions& conversions,
+                   size_t most_events = kDrawnEvents) {
   const Trace& trace = profile.trace;
   trace.require_events("a timeline");
-  const StepTimeline timeline = step_timeline(profile, kDrawnEvents);
+  const StepTimeline timeline = step_timeline(profile, most_events);
   if (timeline.tracks.empty()) throw Error("there are no events");
   const auto namings = namings_by_descriptor(trace, conversions);
   Json tracks = Json::array();
@@ -146,6 +155,8 @@ Json timeline_json(const Profile& profile, const Conversions& conversions) {
     tracks.push_back(
         {{"thread", depth == 0 ? thread_name(trace, thread) : ""}, {"slices", slices}});
   }
+  if (script_text(tracks).size() > kTimelineBytes)
+    return timeline_json(profile, conversions, most_events / 2);
   const double ms = to_ms(timeline.end_ns - timeline.start_ns);
   std::string about = timeline.step != nullptr
                           ? fmt::format("Step {}, a steady step of median length: {}.",
@@ -241,10 +252,6 @@ Json page_data(const PageSources& sources) {
 }  // namespace
 
 std::string html_page(const PageSources& sources) {
-  // Without a "<", no text in it can end its element.
-  std::string data;
-  for (const char c : page_data(sources).dump(-1, ' ', false, Json::error_handler_t::replace))
-    c == '<' ? data.append("\\u003c") : data.append(1, c);
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -264,8 +271,8 @@ std::string html_page(const PageSources& sources) {
 </body>
 </html>
 )",
-                     kPageStyle, data, kElementsScript, kTablesScript, kTimelineScript,
-                     kPageScript);
+                     kPageStyle, script_text(page_data(sources)), kElementsScript, kTablesScript,
+                     kTimelineScript, kPageScript);
 }
 
 }  // namespace opscope::present

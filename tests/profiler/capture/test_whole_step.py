@@ -50,6 +50,7 @@ def test_inputs_work_and_conversions(name):
     line = 1 + PROGRAM.read_text().split("# the conversion")[0].count("\n")
     assert (copy["from"], copy["to"], copy["shape"], copy["calls"], copy["bytes"]) == (
         "abcd", "acdb", "2x4x16x16", 1, 2 * 4 * 2048)
+    assert (copy["from_name"], copy["to_name"]) == ("nchw", "nhwc")
     assert copy["op"].startswith("aten::contiguous (")
     assert copy["op"].endswith(f"torch_faults.py:{line})")
     assert layouts["totals"]["framework_conversion_calls"] == 1

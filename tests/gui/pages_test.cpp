@@ -1,135 +1,17 @@
-// Drives the real window, with a model tester on every model.
+// What the pages show.
 
-#include <QAbstractItemModelTester>
-#include <QApplication>
-#include <QCheckBox>
-#include <QClipboard>
-#include <QComboBox>
-#include <QDropEvent>
-#include <QHeaderView>
-#include <QLineEdit>
-#include <QMimeData>
-#include <QProcess>
-#include <QPushButton>
-#include <QSettings>
-#include <QSvgRenderer>
-#include <QTemporaryDir>
-#include <QTest>
-#include <QToolButton>
-#include <QTreeView>
+#include "tests/gui/window_fixture.hpp"
 
-#include "gui/main_window.hpp"
-#include "gui/pages/page.hpp"
-#include "gui/record_dialog.hpp"
-#include "gui/text.hpp"
-#include "gui/widgets/table_card.hpp"
-#include "gui/widgets/timeline_view.hpp"
-#include "tests/support/traces.hpp"
-#include "traces/file/trace_file.hpp"
+namespace opscope::gui {
 
-using namespace opscope;
-using namespace opscope::gui;
-
-namespace {
-
-constexpr const char* kMarkup = "<b>=pool</b>";
-
-/// Five steps of conv (4 ms, and 2 ms of weight reorder if `repacks`), relu (1 ms), pool (3 ms).
-std::string five_steps(bool repacks) {
-  test::Script script;
-  for (int step = 0; step < 5; ++step) {
-    script.begin(EventKind::Step, "step").begin(EventKind::Op, "conv", "features.0");
-    script.create(test::convolution(8, 16), step == 0 ? CacheState::Miss : CacheState::Hit, 0);
-    if (repacks) script.exec(test::reorder("abcd", "ABcd8b8a", "16x8x3x3"), 2);
-    script.exec(test::convolution(8, 16), 4).end().op("relu", 1).op(kMarkup, 3).end();
-  }
-  return encode_trace_file(script.finish());
-}
-
-QByteArray contents(const QString& path) {
-  QFile file(path);
-  return file.open(QIODevice::ReadOnly) ? file.readAll() : QByteArray();
-}
-
-QByteArray command_line(const QStringList& words) {
-  QProcess process;
-  process.start(QCoreApplication::applicationDirPath() + "/opscope", words);
-  process.waitForFinished();
-  return process.readAllStandardOutput();
-}
-
-}  // namespace
-
-class WindowTest : public QObject {
+class PagesTest : public WindowFixture {
   Q_OBJECT
 
-  QTemporaryDir folder_;
-  std::unique_ptr<QSettings> settings_;
-  std::unique_ptr<MainWindow> window_;
-
-  void write(const QString& name, const std::string& bytes) {
-    QFile file(name);
-    QVERIFY(file.open(QIODevice::WriteOnly));
-    file.write(QByteArray::fromStdString(bytes));
-  }
-  void settle() {
-    QVERIFY(QTest::qWaitFor([&] { return !window_->is_busy(); }, 60000));
-    QTest::qWait(30);
-  }
-  void open(const Files& files, const QString& page) {
-    window_->open(files);
-    settle();
-    window_->show_page(page);
-    settle();
-  }
-  template <typename Widget>
-  Widget* part(const QString& page, const QString& name = {}) {
-    return window_->page(page)->findChild<Widget*>(name);
-  }
-  QStringList column(const QString& page, int index, const QModelIndex& parent = {}) {
-    const QAbstractItemModel* model = part<QTreeView>(page)->model();
-    QStringList cells;
-    for (int row = 0; row < model->rowCount(parent); ++row)
-      cells << model->index(row, index, parent).data().toString();
-    return cells;
-  }
-  void trigger(const QString& text) {
-    const auto actions = window_->findChildren<QAction*>();
-    (*std::ranges::find(actions, text, &QAction::text))->trigger();
-  }
-  void click_button(const QString& page, const QString& text) {
-    const auto buttons = window_->page(page)->findChildren<QToolButton*>();
-    const auto button = std::ranges::find(buttons, text, &QToolButton::text);
-    QVERIFY(button != buttons.end());
-    QTest::mouseClick(*button, Qt::LeftButton);
-    settle();
-  }
-
  private slots:
-  void initTestCase() {
-    QVERIFY(QDir::setCurrent(folder_.path()));
-    write("before", five_steps(true));
-    write("after", five_steps(false));
-  }
-
-  void init() {
-    settings_ = std::make_unique<QSettings>("settings.ini", QSettings::IniFormat);
-    settings_->clear();
-    window_ = std::make_unique<MainWindow>(settings_.get());
-    for (const QTreeView* view : window_->findChildren<QTreeView*>()) {
-      new QAbstractItemModelTester(view->model(), view->model());
-    }
-    for (auto* model : window_->findChildren<ResultModel*>())
-      new QAbstractItemModelTester(model, model);
-    window_->show();
-    QVERIFY(QTest::qWaitForWindowExposed(window_.get()));
-  }
-
-  void cleanup() { window_.reset(); }
-
   void summary_opens_on_the_answer_and_leads_to_its_rows() {
     open({{}, {"before"}}, "summary");
-    QCOMPARE(part<QLabel>("summary", "headline")->text(), "10.0 ms a step");
+    QCOMPARE(part<QLabel>("summary", "headline")->text(),
+             "10.0 ms a step (mean; the median is 10.0 ms)");
     QCOMPARE(column("summary", 0), QStringList({"conv", kMarkup, "relu"}));
     click_button("summary", "Copy fix");
     QVERIFY(!QApplication::clipboard()->text().isEmpty());
@@ -163,10 +45,9 @@ class WindowTest : public QObject {
     };
     // As text, 5 would sort after 15 and 30.
     click_total();
-    const QStringList one_way = column("ops", 0);
+    QCOMPARE(column("ops", 0), QStringList({"conv", kMarkup, "relu"}));
     click_total();
-    QCOMPARE(QSet({one_way, column("ops", 0)}),
-             QSet({QStringList{"relu", kMarkup, "conv"}, QStringList{"conv", kMarkup, "relu"}}));
+    QCOMPARE(column("ops", 0), QStringList({"relu", kMarkup, "conv"}));
     QTest::keyClicks(part<QLineEdit>("ops"), "CONV");
     QCOMPARE(column("ops", 0), QStringList{"conv"});
     const QAbstractItemModel* model = part<QTreeView>("ops")->model();
@@ -204,18 +85,21 @@ class WindowTest : public QObject {
       for (ChartCard* card : window_->page(page)->findChildren<ChartCard*>()) {
         card->save("chart.png");
         card->save("chart.svg");
-        QVERIFY(QImage("chart.png").width() > 200);
+        QVERIFY(QImage("chart.png").width() > 1900);
+        QVERIFY(contents("chart.svg").contains(card->title().toUtf8()));
+        QVERIFY(contents("chart.svg").contains(page == "compare" ? "after → before" : "before"));
         QVERIFY(QSvgRenderer(QString("chart.svg")).isValid());
         QVERIFY2(contents("chart.svg").contains("<text"), qPrintable(card->accessibleName()));
         ++charts;
       }
     }
-    QCOMPARE(charts, 10);
+    QCOMPARE(charts, 14);
   }
 
   void timeline_zooms_pans_and_filters_the_other_pages() {
     open({{}, {"before"}}, "timeline");
     auto* timeline = part<TimelineView>("timeline");
+    QTest::keyClick(timeline, Qt::Key_Home);
     QCOMPARE(timeline->scale().length_ns, 50e6);
     QTest::keyClick(timeline, Qt::Key_W);
     QVERIFY(timeline->scale().length_ns < 40e6);
@@ -229,7 +113,7 @@ class WindowTest : public QObject {
 
     // From inside the first pool to inside the third: the second and third steps' ops.
     const auto at = [&](double ms) {
-      return QPoint(static_cast<int>(timeline->scale().x_of(to_ns(ms))), 75);
+      return QPoint(static_cast<int>(timeline->scale().x_of(to_ns(ms))), 81);
     };
     QTest::mousePress(timeline->viewport(), Qt::LeftButton, {}, at(9));
     QTest::mouseMove(timeline->viewport(), at(29));
@@ -265,7 +149,7 @@ class WindowTest : public QObject {
   void a_measurement_outlasts_a_selection_and_not_its_trace() {
     open({{}, {"before"}}, "ops");
     trigger("&Measure scenarios");
-    window_->findChild<QCheckBox*>()->click();
+    window_->findChild<QCheckBox*>("steady")->click();
     settle();
     QVERIFY(part<QLabel>("results", "facts")->isVisible());
     open({{}, {"after"}}, "results");
@@ -274,10 +158,10 @@ class WindowTest : public QObject {
 
   void a_cancelled_selection_is_taken_back() {
     open({{}, {"before"}}, "ops");
-    window_->findChild<QCheckBox*>()->click();
+    window_->findChild<QCheckBox*>("steady")->click();
     window_->findChild<QPushButton*>("cancel")->click();
     settle();
-    QVERIFY(!window_->findChild<QCheckBox*>()->isChecked());
+    QVERIFY(!window_->findChild<QCheckBox*>("steady")->isChecked());
     QCOMPARE(column("ops", 1), QStringList({"5", "5", "5"}));
   }
 
@@ -311,7 +195,7 @@ class WindowTest : public QObject {
     open({{}, {"before"}}, "ops");
     write("junk", "nothing that opscope reads\n");
     open({{}, {"junk"}}, "ops");
-    QVERIFY(window_->findChild<QLabel*>("notice")->text().contains("junk"));
+    QVERIFY(notice().contains("junk") && notice().endsWith("The pages still show before."));
     window_->open({{}, {"after"}});
     window_->findChild<QPushButton*>("cancel")->click();
     QTest::qWait(200);
@@ -354,39 +238,88 @@ class WindowTest : public QObject {
   void names_are_never_markup() {
     open({{"before"}, {"after"}}, "ops");
     for (const QLabel* label : window_->findChildren<QLabel*>())
-      QVERIFY2(label->textFormat() == Qt::PlainText || label->text().isEmpty(),
+      QVERIFY2(label->textFormat() == Qt::PlainText || label->text().isEmpty() ||
+                   label->buddy() != nullptr,
                qPrintable(label->text()));
     const QModelIndex pool = part<QTreeView>("ops")->model()->index(1, 0);
     QCOMPARE(pool.data(Qt::ToolTipRole).toString(), "<span>&lt;b&gt;=pool&lt;/b&gt;</span>");
   }
 
   void a_dropped_file_opens_and_is_remembered() {
-    QMimeData data;
-    data.setUrls({QUrl::fromLocalFile(folder_.filePath("after"))});
-    QDragEnterEvent enter({50, 50}, Qt::CopyAction, &data, Qt::LeftButton, {});
-    QDropEvent drop({50, 50}, Qt::CopyAction, &data, Qt::LeftButton, {});
-    QApplication::sendEvent(window_.get(), &enter);
-    QApplication::sendEvent(window_.get(), &drop);
-    settle();
-    QCOMPARE(part<QLabel>("summary", "headline")->text(), "8.00 ms a step");
+    drop({"after"});
+    QCOMPARE(part<QLabel>("summary", "headline")->text(),
+             "8.00 ms a step (mean; the median is 8.00 ms)");
     QCOMPARE(settings_->value("recent").toStringList(), QStringList{folder_.filePath("after")});
     window_->resize(1000, 700);
     window_->close();
     QCOMPARE(MainWindow(settings_.get()).size(), QSize(1000, 700));
   }
 
-  void the_dialog_records_a_command_and_opens_it() {
-    trigger("&Record…");
-    const auto* dialog = window_->findChild<RecordDialog*>();
-    dialog->findChild<QLineEdit*>("command")->setText("'" + QCoreApplication::applicationDirPath() +
-                                                      "/opscope-runner' model=mnist steps=3");
-    dialog->findChild<QPushButton*>("start")->click();
-    QTRY_VERIFY_WITH_TIMEOUT(column("summary", 0).contains("MaxPool"), 60000);
+  void the_headline_is_the_mean_that_the_bar_splits() {
+    test::Script script;
+    for (const double ms : {10, 10, 10, 10, 16})
+      script.begin(EventKind::Step, "step").exec(test::convolution(8, 8), ms).end();
+    write("skewed", encode_trace_file(script.finish()));
+    open({{}, {"skewed"}}, "summary");
+    QCOMPARE(part<QLabel>("summary", "headline")->text(),
+             "11.5 ms a step (mean; the median is 10.0 ms)");
+  }
+
+  void two_files_are_put_in_order_by_name_or_else_by_age() {
+    write("x-after", five_steps(false));
+    write("x", five_steps(true));
+    drop({"x-after", "x"});
+    QCOMPARE(window_->windowTitle(), "x → x-after — opscope");
+    QVERIFY(part<QLabel>("compare", "headline")->text().contains("1.25x"));
+    write("b", five_steps(true));
+    QTest::qWait(30);
+    write("a", five_steps(false));
+    drop({"a", "b"});
+    QCOMPARE(window_->windowTitle(), "b → a — opscope");
+  }
+
+  void each_frameworks_fix_for_a_bare_log_is_copied_alone_and_whole() {
+    std::string log;
+    for (int step = 0; step < 5; ++step)
+      log += test::exec(test::reorder("abcd", "ABcd8b8a", "16x8x3x3"), 2) +
+             test::exec(test::convolution(8, 16), 4);
+    write("bare.log", log);
+    open({{}, {"bare.log"}}, "summary");
+    QStringList copied;
+    for (QToolButton* button : window_->page("summary")->findChildren<QToolButton*>("copy")) {
+      QTest::mouseClick(button, Qt::LeftButton);
+      copied << QApplication::clipboard()->text();
+    }
+    QCOMPARE(copied.size(), 3);
+    QVERIFY(copied[0].contains("torch.compile") && copied[0].contains("torch.no_grad()") &&
+            !copied[0].contains("tf."));
+    QVERIFY(copied[1].contains("tf.function(") && !copied[1].contains("torch"));
+  }
+
+  void a_layout_has_one_name_on_every_page() {
+    open({{}, {"before"}}, "ops");
+    QVERIFY(
+        part<QLabel>("ops", "words")->text().contains("in oihw, giving 16x8x3x3 f32 in OIhw8i8o"));
+    part<QComboBox>("ops")->setCurrentText("By layout");
+    settle();
+    QCOMPARE(column("ops", 0), QStringList({"nChw8c, OIhw8i8o -> nChw8c", "oihw -> OIhw8i8o"}));
+    QCOMPARE(column("layouts", 2) + column("layouts", 3), QStringList({"oihw", "OIhw8i8o"}));
+  }
+
+  void a_search_sums_its_matches_once() {
+    open({{}, {"before"}}, "ops");
+    QTest::keyClicks(part<QLineEdit>("ops"), "conv|relu");
+    QCOMPARE(part<QLabel>("ops", "matches")->text(), "2 matches: total 35.0 ms (70.0%)");
+    part<QLineEdit>("ops")->setText("reorder");
+    QCOMPARE(part<QLabel>("ops", "matches")->text(), "1 match: total 10.0 ms (20.0%)");
   }
 };
 
-/// Qt's X11 plugin loads D-Bus, which keeps a buffer to the end.
-extern "C" const char* __lsan_default_suppressions() { return "leak:libdbus-1.so"; }
+int test_pages(const QStringList& arguments) {
+  PagesTest test;
+  return QTest::qExec(&test, arguments);
+}
 
-QTEST_MAIN(WindowTest)
-#include "window_test.moc"
+}  // namespace opscope::gui
+
+#include "pages_test.moc"
