@@ -137,6 +137,7 @@ void ComparePage::draw_comparison() {
   present::append(remarks, present::overhead_remarks(result));
   remarks.emplace_back("Times", present::describe_basis(result));
   const Document& document = *comparison_->document;
+  if (document.tuning) remarks.emplace_back("Note", present::kBasisBesideTuning);
   QStringList facts{"Files: " + document.title(), remarks_text(remarks)};
   if (document.tuning)
     facts.prepend("Tune kept: " + kept_remedies(*document.tuning) +

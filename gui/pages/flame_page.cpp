@@ -8,6 +8,25 @@
 #include "gui/widgets/flame_view.hpp"
 
 namespace opscope::gui {
+namespace {
+
+/// An op that only changed its name would otherwise look like pure gain, or pure loss.
+std::string undrawn_text(const FlameGraph& graph, FlameView::Mode mode) {
+  const bool is_of_before = mode == FlameView::Mode::ChangeFromBefore;
+  const auto is_drawn = [&](const auto& frame) {
+    return (is_of_before ? frame.before_ms : frame.ms) > 0;
+  };
+  double ms = 0;
+  for (const FlameGraph::Frame& frame : graph.frames) {
+    if (frame.parent != kNone && !is_drawn(frame) && is_drawn(graph.frames[frame.parent]))
+      ms += frame.ms + frame.before_ms;
+  }
+  return ms > 0 ? ". Not drawn: " + format_duration(ms) +
+                      (is_of_before ? " that is new" : " that is gone")
+                : "";
+}
+
+}  // namespace
 
 FlamePage::FlamePage()
     : flame_(new FlameView),
@@ -65,7 +84,8 @@ void FlamePage::rebuild() {
                                                    : "the whole runs";
     return [this, graph = std::move(graph), mode, scope] {
       card_->set_title(to_qt(std::string("Time in ops and primitives: ") +
-                             (graph.is_per_step ? "the mean over " : "the total in ") + scope));
+                             (graph.is_per_step ? "the mean over " : "the total in ") + scope +
+                             undrawn_text(graph, mode)));
       flame_->show_graph(graph, mode);
     };
   });

@@ -200,7 +200,9 @@ void Plot::show_roofline(const Roofline& roofline, std::optional<size_t> ringed)
     right = std::max(right, peak / bandwidth);
     high = std::max(high, peak);
   }
-  QLogValueAxis* x = decades_axis("FLOPs per byte read and written", left, right);
+  QLogValueAxis* x = decades_axis(QString("FLOPs per byte read and written") +
+                                      (has_roof ? "" : " (the machine's limits are unknown)"),
+                                  left, right);
   auto* chart = new QChart;
   if (has_roof) {
     auto* roof = new QLineSeries;

@@ -5,6 +5,10 @@
 
 namespace opscope::present {
 
+/// For the comparison of a tuning's runs, whose verdict can differ from the tuning's own.
+constexpr const char* kBasisBesideTuning =
+    "this is of all steps. Tune's own verdict is of each run's fast steps, which noise moves less.";
+
 std::string verdict_name(Verdict verdict);
 Result comparison_result(const Comparison& comparison);
 Table comparison_table(const Comparison& comparison);

@@ -199,6 +199,9 @@ class NavigationTest : public WindowFixture {
     for (const Qt::Key key : {Qt::Key_Down, Qt::Key_Down, Qt::Key_Down, Qt::Key_Down, Qt::Key_Left})
       press(key);
     QCOMPARE(details->text(), "reorder: 2.00 ms to 0 ms a step");
+    QTest::keyClick(part<QComboBox>("flame"), Qt::Key_Down);
+    settle();
+    QVERIFY(part<ChartCard>("flame")->title().endsWith("Not drawn: 2.00 ms that is gone"));
   }
 
   void a_rank_can_be_filtered_by() {

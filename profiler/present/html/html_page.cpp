@@ -244,6 +244,8 @@ Json page_data(const PageSources& sources) {
   if (!sources.before.empty()) {
     data["title"] = side_name(sources.before) + " → " + side_name(sources.after);
     data["comparison"] = comparison_json(sources.before, sources.after);
+    if (sources.tuning)
+      data["comparison"]["facts"].push_back(Json::array({"Note", kBasisBesideTuning}));
   }
   if (sources.tuning) data["tuning"] = tuning_json(*sources.tuning);
   return data;

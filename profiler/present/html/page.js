@@ -44,11 +44,11 @@ function findingCards({list}) {
 function sectionsOf(data) {
   const headline = (text) => element('p', {class: 'headline'}, text);
   return [
-    ['comparison', 'Comparison', data.comparison, (part) =>
-      [headline(part.headline), waterfall(part), factList(part.facts), dataTable('the changes', part.table)]],
     ['tuning', 'What tune kept', data.tuning, (part) =>
       [factList(part.facts), dataTable('the remedies', part.table, {isSearchable: false}),
         ...part.fixes.map(fixBlock)]],
+    ['comparison', 'Comparison', data.comparison, (part) =>
+      [headline(part.headline), waterfall(part), factList(part.facts), dataTable('the changes', part.table)]],
     ['time', 'Time', data, (part) =>
       [part.comparison && element('p', {class: 'quiet'}, `The rest of this page is of ${part.run}.`),
         headline(part.headline), splitBar(part.split), factList(part.warnings)]],
