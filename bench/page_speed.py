@@ -12,7 +12,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build/release"
 # Until the frame after the first has been drawn, from the start of the navigation.
-OPENED_MS = "requestAnimationFrame(() => requestAnimationFrame(() => arguments[0](performance.now())))"
+OPENED_MS = ("requestAnimationFrame(() => requestAnimationFrame(() => "
+             "arguments[0](performance.now())))")
 TURNS = 7
 
 
@@ -24,7 +25,8 @@ def main(folder: Path) -> None:
     subprocess.run([BUILD / "bench/write_large_trace", "10000000", trace], check=True)
     for name, files in (("one trace", [trace]), ("before and after", [trace, trace])):
         start = time.monotonic()
-        subprocess.run([BUILD / "bin/opscope", "export", *files, "--to", "html", "-o", page], check=True)
+        subprocess.run([BUILD / "bin/opscope", "export", *files, "--to", "html", "-o", page],
+                       check=True)
         seconds = time.monotonic() - start
         opened = []
         for _ in range(TURNS):

@@ -65,7 +65,8 @@ def test_help_has_examples_that_use_only_its_options(command):
 
 
 @pytest.mark.parametrize("line, offered", [
-    ("wh", "whatif"), ("diff --fail", "--fail-if-slower"), ("report x --by la", "layer layout layout_name"),
+    ("wh", "whatif"), ("diff --fail", "--fail-if-slower"),
+    ("report x --by la", "layer layout layout_name"),
     ("record -- ls --la", "")])
 def test_completion(line, offered):
     script = opscope("--bash-completion").stdout + f"""COMP_WORDS=(opscope {line})

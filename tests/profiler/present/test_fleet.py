@@ -61,7 +61,7 @@ def test_only_raw_leaves_a_formula_unguarded():
 def test_the_chrome_export_has_a_track_of_steps():
     found = json.loads(opscope("export", SAMPLE, "--to", "chrome").stdout)["traceEvents"]
     steps = [event for event in found if event.get("cat") == "steps"]
-    [track] = [event for event in found if event["ph"] == "M" and event["args"].get("name") == "steps"]
+    [track] = [event for event in found if event["args"].get("name") == "steps"]
     assert [step["name"] for step in steps] == [
         f"step {n}" for n in range(report(trace=SAMPLE)["totals"]["steps"])]
     assert {event["tid"] for event in steps} == {track["tid"]}

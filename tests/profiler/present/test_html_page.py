@@ -72,8 +72,9 @@ def test_its_figures_are_the_command_lines(page):
     for title, key in (("Calls", "calls"), ("Total (ms)", "total_ms"), ("Max (ms)", "max_ms")):
         assert_column(ops[title], report["rows"], key)
     totals = report["totals"]
-    assert page.one("#time .headline").text == "{:.2f} ms a step (mean; the median is {:.2f} ms)".format(
-        totals["wall_ms"] / totals["steps"], totals["step_ms"])
+    mean, median = totals["wall_ms"] / totals["steps"], totals["step_ms"]
+    assert page.one("#time .headline").text == (
+        f"{mean:.2f} ms a step (mean; the median is {median:.2f} ms)")
     assert page.one("#time .split .reorder").size["width"] / page.one("#time .split").size[
         "width"] == pytest.approx(totals["reorder_ms"] / totals["wall_ms"], abs=0.01)
     conversions = result("layouts", SAMPLE, "--steps", "steady")["rows"]
@@ -103,12 +104,13 @@ def test_sorting_and_search(page):
 
 
 def test_a_fix_is_copied_whole_and_alone(page):
-    reorder = "cpu,reorder,jit:uni,undef,src:f32::blocked:abcd::f0 dst:f32::blocked:ABcd8b8a::f0,,,8x8x3x3"
+    reorder = ("cpu,reorder,jit:uni,undef,src:f32::blocked:abcd::f0 "
+               "dst:f32::blocked:ABcd8b8a::f0,,,8x8x3x3")
     convolution = ("cpu,convolution,jit:avx2,forward_inference,src:f32::blocked:aBcd8b::f0 "
                    "wei:f32::blocked:ABcd8b8a::f0 dst:f32::blocked:aBcd8b::f0,,,"
                    "mb1_ic8oc8_ih8oh8kh3sh1dh0ph1_iw8ow8kw3sw1dw0pw1")
-    Path("bare.log").write_text(
-        5 * f"onednn_verbose,v1,primitive,exec,{reorder},2\nonednn_verbose,v1,primitive,exec,{convolution},4\n")
+    lead = "onednn_verbose,v1,primitive,exec"
+    Path("bare.log").write_text(5 * f"{lead},{reorder},2\n{lead},{convolution},4\n")
     page.open("bare.log")
     page.one("#findings .fix button").click()
     pasted = page.pasted()
@@ -192,6 +194,8 @@ for i in range(30000):
 
 
 @pytest.mark.parametrize("words, cause", [
-    ([SAMPLE] * 3, "BEFORE AFTER"), (["absent"], "absent"), ([SAMPLE, "-o", SAMPLE], "is the input")])
+    ([SAMPLE] * 3, "BEFORE AFTER"), (["absent"], "absent"),
+    (["t.opscope", "-o", "t.opscope"], "is the input")])
 def test_refusals(words, cause):
+    shutil.copy(SAMPLE, "t.opscope")
     assert cause in opscope("export", *words, "--to", "html", status=2).stderr

@@ -27,7 +27,8 @@ def as_rows(frame):
     ("report", {"by": ["op", "primitive"], "top": 3, "steps": "steady"},
      ["--by", "op,primitive", "--top", "3", "--steps", "steady"]),
     ("report", {"tree": True, "filter": None}, ["--tree"]),
-    ("layouts", {"flow": False}, []), ("cache", {"misses": True}, ["--misses"]), ("advise", {}, [])])
+    ("layouts", {"flow": False}, []), ("cache", {"misses": True}, ["--misses"]),
+    ("advise", {}, [])])
 def test_frames_are_the_json_output(method, options, words):
     frame = getattr(opscope.load(SAMPLE, warmup=2), method)(**options)
     expected = result(method, SAMPLE, "--warmup", "2", *words)
@@ -48,7 +49,8 @@ def test_events_are_typed_and_add_up():
     frame = opscope.load(SAMPLE).events()
     totals = result("report", SAMPLE, "--steps", "steady")["totals"]
     assert len(frame) == len(events(SAMPLE))
-    assert frame[frame.steady & frame.outermost].duration_ms.sum() == pytest.approx(totals["total_ms"])
+    counted = frame[frame.steady & frame.outermost]
+    assert counted.duration_ms.sum() == pytest.approx(totals["total_ms"])
     assert frame.step.dtype == "Int64" and frame["rank"].isna().all()
 
 
@@ -82,7 +84,8 @@ def test_problems_are_exceptions_and_warnings(monkeypatch):
 
 
 def test_marking_loads_nothing_more_and_the_single_file_still_works():
-    script = "import opscope, sys; opscope.step(); print('subprocess' in sys.modules, opscope.__file__)"
+    script = ("import opscope, sys; opscope.step(); "
+              "print('subprocess' in sys.modules, opscope.__file__)")
     assert run(sys.executable, "-S", "-c", script, env={"PYTHONPATH": str(PACKAGES)}).stdout == (
         f"False {PACKAGES}/opscope/__init__.py\n")
     shutil.copy(PACKAGES / "opscope.py", ".")
@@ -97,7 +100,8 @@ with opscope.profile() as p:
     for _ in range(5):
         model(x)
 model(x).relu()
-print(json.dumps([dict(zip(p.report().event, p.report().calls.tolist())), p.report().attrs["totals"]]))
+ops = p.report()
+print(json.dumps([dict(zip(ops.event, ops.calls.tolist())), ops.attrs["totals"]]))
 """
 
 
