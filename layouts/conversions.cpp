@@ -75,15 +75,29 @@ bool only_transposes(const Descriptor& reorder) {
          std::min(turned->order.end()[-1], turned->order.end()[-2]) + 2 == turned->rank();
 }
 
-/// A matmul reads either order of a matrix, so a transpose beside one is never forced on it.
-void mark_transposes(const Trace& trace, std::vector<Conversion>& all) {
+bool is_beside_matmul(const Trace& trace, const Conversion& conversion) {
+  return std::ranges::any_of(std::array{conversion.consumer, conversion.producer},
+                             [&](uint32_t neighbour) {
+                               return neighbour != kNone && trace.descriptor(neighbour).is_matmul();
+                             });
+}
+
+/// A matmul reads either order of a matrix, so a transpose beside one is never forced on it. Others
+/// are told by their op.
+void mark_transposes(const Trace& trace, const Nesting& nesting, std::vector<Conversion>& all) {
   std::vector<bool> transposes;
   for (const Descriptor& descriptor : trace.descriptors)
     transposes.push_back(only_transposes(descriptor));
   for (Conversion& conversion : all) {
-    if (!transposes[trace.events.subject[conversion.event]] ||
-        conversion.cause == Cause::OneTimePacking)
-      continue;
+    if (conversion.cause == Cause::OneTimePacking) continue;
+    const uint32_t op = nesting.op(conversion.event);
+    if (op != kNone && trace.label(op).op_class() == OpClass::Transposition &&
+        conversion.cause != Cause::TypeConversion) {
+      conversion.cause = Cause::Transpose;
+      conversion.culprit = conversion.event;
+      if (conversion.role == Role::Weights) conversion.role = Role::Activation;
+    }
+    if (!transposes[trace.events.subject[conversion.event]]) continue;
     for (const uint32_t neighbour : {conversion.consumer, conversion.producer}) {
       if (neighbour == kNone || !trace.descriptor(neighbour).is_matmul()) continue;
       conversion.cause = Cause::Transpose;
@@ -198,10 +212,11 @@ Conversions::Conversions(const Trace& trace, const Nesting& nesting, const Steps
     if (conversion.role == Role::Weights) conversion.cause = weights.of(conversion);
   }
   explain_activations(trace, nesting, steps, flow, all);
-  mark_transposes(trace, all);
+  mark_transposes(trace, nesting, all);
   for (Conversion& conversion : all) {
     conversion.is_avoidable =
-        can_be_avoided(conversion.cause) && !(is_training && conversion.role == Role::Weights);
+        can_be_avoided(conversion.cause) && !(is_training && conversion.role == Role::Weights) &&
+        (conversion.cause != Cause::Transpose || is_beside_matmul(trace, conversion));
   }
 }
 

@@ -15,6 +15,11 @@ Naming weights_naming(const Descriptor& user) {
 /// The sizes tell grouped weights from those of one more spatial axis only beside their kernel.
 Naming naming_of(const Trace& trace, const Conversion& conversion) {
   if (conversion.role == Role::Unknown) return Naming::Letters;
+  // Attention's axes are no image's.
+  const TensorDesc* source = trace.descriptor(conversion.event).source();
+  if (conversion.cause == Cause::Transpose && source != nullptr && source->dims.size() > 2 &&
+      !is_blocked(*source))
+    return Naming::Letters;
   const bool is_gradient =
       conversion.producer != kNone &&
       trace.descriptor(conversion.producer).propagation == Propagation::BackwardWeights;
@@ -22,7 +27,6 @@ Naming naming_of(const Trace& trace, const Conversion& conversion) {
   const uint32_t user = is_gradient ? conversion.producer : conversion.consumer;
   if (user != kNone && !trace.descriptor(user).is_reorder)
     return weights_naming(trace.descriptor(user));
-  const TensorDesc* source = trace.descriptor(conversion.event).source();
   return source != nullptr && source->dims.size() == 4 ? Naming::Weights : Naming::Letters;
 }
 

@@ -27,7 +27,9 @@ Options switch_options() {
        "keep primitives (default); create them on each call from oneDNN's cache (library); or also "
        "clear that after each step"},
       {"fuse", "off|on",
-       "fold batch normalization, activations and residual adds into convolutions (default: off)"},
+       "fold normalization, activations, sums, transposes and quantizing into convolutions and "
+       "products (default: off)"},
+      {"precision", "TYPE", "f32 (default) or bf16, which needs a processor that has it"},
       {"backend", "NAME", "onednn (default) or reference"},
       {"reference-ops", "OP,...", "run these ops on the reference kernels", kRepeatable}};
 }
@@ -45,6 +47,8 @@ Options feed_options() {
        "--data)"},
       {"shape", "NAME=1x3x224x224",
        "an input's sizes; in `run`, repeat it for one input to cycle through them", kRepeatable},
+      {"dim", "NAME=N", "a size that the model leaves open and names, such as sequence=128",
+       kRepeatable},
       {"input", "NAME=FILE", "an input's values, from .npy or an ONNX .pb", kRepeatable}};
 }
 

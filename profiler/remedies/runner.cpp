@@ -6,6 +6,14 @@
 
 namespace opscope::remedies {
 
+namespace {
+
+Instructions fuse(const Situation& /*situation*/) { return {"run with", {"--fuse on"}}; }
+
+bool does_not_fuse(const Situation& situation) { return situation.facts.fuse.text() == "off"; }
+
+}  // namespace
+
 Catalogue runner_remedies() {
   static constexpr Remedy kRemedies[]{
       {"runner-weights", Change::Kind::PackWeightsOnce,
@@ -18,8 +26,9 @@ Catalogue runner_remedies() {
        [](const Situation&) { return Instructions{"run with", {"--cache keep"}}; }},
       {"runner-cache", Change::Kind::KeepPrimitives,
        [](const Situation&) { return Instructions{"run with", {"--cache keep"}}; }},
-      {"runner-fuse", Change::Kind::Fuse,
-       [](const Situation&) { return Instructions{"run with", {"--fuse on"}}; }},
+      {"runner-fuse", Change::Kind::Fuse, fuse},
+      {"runner-fuse", Change::Kind::SkipTranspose, fuse, does_not_fuse},
+      {"runner-fuse", Change::Kind::KeepOneDataType, fuse, does_not_fuse},
       {"runner-no-reference-ops", Change::Kind::ReplaceLayoutBreaker,
        [](const Situation&) { return Instructions{"take the op out of --reference-ops."}; },
        [](const Situation& s) { return static_cast<bool>(s.facts.reference_ops); }},

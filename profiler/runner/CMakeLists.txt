@@ -7,13 +7,18 @@ add_library(opscope_kernels OBJECT
   ops/arithmetic.cpp
   ops/batch_norm.cpp
   ops/convolution.cpp
+  ops/indexing.cpp
+  ops/logic.cpp
   ops/loops.cpp
   ops/matrix.cpp
   ops/movement.cpp
   ops/normalization.cpp
   ops/op.cpp
   ops/pooling.cpp
+  ops/quantization.cpp
+  ops/reduction.cpp
   ops/resize.cpp
+  ops/selection.cpp
   ops/shapes.cpp
   ops/window.cpp
   training/variables.cpp)
@@ -27,7 +32,10 @@ target_compile_options(opscope_kernels PRIVATE
 add_library(opscope_models STATIC
   engine/bound_graph.cpp
   engine/empty_tensors.cpp
+  engine/evaluation.cpp
   engine/fusion.cpp
+  engine/int8.cpp
+  engine/patterns.cpp
   measuring/recorded_spec.cpp
   model/builtin_models.cpp
   model/feeds.cpp
@@ -61,6 +69,7 @@ function(add_runner name library)
   add_executable(${name}
     engine/compiler.cpp
     engine/descs.cpp
+    engine/layout_requests.cpp
     engine/library.cpp
     engine/placement.cpp
     engine/primitives.cpp

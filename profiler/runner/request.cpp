@@ -86,7 +86,8 @@ void read_training(UnreadOptions& options, Request& request) {
   request.switches.insert(request.switches.end(),
                           {{"optimizer", name}, {"lr", fmt::format("{}", optimizer.rate)}});
   request.target_file = options.take("target");
-  if (!request.data.folder.empty()) options.refuse({"shape", "input"}, "a run without --data");
+  if (!request.data.folder.empty())
+    options.refuse({"shape", "dim", "input"}, "a run without --data");
   request.data.epochs = options.take_integer("epochs", 1, 1'000'000).value_or(1);
   request.data.limit = options.take_integer("limit", 1);
 }
@@ -121,13 +122,21 @@ Request parse_request(const messages::Request& message) {
       static_cast<Settings::Layout>(choose("layout", {"propagate", "eager", "nchw", "nhwc", "auto"},
                                            "eager", trains ? "propagate" : "auto"));
   if (trains && settings.layout == Settings::Layout::Auto)
-    throw Error("--layout auto plans inference only");
+    throw Error(
+        "--layout auto plans inference only: a layer's layout also binds its two backward passes, "
+        "which "
+        "the plan does not measure. Compare --layout propagate, nchw and nhwc with `opscope ab`");
   settings.remeasures = !options.take_all("remeasure").empty();
   settings.reorders_weights_every_call =
       choose("weights", {"cached", "every-call"}, "every-call", "cached") == 1;
   settings.cache = static_cast<Settings::Cache>(
       choose("cache", {"keep", "library", "clear"}, "library", "keep"));
   settings.fuses = choose("fuse", {"off", "on"}, "off", "on") == 1;
+  settings.uses_bf16 = choose("precision", {"f32", "bf16"}, "f32", "f32") == 1;
+  if (settings.uses_bf16 && (trains || all_reference))
+    throw Error("--precision bf16 is for inference on oneDNN");
+  // A bf16 number has 8 bits of precision, and a layer rounds its inputs and its result.
+  if (settings.uses_bf16) request.tolerance = 0.03;
   for (const std::string& names : options.take_all("reference-ops")) {
     for (const std::string_view name : split(names, ','))
       settings.reference_ops.insert(op_named(name));
@@ -145,7 +154,8 @@ Request parse_request(const messages::Request& message) {
   request.threads = options.take_integer("threads", 1, kMostThreads);
   request.feeds = {options.take_integer("batch", 1), options.take_all("shape"),
                    options.take_all("input"),
-                   static_cast<uint64_t>(options.take_integer("seed", 0, INT64_MAX).value_or(0))};
+                   static_cast<uint64_t>(options.take_integer("seed", 0, INT64_MAX).value_or(0)),
+                   options.take_all("dim")};
   request.outputs_folder = options.take("save-outputs");
   options.check_all_taken();
   return request;

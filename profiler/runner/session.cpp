@@ -94,7 +94,7 @@ void Session::inspect(size_t batch, const std::function<void(NodeResults&)>& ins
     NodeResults results{instruction.op, instruction.layer, instruction.stage};
     std::vector<const Produced*> shown;
     for (const Produced& value : instruction.produced) {
-      if (!value.type.is_float() || value.type.count() == 0) continue;
+      if (!value.type.is_held_as_float() || value.type.count() == 0) continue;
       auto tensor = std::make_shared<Tensor>(value.type);
       transfer(device, value, tensor->data(), false);
       results.values.emplace_back(value.id, tensor);
@@ -117,11 +117,13 @@ const std::vector<std::string>& Session::output_names(size_t batch) const {
 }
 
 const TensorType& Session::output_type(size_t batch, size_t index) const {
-  return state_->batches[batch].program->outputs[index].second;
+  return state_->batches[batch].program->outputs[index].second.type;
 }
 
 Tensor Session::output(size_t batch, size_t index) const {
-  const auto& [storage, type] = state_->batches[batch].program->outputs[index];
+  const auto& [storage, value] = state_->batches[batch].program->outputs[index];
+  if (value.deferred) return **value.deferred;
+  const TensorType& type = value.type;
   Tensor tensor(type);
   if (type.bytes() > 0) std::memcpy(tensor.data(), storage->data, type.bytes());
   return tensor;
@@ -131,6 +133,13 @@ std::map<std::string, SharedTensor> Session::variables() const {
   std::map<std::string, SharedTensor> tensors;
   for (const auto& [name, variable] : state_->variables) tensors[name] = variable.value;
   return tensors;
+}
+
+std::set<std::string> Session::warnings() const {
+  std::set<std::string> all;
+  for (const auto& batch : state_->batches)
+    all.insert(batch.program->warnings.begin(), batch.program->warnings.end());
+  return all;
 }
 
 std::string Session::fallbacks() const {

@@ -41,6 +41,7 @@ class Session {
   std::map<std::string, SharedTensor> variables() const;
   /// "Erf x12 (oneDNN has no such primitive)"; empty if no op fell back.
   std::string fallbacks() const;
+  std::set<std::string> warnings() const;
 
  private:
   struct State;

@@ -120,7 +120,8 @@ struct Facts {
   Fact<> pair;    ///< equal for two runs that were made back to back
 
   // Of opscope's runner.
-  Fact<> model, backend, weights, fuse, reference_ops, fallbacks, optimizer, learning_rate;
+  Fact<> model, backend, weights, fuse, precision, reference_ops, fallbacks, optimizer,
+      learning_rate;
   Fact<RunnerLayout> layout;
   Fact<RunnerCache> cache;
   Fact<int64_t> warmup_steps;

@@ -36,6 +36,8 @@ enum class OpClass : uint8_t {
   Collective,
   /// A range whose ops a compiler scheduled, and no interpreter.
   CompiledRegion,
+  /// Puts the axes in another order, by a copy.
+  Transposition,
 };
 
 struct OpMeaning {

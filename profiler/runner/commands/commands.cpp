@@ -7,7 +7,7 @@
 
 #include "profiler/runner/engine/library.hpp"
 #include "profiler/runner/model/onnx_file.hpp"
-#include "profiler/runner/training/backward.hpp"
+#include "traces/support/terminal.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::runner {
@@ -23,25 +23,48 @@ NamedTexts facts_of(const Request& request, const std::string& fallbacks) {
   return facts;
 }
 
+std::string way_to_profile_elsewhere(const std::string& model) {
+  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  return fmt::format(
+      "To profile it under ONNX Runtime instead, with a Python that has onnxruntime:\n"
+      "  python {} {} -o profile.json\n  opscope report profile.json",
+      shell_path((prefix / "share/opscope/python/opscope/profile_onnx.py").string()),
+      shell_path(model));
+}
+
 }  // namespace
 
 Graph load_model(const Request& request, const std::optional<DataShape>& data) {
+  if (request.settings.uses_bf16 && !has_native_bf16()) {
+    throw Error(
+        "--precision bf16: this processor has no bf16 products (AVX-512 BF16 or AMX), or "
+        "ONEDNN_MAX_CPU_ISA rules them out. oneDNN would emulate them, and the times would "
+        "mislead");
+  }
   if (auto graph = builtin_model(request.model, request.feeds.seed, data)) return std::move(*graph);
   if (std::error_code ignored;
       request.model != "-" && !std::filesystem::exists(request.model, ignored)) {
     throw Error("{} is neither a file nor a built-in model ({})", request.model,
                 join(builtin_model_names(), ", "));
   }
-  Graph graph =
-      load_onnx(request.model, [](const std::string& op) { return all_ops().contains(op); });
-  if (request.settings.optimizer) clear_training_modes(graph);
-  return graph;
+  try {
+    Graph graph =
+        load_onnx(request.model, [](const std::string& op) { return all_ops().contains(op); });
+    graph.will_be_trained = request.settings.optimizer.has_value();
+    return graph;
+  } catch (const UnsupportedModel& error) {
+    throw Error("{}\n{}", printable(error.what()), way_to_profile_elsewhere(request.model));
+  }
 }
 
 void note_run(const Request& request, const Session& session) {
   // The public header has only notes, which no analysis reads.
   const auto add_fact = reinterpret_cast<void (*)(const char*, const char*)>(
       dlsym(RTLD_DEFAULT, "opscope_capture_fact"));
+  const auto add_warning =
+      reinterpret_cast<void (*)(const char*)>(dlsym(RTLD_DEFAULT, "opscope_capture_warn"));
+  for (const std::string& warning : session.warnings())
+    add_warning != nullptr ? add_warning(warning.c_str()) : tell("warning: " + warning);
   if (add_fact == nullptr) return;
   for (const auto& [name, value] : facts_of(request, session.fallbacks()))
     add_fact(name.c_str(), value.c_str());

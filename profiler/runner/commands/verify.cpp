@@ -23,7 +23,9 @@ class Discrepancy {
     for (size_t i = 0; i < expected.floats.size(); ++i) {
       const double a = found.floats[i], b = expected.floats[i];
       if (std::isfinite(b)) largest_ = std::max(largest_, std::abs(b));
-      const bool is_same = a == b || (std::isnan(a) && std::isnan(b));
+      // A value between two integers can round to either.
+      const bool is_same = a == b || (expected.type.is_8_bit() && std::abs(a - b) <= 1) ||
+                           (std::isnan(a) && std::isnan(b));
       if (!is_same)
         difference_ = std::isnan(a - b) ? INFINITY : std::max(difference_, std::abs(a - b));
     }

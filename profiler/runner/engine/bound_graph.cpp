@@ -2,27 +2,10 @@
 
 #include <algorithm>
 
-#include "profiler/runner/engine/empty_tensors.hpp"
-
 namespace opscope::runner {
 namespace {
 
-DerivedConstants::Tensors evaluate(const BoundOp& op, const DerivedConstants::Tensors& inputs) {
-  Io io;
-  DerivedConstants::Tensors results;
-  std::vector<const TensorType*> input_types;
-  for (const SharedTensor& input : inputs) {
-    io.inputs.push_back(input ? input->data() : nullptr);
-    input_types.push_back(input ? &input->type : nullptr);
-  }
-  for (const TensorType& type : op.outputs) {
-    auto result = std::make_shared<Tensor>(type);
-    io.outputs.push_back(result->data());
-    results.push_back(std::move(result));
-  }
-  reference_kernel(op, input_types, op.outputs)(io);
-  return results;
-}
+using ValueIds = std::vector<ValueId>;
 
 class Binder {
  public:
@@ -31,90 +14,131 @@ class Binder {
 
   BoundGraph bind(const std::vector<Feed>& feeds) {
     bound_.origin = graph_;
-    for (size_t i = 0; i < feeds.size(); ++i) {
-      ids_[graph_->inputs[i].name] = bound_.values.size();
+    for (const Feed& feed : feeds) {
       bound_.inputs.push_back(bound_.values.size());
-      bound_.values.push_back(
-          {feeds[i].tensor->type, feeds[i].from_file ? feeds[i].tensor : nullptr});
+      bound_.values.push_back({.type = feed.tensor->type,
+                               .data = feed.from_file ? feed.tensor : nullptr,
+                               .is_model_input = true});
     }
-    for (const auto& [name, tensor] : graph_->weights) ids_[name] = bound_.add_constant(tensor);
-    for (const Node& node : graph_->nodes) {
-      in_context(fmt::format("node '{}' ({})", node.name, node.op), [&] { bind_node(node); });
-    }
-    for (const DeclaredTensor& output : graph_->outputs) {
-      bound_.outputs.push_back(ids_.at(output.name));
-      bound_.output_names.push_back(output.name);
-    }
-    for (const auto& [name, id] : ids_) bound_.values[id].name = name;
-    drop_dead_nodes();
+    bound_.outputs = bind_nodes(*graph_, bound_.inputs, nullptr);
+    for (const DeclaredTensor& output : graph_->outputs) bound_.output_names.push_back(output.name);
+    bound_.drop_dead_nodes();
     return std::move(bound_);
   }
 
  private:
-  void bind_node(const Node& node) {
-    if (node.outputs.empty() || node.outputs.front().empty()) throw Error("it has no output");
-    std::vector<ValueId> inputs;
-    std::vector<const KnownValue*> known;
-    DerivedConstants::Tensors data;
-    for (const std::string& name : node.inputs) {
-      inputs.push_back(name.empty() ? kNoValue : ids_.at(name));
-      known.push_back(name.empty() ? nullptr : &bound_.values[inputs.back()]);
-      data.push_back(name.empty() ? nullptr : known.back()->data);
+  /// `owner` is the node that these define, if they do. Gives the graph's outputs.
+  ValueIds bind_nodes(const Graph& graph, ValueIds inputs, const Node* owner) {
+    std::map<std::string, ValueId> ids;
+    inputs.resize(graph.inputs.size(), kNoValue);
+    for (size_t i = 0; i < inputs.size(); ++i) ids[graph.inputs[i].name] = inputs[i];
+    for (const auto& [name, tensor] : graph.weights) ids[name] = bound_.add_constant(tensor);
+    std::set<std::string> read;
+    for (const Node& node : graph.nodes) {
+      for (const std::string& name : node.inputs) {
+        if (graph.weights.contains(name) && !read.insert(name).second)
+          bound_.values[ids.at(name)].has_several_readers = true;
+      }
     }
-    OpContext context(node, graph_->opset, known, is_training_);
-    BoundOp op = all_ops().at(node.op)(context);
-    context.check_all_read();
-    if (node.outputs.size() > op.outputs.size())
-      throw Error("it has {} outputs, and the op gives {}", node.outputs.size(), op.outputs.size());
-    for (const TensorType& type : op.outputs) checked_count(type.dims);
+    for (const Node& node : graph.nodes) {
+      ValueIds given;
+      for (const std::string& name : node.inputs)
+        given.push_back(name.empty() ? kNoValue : ids.at(name));
+      const auto bind = [&] { return bind_node(node, given, owner != nullptr ? *owner : node); };
+      const ValueIds made =
+          owner != nullptr ? bind()
+                           : in_context(fmt::format("node '{}' ({})", node.name, node.op), bind);
+      for (size_t i = 0; i < std::min(made.size(), node.outputs.size()); ++i)
+        ids[node.outputs[i]] = made[i];
+    }
+    for (const auto& [name, id] : ids) {
+      if (id != kNoValue && &graph == graph_) bound_.values[id].name = name;
+    }
+    ValueIds outputs;
+    for (const DeclaredTensor& output : graph.outputs) outputs.push_back(ids.at(output.name));
+    return outputs;
+  }
 
-    const auto all_inputs = [&](auto has) {
-      return std::ranges::all_of(known,
-                                 [&](const KnownValue* v) { return v == nullptr || has(*v); });
-    };
-    const bool folds =
-        op.ignores_input_values || all_inputs([](const KnownValue& v) { return v.is_constant; });
+  /// `shown` is the model's node that this is, or is a part of.
+  ValueIds bind_node(const Node& node, const ValueIds& inputs, const Node& shown) {
+    std::vector<const KnownValue*> known;
+    for (const ValueId id : inputs) known.push_back(id != kNoValue ? &bound_.values[id] : nullptr);
+    std::optional<BoundOp> op = bound_now(node, known);
+    if (op && op->body) return bind_nodes(*op->body, inputs, op->hides_body ? &shown : nullptr);
+    std::vector<KnownValue> made;
+    if (op) {
+      made = results_of(*op, known, shown);
+    } else {
+      for (size_t i = node.unread_outputs; i < node.outputs.size(); ++i)
+        made.push_back(
+            {.type = {ElementType::Float, {0}}, .deferred = std::make_shared<SharedTensor>()});
+      if (made.empty()) throw Error("it has no output");
+      op = deferred_op(node, *graph_, known, made);
+    }
+    ValueIds outputs;
+    for (const KnownValue& value : made) {
+      outputs.push_back(bound_.values.size());
+      bound_.values.push_back(value);
+    }
+    if (op->conversion == BoundOp::Conversion::Dequantize)
+      bound_.dequantized[outputs[0]] = {
+          inputs[0], inputs[1], inputs.size() > 2 ? inputs[2] : kNoValue, op->quantized_axis};
+    if (!made[0].is_constant) {
+      bound_.nodes.push_back({shown.op, shown.name, inputs, outputs, std::move(*op), &shown});
+      bound_.nodes.back().is_inner = &shown != &node;
+    }
+    return outputs;
+  }
+
+  /// Empty if that must wait for the data.
+  std::optional<BoundOp> bound_now(const Node& node, const std::vector<const KnownValue*>& inputs) {
+    if (std::ranges::any_of(inputs,
+                            [](const KnownValue* v) { return v != nullptr && v->deferred; }))
+      return std::nullopt;
+    try {
+      OpContext context(node, *graph_, inputs, is_training_);
+      BoundOp op = bind_op(node, context);
+      bound_.warnings.insert(context.warnings.begin(), context.warnings.end());
+      return op;
+    } catch (const NeedsData&) {
+      return std::nullopt;
+    }
+  }
+
+  /// With their values, where those can be known before the model runs.
+  std::vector<KnownValue> results_of(const BoundOp& op,
+                                     const std::vector<const KnownValue*>& inputs,
+                                     const Node& maker) {
+    Tensors data;
+    bool are_constant = true, are_known = true;
+    for (const KnownValue* input : inputs) {
+      data.push_back(input != nullptr ? input->data : nullptr);
+      are_constant &= input == nullptr || input->is_constant;
+      are_known &= input == nullptr || input->data;
+    }
+    const bool folds = op.constant || op.ignores_input_values || are_constant;
     // Shape arithmetic on inputs from a file runs as part of the model, and is known beforehand
     // too.
-    const bool is_foreseen =
-        !op.outputs[0].is_float() &&
-        op.outputs[0].count() <= std::ssize(known) * int64_t{kMostDimensions} &&
-        all_inputs([](const KnownValue& v) { return v.data != nullptr; });
-    DerivedConstants::Tensors results(op.outputs.size());
+    const bool is_foreseen = are_known && !op.outputs[0].is_held_as_float() &&
+                             op.outputs[0].count() <= std::ssize(inputs) * int64_t{kMostDimensions};
+    Tensors results(op.outputs.size());
     if (folds && op.is_view && data[0]->type.dims == op.outputs[0].dims) {
       results = {data[0]};
-    } else if (folds && node.op != "Shape") {
-      results = derived_->get(&node, data, [&] { return evaluate(op, data); });
+    } else if (folds && !op.constant) {
+      results = derived_->get(&maker, data, [&] { return evaluate(op, data); });
     } else if (folds || is_foreseen) {
       results = evaluate(op, data);
     }
-    std::vector<ValueId> outputs;
-    for (size_t i = 0; i < op.outputs.size(); ++i) {
-      outputs.push_back(bound_.values.size());
-      if (i < node.outputs.size()) ids_[node.outputs[i]] = outputs.back();
-      bound_.values.push_back({op.outputs[i], results[i], folds});
-    }
-    if (!folds) bound_.nodes.push_back({node.op, node.name, inputs, outputs, std::move(op), &node});
-  }
-
-  void drop_dead_nodes() {
-    std::set<ValueId> needed(bound_.outputs.begin(), bound_.outputs.end());
-    std::vector<BoundNode> live;
-    for (auto node = bound_.nodes.rbegin(); node != bound_.nodes.rend(); ++node) {
-      if (std::ranges::none_of(node->outputs, [&](ValueId id) { return needed.contains(id); }))
-        continue;
-      needed.insert(node->inputs.begin(), node->inputs.end());
-      live.push_back(std::move(*node));
-    }
-    bound_.nodes.assign(std::make_move_iterator(live.rbegin()),
-                        std::make_move_iterator(live.rend()));
+    std::vector<KnownValue> values;
+    for (size_t i = 0; i < results.size(); ++i)
+      values.push_back({op.outputs[i], results[i], folds});
+    return values;
   }
 
   const Graph* graph_;
   DerivedConstants* derived_;
   bool is_training_;
   BoundGraph bound_;
-  std::map<std::string, ValueId> ids_;
 };
 
 }  // namespace
@@ -122,6 +146,12 @@ class Binder {
 ValueId BoundGraph::add_constant(SharedTensor tensor) {
   values.push_back({tensor->type, std::move(tensor), true});
   return values.size() - 1;
+}
+
+std::optional<float> BoundGraph::constant_scalar(ValueId id) const {
+  const KnownValue& value = values[id];
+  return value.is_constant && value.data->floats.size() == 1 ? std::optional(value.data->floats[0])
+                                                             : std::nullopt;
 }
 
 std::vector<std::vector<size_t>> BoundGraph::readers() const {
@@ -136,8 +166,29 @@ std::vector<std::vector<size_t>> BoundGraph::readers() const {
   return readers;
 }
 
-const DerivedConstants::Tensors& DerivedConstants::get(const Node* maker, const Tensors& sources,
-                                                       const std::function<Tensors()>& make) {
+std::vector<BoundNode*> BoundGraph::makers() {
+  std::vector<BoundNode*> makers(values.size());
+  for (BoundNode& node : nodes) {
+    for (const ValueId output : node.outputs) makers[output] = &node;
+  }
+  return makers;
+}
+
+void BoundGraph::drop_dead_nodes() {
+  std::set<ValueId> needed(outputs.begin(), outputs.end());
+  std::vector<BoundNode> live;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](ValueId id) { return needed.contains(id); }))
+      continue;
+    needed.insert(node->inputs.begin(), node->inputs.end());
+    needed.insert(node->residual);
+    live.push_back(std::move(*node));
+  }
+  nodes.assign(std::make_move_iterator(live.rbegin()), std::make_move_iterator(live.rend()));
+}
+
+const Tensors& DerivedConstants::get(const Node* maker, const Tensors& sources,
+                                     const std::function<Tensors()>& make) {
   const auto found = made_.find({maker, sources});
   return found != made_.end() ? found->second : made_[{maker, sources}] = make();
 }

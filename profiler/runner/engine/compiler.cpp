@@ -4,33 +4,14 @@
 
 #include "profiler/runner/engine/empty_tensors.hpp"
 #include "profiler/runner/engine/fusion.hpp"
-#include "profiler/runner/engine/placement.hpp"
+#include "profiler/runner/engine/int8.hpp"
+#include "profiler/runner/engine/layout_requests.hpp"
 
 namespace opscope::runner {
 namespace {
 
 using Policy = Settings::Layout;
 using Role = Operand::Role;
-
-/// With one pixel or one channel, NCHW and NHWC are the same bytes. oneDNN's cache takes them for
-/// the same too, but its kernels do not, so it would hand out a primitive with another result
-/// layout or scratchpad. Such tensors are therefore always given the same strides.
-void spell_one_way(const PrimitiveSpec& spec, RequestedLayouts& requested) {
-  const auto is_both = [](const Desc& desc) {
-    return desc == plain_desc(dims_of(desc)) && desc == channels_last_desc(dims_of(desc));
-  };
-  if (spec.is_product() ||
-      (!is_both(requested.result) && requested.result != any_desc(dims_of(requested.result))))
-    return;
-  // Beside a tensor that is only one of them, the kernel needs the strides to match.
-  if (spec.is_spatial() && !is_both(requested.inputs[0].desc)) return;
-  const auto respell = [&](Desc& desc) {
-    if (is_both(desc))
-      desc = (spec.is_convolution() ? channels_last_desc : plain_desc)(dims_of(desc));
-  };
-  for (Argument& input : requested.inputs) respell(input.desc);
-  respell(requested.result);
-}
 
 class Compiler {
  public:
@@ -41,7 +22,8 @@ class Compiler {
         settings_(&settings),
         device_(&device),
         readers_(graph.readers()),
-        values_(graph, settings, device, *program_) {}
+        values_(graph, settings, device, *program_),
+        layouts_(graph, values_, settings, device.engine) {}
 
   std::unique_ptr<Program> compile(const std::vector<Feed>& feeds, Fallbacks& fallbacks) {
     for (size_t i = 0; i < feeds.size(); ++i) values_.place(graph_->inputs[i], feeds[i].tensor);
@@ -52,7 +34,8 @@ class Compiler {
     }
     for (position_ = 0; position_ < graph_->nodes.size(); ++position_) {
       const BoundNode& node = graph_->nodes[position_];
-      instruction_ = {.op = node.type, .layer = node.layer, .stage = node.stage};
+      instruction_ = {
+          .op = node.type, .layer = node.layer, .stage = node.stage, .continues_op = node.is_inner};
       in_context(fmt::format("node '{}' ({})", node.layer, node.type),
                  [&] { add_node(node, fallbacks); });
       instruction_.reads = values_.take_reads();
@@ -64,7 +47,7 @@ class Compiler {
     for (size_t i = 0; i < graph_->outputs.size(); ++i) {
       const size_t calls = program_->calls.size();
       program_->outputs.emplace_back(values_.plain(graph_->outputs[i]).storage,
-                                     type_of(graph_->outputs[i]));
+                                     graph_->values[graph_->outputs[i]]);
       if (program_->calls.size() > calls)
         program_->add_instruction({"Output", graph_->output_names[i]});
     }
@@ -82,7 +65,7 @@ class Compiler {
         node.op.onednn && node.op.onednn->spec.is_backward() && !requested_.contains(node.origin);
     if (lacks_forward && node.op.onednn->spec.kind == PrimitiveSpec::Kind::Eltwise) {
       // It was fused, and its gradient follows the layout of what it reads.
-      const Desc source = offered(node, node.op.onednn->operands.back());
+      const Desc source = layouts_.offered(node, node.op.onednn->operands.back());
       requested_[node.origin] = {{{DNNL_ARG_SRC, source}}, source};
     }
     if (lacks_forward && !requested_.contains(node.origin)) {
@@ -91,7 +74,10 @@ class Compiler {
       try {
         return add_primitive(node, *node.op.onednn);
       } catch (const dnnl::error&) {
-        if (node.is_fused) throw Error("oneDNN cannot run it fused; try --fuse off");
+        if (node.is_fused)
+          throw Error(
+              "oneDNN cannot run it fused or in int8; try --fuse off, or --reference-ops {}",
+              node.origin->op);
         why = "oneDNN has no implementation for these sizes";
       }
     }
@@ -117,83 +103,23 @@ class Compiler {
     program_->add_call(std::move(call));
   }
 
-  bool is_reshaped(ValueId id, const Operand& operand) const {
-    return !operand.strides.empty() || (!operand.dims.empty() && operand.dims != type_of(id).dims);
-  }
-
-  /// The value's dense bytes, as the primitive sees them.
-  Desc dense(ValueId id, const Operand& operand) const {
-    if (!operand.strides.empty()) return strided_desc(operand.dims, operand.strides);
-    return plain_desc(operand.dims.empty() ? type_of(id).dims : operand.dims);
-  }
-
-  /// How the operand lies before any reorder.
-  Desc offered(const BoundNode& node, const Operand& operand) const {
-    const ValueId id = node.inputs[operand.input];
-    return is_reshaped(id, operand) ? dense(id, operand) : values_.own(id).desc;
-  }
-
-  static std::optional<Desc> forced(Policy layout, const PrimitiveSpec& spec, const Dims& dims,
-                                    bool is_source) {
-    if (!spec.is_spatial()) return std::nullopt;
-    if (layout == Policy::Nchw) return plain_desc(dims);
-    if (layout == Policy::Nhwc) return channels_last_desc(dims);
-    if (!is_for_planning_only(layout)) return std::nullopt;
-    // The blocked kernels read an image's few channels as they are.
-    constexpr int64_t kImageChannels = 3;
-    if (is_source && spec.is_convolution() && dims[1] <= kImageChannels) return plain_desc(dims);
-    return blocked_desc(dims, layout == Policy::Blocks8 ? 8 : 16);
-  }
-
-  /// Sources of one shape must agree, and follow the first that a kernel has laid out.
-  Desc common_source(const BoundNode& node, const Lowering& lowering, const Desc& own) const {
-    for (const Operand& operand : lowering.operands) {
-      const Desc other = offered(node, operand);
-      if (operand.role == Role::Source && dims_of(other) == dims_of(own) &&
-          other != plain_desc(dims_of(own)))
-        return other;
-    }
-    return own;
-  }
-
-  Desc wanted(Policy layout, const BoundNode& node, const Lowering& lowering,
-              const Operand& operand) const {
-    const PrimitiveSpec& spec = lowering.spec;
-    const Desc own = offered(node, operand);
-    const Dims dims = dims_of(own);
-    if (operand.role == Role::Weights) {
-      const bool is_worth_packing =
-          spec.is_convolution() || graph_->values[node.inputs[operand.input]].is_constant;
-      return is_worth_packing ? any_desc(dims) : operand.strides.empty() ? plain_desc(dims) : own;
-    }
-    if (operand.role != Role::Source || spec.is_product()) return plain_desc(dims);
-    if (const auto desc = forced(layout, spec, dims, true)) return *desc;
-    return spec.is_convolution() ? any_desc(dims) : common_source(node, lowering, own);
-  }
-
-  RequestedLayouts request_layouts(Policy layout, const BoundNode& node,
-                                   const Lowering& lowering) const {
-    const PrimitiveSpec& spec = lowering.spec;
-    const Dims dims = lowering.result.empty() ? type_of(node.outputs[0]).dims : lowering.result;
-    RequestedLayouts requested{
-        .result = spec.is_product() ? plain_desc(dims)
-                                    : forced(layout, spec, dims, false).value_or(any_desc(dims))};
-    const std::vector<int> numbers = argument_numbers(spec, lowering.operands);
-    for (size_t i = 0; i < numbers.size(); ++i)
-      requested.inputs.push_back(
-          {numbers[i], wanted(layout, node, lowering, lowering.operands[i])});
-    spell_one_way(spec, requested);
-    return requested;
-  }
-
   RequestedLayouts choose(const BoundNode& node, const Lowering& lowering) const {
     if (lowering.spec.is_backward()) return requested_.at(node.origin);
-    if (choices_->contains(position_)) return choices_->at(position_);
-    RequestedLayouts requested = request_layouts(settings_->layout, node, lowering);
-    const bool is_offered =
-        !is_for_planning_only(settings_->layout) ||
-        has_fast_kernel(device_->engine, lowering.spec, requested.inputs, requested.result);
-    return is_offered ? requested : request_layouts(Policy::Propagate, node, lowering);
+    return choices_->contains(position_) ? choices_->at(position_) : layouts_.choose(node);
+  }
+
+  Placed argument(ValueId id, const Operand& operand, const Desc& desc) {
+    if (operand.role >= Role::Divisor) return values_.parameter(id, operand.role);
+    if (!layouts_.is_reshaped(id, operand)) return values_.in_layout(id, desc);
+    const KnownValue& value = graph_->values[id];
+    // Several readers then share one change of type.
+    const bool retypes_first = !value.is_constant && !values_.own(id).desc.is_zero();
+    const Placed held = retypes_first
+                            ? values_.in_layout(id, plain_desc(value.type.dims, stored_type(desc)))
+                            : values_.dense(id);
+    const StoredType type = held.desc.is_zero() ? StoredType::f32 : stored_type(held.desc);
+    return values_.converted({held.storage, layouts_.dense(id, operand, type)}, desc,
+                             value.is_constant);
   }
 
   void add_primitive(const BoundNode& node, const Lowering& lowering) {
@@ -205,22 +131,22 @@ class Compiler {
     }};
     const dnnl::primitive_desc_base primitive = call.describe();
     const auto needed = [&](ValueId id, const Operand& operand, int number) {
-      return operand.has_layout_to_choose() ? chosen_desc(primitive, number) : dense(id, operand);
+      if (operand.role == Role::Fused)
+        return std::ranges::find(requested.inputs, number, &Argument::number)->desc;
+      return operand.has_layout_to_choose() ? chosen_desc(primitive, number)
+                                            : layouts_.dense(id, operand, StoredType::f32);
     };
     std::vector<int> numbers = argument_numbers(spec, lowering.operands);
     for (size_t i = 0; i < numbers.size(); ++i) {
       const Operand& operand = lowering.operands[i];
       const ValueId id = node.inputs[operand.input];
-      const Desc desc = needed(id, operand, numbers[i]);
-      call.arguments.emplace_back(
-          numbers[i], is_reshaped(id, operand)
-                          ? values_.converted({values_.plain(id).storage, dense(id, operand)}, desc,
-                                              graph_->values[id].is_constant)
-                          : values_.in_layout(id, desc));
+      call.arguments.emplace_back(numbers[i],
+                                  argument(id, operand, needed(id, operand, numbers[i])));
     }
     std::vector<Operand> results = lowering.further_results;
     if (!spec.is_backward())
-      results.insert(results.begin(), {0, Role::Destination, lowering.result});
+      results.insert(results.begin(),
+                     {0, Role::Destination, lowering.result, lowering.result_strides});
     numbers = argument_numbers(spec, results);
     std::vector<Placed> made;
     for (size_t i = 0; i < numbers.size(); ++i) {
@@ -244,10 +170,13 @@ class Compiler {
   void define_result(const BoundNode& node, const Operand& result, const Placed& made) {
     const ValueId id = node.outputs[result.input];
     const bool stays = settings_->layout != Policy::Eager && result.role != Role::Weights &&
-                       !is_reshaped(id, result);
-    values_.define(id, stays ? made
-                             : Placed{values_.converted(made, dense(id, result)).storage,
-                                      plain_for(type_of(id))});
+                       !layouts_.is_reshaped(id, result);
+    if (stays) return values_.define(id, made);
+    // A scalar has no descriptor to tell its type by.
+    const bool is_scalar = type_of(id).dims.empty();
+    const StoredType type = is_scalar ? StoredType::f32 : stored_type(made.desc);
+    values_.define(id, {values_.converted(made, layouts_.dense(id, result, type)).storage,
+                        is_scalar ? Desc() : plain_desc(type_of(id).dims, type)});
   }
 
   /// A fused add overwrites its residual, so it gets a copy unless nothing will read that again.
@@ -266,6 +195,7 @@ class Compiler {
   std::unique_ptr<Program> program_ = std::make_unique<Program>();
   std::vector<std::vector<size_t>> readers_;
   Placement values_;
+  LayoutRequests layouts_;
   std::map<const Node*, RequestedLayouts> requested_;
   size_t position_ = 0;
   Instruction instruction_;  ///< of the node at that position
@@ -274,6 +204,7 @@ class Compiler {
 /// An empty reason marks an op that nobody expected on oneDNN.
 void choose_backends(BoundGraph& graph, const Settings& settings) {
   for (BoundNode& node : graph.nodes) {
+    if (node.op.is_deferred) continue;
     const auto is_empty = [&](ValueId id) {
       return id != kNoValue && graph.values[id].type.count() == 0;
     };
@@ -302,8 +233,11 @@ std::unique_ptr<Program> compile(BoundGraph graph, const std::vector<Feed>& feed
                                  DerivedConstants& derived, Fallbacks& fallbacks,
                                  const Choices& choices) {
   choose_backends(graph, settings);
-  if (settings.fuses) fuse(graph, derived);
-  return Compiler(graph, settings, device, choices).compile(feeds, fallbacks);
+  if (!settings.optimizer) use_int8_kernels(graph, derived, kScalesBias);
+  if (settings.fuses) fuse(graph, derived, settings.optimizer.has_value());
+  auto program = Compiler(graph, settings, device, choices).compile(feeds, fallbacks);
+  program->warnings = graph.warnings;
+  return program;
 }
 
 }  // namespace opscope::runner

@@ -12,7 +12,7 @@ namespace opscope::runner {
 namespace {
 
 using Tag = dnnl::memory::format_tag;
-using Type = dnnl::memory::data_type;
+using Type = StoredType;
 
 bool is_spatial(const Dims& dims) { return dims.size() >= 3 && dims.size() <= 5; }
 
@@ -26,11 +26,27 @@ const std::map<std::string, Tag>& known_tags() {
   return tags;
 }
 
+std::string type_name(Type type) { return dnnl_dt2str(static_cast<dnnl_data_type_t>(type)); }
+
+/// Empty for a layout that is not one of an activation's usual ones.
+std::string activation_tag(const Desc& desc) {
+  const Dims dims = dims_of(desc);
+  for (const std::string& tag :
+       is_spatial(dims) ? activation_tags(dims.size()) : std::vector<std::string>()) {
+    if (tagged_desc(dims, type_name(stored_type(desc)), tag) == desc) return tag;
+  }
+  return {};
+}
+
 }  // namespace
 
-Desc strided_desc(const Dims& dims, const Dims& strides) { return {dims, Type::f32, strides}; }
+Desc strided_desc(const Dims& dims, const Dims& strides, Type type) {
+  return {dims, type, strides};
+}
 
-Desc plain_desc(const Dims& dims) { return strided_desc(dims, dense_strides(dims)); }
+Desc plain_desc(const Dims& dims, Type type) {
+  return strided_desc(dims, dense_strides(dims), type);
+}
 
 Desc channels_last_desc(const Dims& dims) {
   if (!is_spatial(dims)) return plain_desc(dims);
@@ -42,7 +58,19 @@ Desc blocked_desc(const Dims& dims, int block) {
                           : plain_desc(dims);
 }
 
-Desc any_desc(const Dims& dims) { return {dims, Type::f32, Tag::any}; }
+Desc any_desc(const Dims& dims, Type type) { return {dims, type, Tag::any}; }
+
+Desc retyped(const Desc& desc, Type type) {
+  if (stored_type(desc) == type) return desc;
+  const Dims dims = dims_of(desc);
+  if (desc == any_desc(dims, stored_type(desc))) return any_desc(dims, type);
+  // With one pixel or one channel, both of these are the same bytes, and the strides tell them
+  // apart.
+  if (is_spatial(dims) && stored_type(desc) == Type::f32 &&
+      strides_of(desc) == strides_of(channels_last_desc(dims)) && desc == channels_last_desc(dims))
+    return strided_desc(dims, strides_of(desc), type);
+  return tagged_desc(dims, type_name(type), activation_tag(desc)).value_or(plain_desc(dims, type));
+}
 
 std::optional<Desc> tagged_desc(const Dims& dims, const std::string& type, const std::string& tag) {
   static const std::map<std::string, Type> types{{"f32", Type::f32}, {"bf16", Type::bf16},
@@ -66,12 +94,12 @@ std::optional<Desc> tagged_desc(const Dims& dims, const std::string& type, const
 }
 
 std::string layout_name(const Desc& desc) {
-  const Dims dims = dims_of(desc);
-  if (!is_spatial(dims)) return "plain";
-  for (const std::string& tag : activation_tags(dims.size())) {
-    if (tagged_desc(dims, "f32", tag) == desc) return familiar_name(tag, Naming::Activation);
-  }
-  return "opaque";
+  const std::string tag = activation_tag(desc);
+  const bool is_f32 = desc.is_zero() || stored_type(desc) == Type::f32;
+  return (!is_spatial(dims_of(desc)) ? "plain"
+          : tag.empty()              ? "opaque"
+                                     : familiar_name(tag, Naming::Activation)) +
+         (is_f32 ? "" : " " + type_name(stored_type(desc)));
 }
 
 }  // namespace opscope::runner

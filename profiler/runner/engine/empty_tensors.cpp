@@ -15,6 +15,7 @@ SharedTensor stand_in_for(TensorType empty) {
 
 Kernel reference_kernel(const BoundOp& op, const std::vector<const TensorType*>& inputs,
                         const std::vector<TensorType>& outputs) {
+  if (op.is_deferred) return op.reference();
   const auto is_empty = [](const TensorType& type) { return type.count() == 0; };
   if (!outputs.empty() && std::ranges::all_of(outputs, is_empty)) return [](const Io&) {};
   std::map<size_t, SharedTensor> stand_ins;

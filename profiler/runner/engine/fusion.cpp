@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profiler/runner/engine/int8.hpp"
+#include "profiler/runner/engine/patterns.hpp"
+#include "profiler/runner/ops/loops.hpp"
+
 namespace opscope::runner {
 namespace {
 
 using Kind = PrimitiveSpec::Kind;
-using Tensors = DerivedConstants::Tensors;
+using Role = Operand::Role;
 
 /// `sources` are the weights, the bias or null, and the scale, shift, mean and variance.
 Tensors fold_norm(const Tensors& sources, const Operand& layout, bool grouped, float epsilon) {
@@ -32,9 +36,14 @@ Tensors fold_norm(const Tensors& sources, const Operand& layout, bool grouped, f
   return {weights, bias};
 }
 
+bool is_on_integers(const BoundGraph& graph, const BoundNode& node) {
+  return graph.values[node.inputs[0]].type.is_8_bit();
+}
+
 bool absorb_norm(BoundGraph& graph, DerivedConstants& derived, BoundNode& conv,
                  const BoundNode& norm) {
   Lowering& lowering = *conv.op.onednn;
+  if (!lowering.spec.is_convolution() || is_on_integers(graph, conv)) return false;
   const ValueId bias = conv.inputs.size() > 2 ? conv.inputs[2] : kNoValue;
   Tensors sources;
   for (const ValueId id :
@@ -53,27 +62,98 @@ bool absorb_norm(BoundGraph& graph, DerivedConstants& derived, BoundNode& conv,
   return true;
 }
 
-bool absorb(BoundGraph& graph, DerivedConstants& derived, BoundNode& conv, const BoundNode& next) {
-  if (!next.op.onednn || next.op.onednn->spec.is_backward() ||
-      next.op.outputs[0].dims != conv.op.outputs[0].dims)
-    return false;
-  const PrimitiveSpec& spec = next.op.onednn->spec;
-  auto& post_ops = conv.op.onednn->spec.post_ops;
-  const bool reads_it_first = next.inputs[0] == conv.outputs[0];
-  if (spec.kind == Kind::BatchNorm)
-    return reads_it_first && absorb_norm(graph, derived, conv, next);
-  if (spec.kind == Kind::Eltwise && reads_it_first) {
-    post_ops.emplace_back(spec.activation);
+/// `other` as a second input of the primitive's result; empty if the fast kernels cannot take it.
+std::optional<Dims> fused_operand_dims(const BoundGraph& graph, const BoundNode& node,
+                                       ValueId other) {
+  const Lowering& lowering = *node.op.onednn;
+  const Dims& dims = node.op.outputs[0].dims;
+  const Dims& result = lowering.result.empty() ? dims : lowering.result;
+  const TensorType& type = graph.values[other].type;
+  const Dims given = with_rank(type.dims, dims.size());
+  Dims fused(result.size(), 1);
+  if (!lowering.result_strides.empty()) return std::nullopt;
+  if (type.count() == 1) return fused;
+  const bool is_linear_layer = lowering.spec.is_product() && result.size() == 2;
+  if (is_linear_layer && given == dims) return result;
+  fused[1] = result[1];
+  const bool is_per_channel =
+      type.count() == result[1] &&
+      (is_linear_layer ? given.back() == result[1]
+                       : lowering.spec.is_convolution() && given[1] == result[1]);
+  return is_per_channel ? std::optional(fused) : std::nullopt;
+}
+
+bool absorb_arithmetic(const BoundGraph& graph, BoundNode& node, Kind kind, ValueId other) {
+  Lowering& lowering = *node.op.onednn;
+  auto& post_ops = lowering.spec.post_ops;
+  const bool takes_integers = is_on_integers(graph, node);
+  // The fast kernels take the sum only as their first post-op.
+  if (kind == Kind::Add && post_ops.empty() && lowering.spec.kind == Kind::Convolution &&
+      graph.values[other].type.dims == node.op.outputs[0].dims) {
+    node.residual = other;
+    post_ops.push_back({FusedOp::Kind::Sum});
     return true;
   }
-  // The fast kernels take the sum only as their first post-op.
-  if (spec.kind != Kind::Add || !post_ops.empty() || conv.op.onednn->spec.kind != Kind::Convolution)
-    return false;
-  const ValueId other = next.inputs[reads_it_first ? 1 : 0];
-  if (graph.values[other].type.dims != conv.op.outputs[0].dims) return false;
-  conv.residual = other;
-  post_ops.emplace_back();
+  if (lowering.spec.is_convolution() && !takes_integers) return false;
+  if (const auto constant = graph.constant_scalar(other); constant && std::isnormal(*constant)) {
+    post_ops.push_back(kind == Kind::Add
+                           ? FusedOp::linear(1, *constant)
+                           : FusedOp::linear(kind == Kind::Divide ? 1 / *constant : *constant, 0));
+    return true;
+  }
+  const auto dims = kind != Kind::Divide ? fused_operand_dims(graph, node, other) : std::nullopt;
+  if (!dims) return false;
+  if (kind == Kind::Add && post_ops.empty() && lowering.operands.size() == 2 && !takes_integers &&
+      *dims == Dims{1, lowering.result[1]}) {
+    node.add_operand(other, Role::Bias,
+                     lowering.spec.kind == Kind::MatMul ? *dims : Dims{dims->back()});
+    return true;
+  }
+  post_ops.push_back({kind == Kind::Add ? FusedOp::Kind::Add : FusedOp::Kind::Multiply});
+  node.add_operand(other, Role::Fused, *dims);
   return true;
+}
+
+/// Whether a product can write its result under the next node's sizes, or in its order.
+bool absorb_movement(BoundNode& node, const BoundNode& next) {
+  Lowering& lowering = *node.op.onednn;
+  if (!lowering.spec.is_product()) return false;
+  if (next.op.is_view) return true;
+  const Lowering* transposition = next.lowered_as(Kind::Transposition);
+  if (transposition == nullptr || lowering.result.size() < 3 || !lowering.result_strides.empty() ||
+      transposition->result != lowering.result || transposition->result_strides.back() != 1)
+    return false;
+  lowering.result_strides = transposition->result_strides;
+  return true;
+}
+
+bool absorb(BoundGraph& graph, DerivedConstants& derived, BoundNode& node, const BoundNode& next) {
+  constexpr size_t kMostPostOps = 8;
+  Lowering& lowering = *node.op.onednn;
+  auto& post_ops = lowering.spec.post_ops;
+  const bool reads_it_first = next.inputs[0] == node.outputs[0];
+  if (lowering.spec.is_product() && lowering.result.empty())
+    lowering.result = node.op.outputs[0].dims;
+  if (reads_it_first && absorb_movement(node, next)) return true;
+  if (!next.op.onednn || next.op.onednn->spec.is_backward() || post_ops.size() >= kMostPostOps ||
+      next.op.outputs[0].dims != node.op.outputs[0].dims || !node.op.outputs[0].is_float())
+    return false;
+  if (const auto result = quantizing_of(graph, next)) {
+    if (!is_on_integers(graph, node) || node.residual != kNoValue) return false;
+    post_ops.push_back(FusedOp::linear(1 / result->scale, result->zero_point));
+    return true;
+  }
+  const PrimitiveSpec& spec = next.op.onednn->spec;
+  if (spec.kind == Kind::BatchNorm)
+    return reads_it_first && absorb_norm(graph, derived, node, next);
+  if (spec.kind == Kind::Eltwise && reads_it_first) {
+    post_ops.push_back({.activation = spec.activation});
+    return true;
+  }
+  const bool is_arithmetic = spec.kind == Kind::Add || spec.kind == Kind::Multiply ||
+                             (spec.kind == Kind::Divide && reads_it_first);
+  return is_arithmetic &&
+         absorb_arithmetic(graph, node, spec.kind, next.inputs[reads_it_first ? 1 : 0]);
 }
 
 /// A fused ReLU's input is never written. Its output has the same sign, which is all that its
@@ -96,23 +176,31 @@ void read_relu_outputs(BoundGraph& graph) {
 
 }  // namespace
 
-void fuse(BoundGraph& graph, DerivedConstants& derived) {
+void fuse(BoundGraph& graph, DerivedConstants& derived, bool is_trained) {
   read_relu_outputs(graph);
+  if (!is_trained) {
+    gather_layer_norms(graph);
+    gather_activations(graph);
+    drop_conversion_pairs(graph);
+    fold_into_products(graph);
+  }
   const auto readers = graph.readers();
   std::vector<bool> moved_on(graph.nodes.size(), false);
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    BoundNode& conv = graph.nodes[i];
-    if (!conv.op.onednn || !conv.op.onednn->spec.is_convolution() ||
-        conv.op.onednn->spec.is_backward())
+    BoundNode& node = graph.nodes[i];
+    const PrimitiveSpec* spec = node.op.onednn ? &node.op.onednn->spec : nullptr;
+    if (spec == nullptr || spec->is_backward() ||
+        !(is_trained ? spec->is_convolution() : spec->has_weights()))
       continue;
-    const std::vector<size_t>& followers = readers[conv.outputs[0]];
+    const std::vector<size_t>& followers = readers[node.outputs[0]];
     if (followers.size() != 1 || followers[0] == graph.nodes.size()) continue;
     BoundNode& next = graph.nodes[followers[0]];
-    if (!absorb(graph, derived, conv, next)) continue;
+    if (!absorb(graph, derived, node, next)) continue;
     // It takes its follower's place, where a residual is ready, and may absorb more from there.
-    conv.outputs = next.outputs;
-    conv.is_fused = true;
-    next = std::move(conv);
+    node.outputs = next.outputs;
+    node.op.outputs = next.op.outputs;
+    node.is_fused = true;
+    next = std::move(node);
     moved_on[i] = true;
   }
   size_t index = 0;

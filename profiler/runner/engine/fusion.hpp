@@ -4,8 +4,9 @@
 
 namespace opscope::runner {
 
-/// Folds batch normalization, activations and residual adds into the convolution before them.
-/// Only ops that have a oneDNN lowering take part.
-void fuse(BoundGraph& graph, DerivedConstants& derived);
+/// Folds batch normalization, activations, sums and quantizing into the convolution or product
+/// before them, and runs the passes of patterns.hpp. In training only convolutions absorb. Only ops
+/// that have a oneDNN lowering take part.
+void fuse(BoundGraph& graph, DerivedConstants& derived, bool is_trained);
 
 }  // namespace opscope::runner

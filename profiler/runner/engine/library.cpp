@@ -13,6 +13,10 @@ std::string onednn_version() {
 
 int onednn_isa() { return static_cast<int>(dnnl_get_effective_cpu_isa()); }
 
+bool has_native_bf16() {
+  return (onednn_isa() & dnnl_cpu_isa_avx512_core_bf16) == dnnl_cpu_isa_avx512_core_bf16;
+}
+
 void clear_primitive_cache() {
   const int capacity = dnnl::get_primitive_cache_capacity();
   dnnl::set_primitive_cache_capacity(0);

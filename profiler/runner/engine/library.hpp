@@ -9,6 +9,8 @@ namespace opscope::runner {
 std::string onednn_version();
 /// oneDNN's own number for the instructions that it uses here.
 int onednn_isa();
+/// Whether it has instructions for bf16 products here. Without them it would emulate.
+bool has_native_bf16();
 void clear_primitive_cache();
 /// Makes a oneDNN that is verbose print its header.
 void run_tiny_primitive();

@@ -41,7 +41,12 @@ algorithm algorithm_of(Activation::Kind kind) {
                                    algorithm::eltwise_gelu_tanh,
                                    algorithm::eltwise_sqrt,
                                    algorithm::eltwise_pow,
-                                   algorithm::eltwise_swish};
+                                   algorithm::eltwise_swish,
+                                   algorithm::eltwise_linear,
+                                   algorithm::eltwise_exp,
+                                   algorithm::eltwise_log,
+                                   algorithm::eltwise_abs,
+                                   algorithm::eltwise_round};
   return kAlgorithms.at(static_cast<size_t>(kind));
 }
 
@@ -63,27 +68,95 @@ algorithm algorithm_of(Kind kind) {
     case Kind::Subtract: return algorithm::binary_sub;
     case Kind::Multiply: return algorithm::binary_mul;
     case Kind::Divide: return algorithm::binary_div;
+    case Kind::Maximum: return algorithm::binary_max;
+    case Kind::Minimum: return algorithm::binary_min;
+    case Kind::Mean: return algorithm::reduction_mean;
+    case Kind::ReduceSum: return algorithm::reduction_sum;
+    case Kind::ReduceProduct: return algorithm::reduction_mul;
+    case Kind::ReduceMax: return algorithm::reduction_max;
+    case Kind::ReduceMin: return algorithm::reduction_min;
+    case Kind::ReduceL2: return algorithm::reduction_norm_lp_sum;
     case Kind::Softmax: return algorithm::softmax_accurate;
     case Kind::LogSoftmax: return algorithm::softmax_log;
     default: return algorithm::undef;
   }
 }
 
-dnnl::primitive_attr attributes(const std::vector<std::optional<Activation>>& post_ops) {
+Desc desc_among(const std::vector<Argument>& inputs, int number) {
+  const auto found = std::ranges::find(inputs, number, &Argument::number);
+  return found != inputs.end() ? found->desc : Desc();
+}
+
+int post_op_number(size_t index) {
+  return DNNL_ARG_ATTR_MULTIPLE_POST_OP(static_cast<int>(index)) | DNNL_ARG_SRC_1;
+}
+
+dnnl::post_ops post_op_list(const PrimitiveSpec& spec, const std::vector<Argument>& inputs) {
   dnnl::post_ops list;
-  for (const auto& post_op : post_ops) {
-    if (!post_op) {
+  for (size_t i = 0; i < spec.post_ops.size(); ++i) {
+    const auto& [kind, activation] = spec.post_ops[i];
+    if (kind == FusedOp::Kind::Sum) {
       list.append_sum();
-      continue;
-    }
+    } else if (kind != FusedOp::Kind::Activation) {
+      list.append_binary(kind == FusedOp::Kind::Add ? algorithm::binary_add : algorithm::binary_mul,
+                         desc_among(inputs, post_op_number(i)));
+    } else {
 #if OPSCOPE_ONEDNN_3
-    list.append_eltwise(algorithm_of(post_op->kind), post_op->alpha, post_op->beta);
+      list.append_eltwise(algorithm_of(activation.kind), activation.alpha, activation.beta);
 #else
-    list.append_eltwise(1, algorithm_of(post_op->kind), post_op->alpha, post_op->beta);
+      list.append_eltwise(1, algorithm_of(activation.kind), activation.alpha, activation.beta);
+#endif
+    }
+  }
+  return list;
+}
+
+/// The argument of a primitive's first multiplier, or of a sum's second.
+int multiplier_number([[maybe_unused]] const PrimitiveSpec& spec, int index) {
+#if OPSCOPE_ONEDNN_3
+  return DNNL_ARG_ATTR_SCALES | (spec.has_weights() ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC + index);
+#else
+  return spec.kind == Kind::Add ? DNNL_ARG_ATTR_INPUT_SCALES | (DNNL_ARG_SRC + index)
+                                : DNNL_ARG_ATTR_OUTPUT_SCALES;
+#endif
+}
+
+void set_quantization(dnnl::primitive_attr& attr, const PrimitiveSpec& spec,
+                      const std::vector<Argument>& inputs) {
+  const auto has = [&](int number) { return !desc_among(inputs, number).is_zero(); };
+  for (const int tensor : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}) {
+#if OPSCOPE_ONEDNN_3
+    if (has(DNNL_ARG_ATTR_ZERO_POINTS | tensor)) attr.set_zero_points_mask(tensor, 0);
+#else
+    if (has(DNNL_ARG_ATTR_ZERO_POINTS | tensor))
+      attr.set_zero_points(tensor, 0, {DNNL_RUNTIME_S32_VAL});
 #endif
   }
+  if (!has(multiplier_number(spec, 0))) return;
+  const bool is_per_channel = spec.has_weights() && spec.multipliers.size() > 1;
+#if OPSCOPE_ONEDNN_3
+  const bool has_groups = dims_of(desc_among(inputs, DNNL_ARG_WEIGHTS)).size() >
+                          dims_of(desc_among(inputs, DNNL_ARG_SRC)).size();
+  const int channels = spec.kind == Kind::MatMul ? 0b10 : has_groups ? 0b11 : 0b1;
+  attr.set_scales_mask(spec.has_weights() ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC,
+                       is_per_channel ? channels : 0);
+  if (spec.kind == Kind::Add) attr.set_scales_mask(DNNL_ARG_SRC_1, 0);
+#else
+  if (spec.kind != Kind::Add) {
+    return attr.set_output_scales(is_per_channel ? 0b10 : 0, spec.multipliers.empty()
+                                                                 ? std::vector{DNNL_RUNTIME_F32_VAL}
+                                                                 : spec.multipliers);
+  }
+  attr.set_scales(DNNL_ARG_SRC_0, 0, {spec.multipliers[0]});
+  attr.set_scales(DNNL_ARG_SRC_1, 0, {spec.multipliers[1]});
+#endif
+}
+
+dnnl::primitive_attr attributes(const PrimitiveSpec& spec = {},
+                                const std::vector<Argument>& inputs = {}) {
   dnnl::primitive_attr attr;
-  attr.set_post_ops(list);
+  attr.set_post_ops(post_op_list(spec, inputs));
+  set_quantization(attr, spec, inputs);
   attr.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   return attr;
 }
@@ -119,10 +192,7 @@ struct Describer {
 struct Tensors {
   Tensors(const PrimitiveSpec& spec, const std::vector<Argument>& inputs)
       : gaps(spec.window.dilations) {
-    const auto input = [&](int number) {
-      const auto found = std::ranges::find(inputs, number, &Argument::number);
-      return found != inputs.end() ? found->desc : Desc();
-    };
+    const auto input = [&](int number) { return desc_among(inputs, number); };
     source = input(DNNL_ARG_SRC);
     second_source = input(DNNL_ARG_SRC_1);
     weights = input(DNNL_ARG_WEIGHTS);
@@ -205,7 +275,13 @@ dnnl::primitive_desc_base describe_forward(const Describer& d, const PrimitiveSp
     case Kind::Subtract:
     case Kind::Multiply:
     case Kind::Divide:
-      return d.make<dnnl::binary>(algorithm_of(spec.kind), source, second_source, source);
+    case Kind::Maximum:
+    case Kind::Minimum:
+      return d.make<dnnl::binary>(algorithm_of(spec.kind), source, second_source,
+                                  retyped(source, stored_type(result)));
+    case Kind::Transposition:
+    case Kind::Requantization:
+      return dnnl::reorder::primitive_desc(d.engine, source, d.engine, result, d.attr);
     case Kind::Sum:
     case Kind::Concat: return describe_joining(d, spec, inputs);
     case Kind::Prelu:
@@ -217,9 +293,15 @@ dnnl::primitive_desc_base describe_forward(const Describer& d, const PrimitiveSp
     case Kind::Softmax:
     case Kind::LogSoftmax:
       return d.make<Softmax>(pass, algorithm_of(spec.kind), source, source, spec.axis);
-    case Kind::Mean: break;
+    case Kind::Mean:
+    case Kind::ReduceSum:
+    case Kind::ReduceProduct:
+    case Kind::ReduceMax:
+    case Kind::ReduceMin:
+    case Kind::ReduceL2: break;
   }
-  return d.make<dnnl::reduction>(algorithm::reduction_mean, source, result, 0.0F, 0.0F);
+  return d.make<dnnl::reduction>(algorithm_of(spec.kind), source, result,
+                                 spec.kind == Kind::ReduceL2 ? 2.0F : 0.0F, 0.0F);
 }
 
 template <typename Forward, typename ForData, typename ForWeights>
@@ -285,6 +367,23 @@ Dims dims_of(const Desc& desc) {
 #endif
 }
 
+Dims strides_of(const Desc& desc) {
+#if OPSCOPE_ONEDNN_3
+  return desc.get_strides();
+#else
+  const auto& strides = desc.data.format_desc.blocking.strides;
+  return {strides, strides + desc.data.ndims};
+#endif
+}
+
+StoredType stored_type(const Desc& desc) {
+#if OPSCOPE_ONEDNN_3
+  return desc.get_data_type();
+#else
+  return desc.data_type();
+#endif
+}
+
 int first_source_number(const PrimitiveSpec& spec) {
   return spec.kind == Kind::Sum || spec.kind == Kind::Concat ? DNNL_ARG_MULTIPLE_SRC : DNNL_ARG_SRC;
 }
@@ -295,14 +394,27 @@ std::vector<int> argument_numbers(const PrimitiveSpec& spec, const std::vector<O
                                 DNNL_ARG_SCALE, DNNL_ARG_SHIFT,   DNNL_ARG_MEAN, DNNL_ARG_VARIANCE};
   constexpr std::array kOfGradients{DNNL_ARG_DIFF_SRC,  DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST,
                                     DNNL_ARG_DIFF_BIAS, DNNL_ARG_DIFF_SCALE,   DNNL_ARG_DIFF_SHIFT};
-  int next_source = first_source_number(spec);
+  int next_source = first_source_number(spec), multipliers = 0;
+  size_t next_post_op = 0;
+  const auto number_of = [&](Operand::Role role) {
+    using enum Operand::Role;
+    switch (role) {
+      case Source: return next_source++;
+      case Multiplier:
+      case Divisor: return multiplier_number(spec, multipliers++);
+      case SourceZeroPoint: return DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC;
+      case WeightsZeroPoint: return DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_WEIGHTS;
+      case ResultZeroPoint: return DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_DST;
+      case Fused:
+        while (spec.post_ops.at(next_post_op).kind < FusedOp::Kind::Add) ++next_post_op;
+        return post_op_number(next_post_op++);
+      default: return kNumbers.at(static_cast<size_t>(role));
+    }
+  };
   std::vector<int> numbers;
-  for (const Operand& operand : operands) {
-    const auto role = static_cast<size_t>(operand.role);
-    numbers.push_back(operand.is_gradient                     ? kOfGradients.at(role)
-                      : operand.role == Operand::Role::Source ? next_source++
-                                                              : kNumbers.at(role));
-  }
+  for (const Operand& operand : operands)
+    numbers.push_back(operand.is_gradient ? kOfGradients.at(static_cast<size_t>(operand.role))
+                                          : number_of(operand.role));
   return numbers;
 }
 
@@ -315,7 +427,7 @@ const char* missing_in_this_version(const PrimitiveSpec& spec) {
 dnnl::primitive_desc_base describe_primitive(const dnnl::engine& engine, const PrimitiveSpec& spec,
                                              const std::vector<Argument>& inputs,
                                              const Desc& result) {
-  const Describer d{engine, attributes(spec.post_ops)};
+  const Describer d{engine, attributes(spec, inputs)};
   const auto forward = describe_forward(d, spec, inputs, result);
   return spec.is_backward() ? describe_backward(d, spec, forward, {spec, inputs}, result) : forward;
 }
@@ -332,7 +444,7 @@ bool has_fast_kernel(const dnnl::engine& engine, const PrimitiveSpec& spec,
 
 dnnl::primitive_desc_base describe_reorder(const dnnl::engine& engine, const Desc& from,
                                            const Desc& to) {
-  return dnnl::reorder::primitive_desc(engine, from, engine, to, attributes({}));
+  return dnnl::reorder::primitive_desc(engine, from, engine, to, attributes());
 }
 
 Desc chosen_desc(const dnnl::primitive_desc_base& primitive, int number) {

@@ -9,6 +9,10 @@
 namespace opscope::runner {
 
 using Desc = dnnl::memory::desc;
+using StoredType = dnnl::memory::data_type;
+
+/// Whether an int8 kernel adds its bias before it applies its scales.
+constexpr bool kScalesBias = DNNL_VERSION_MAJOR < 3;
 
 struct Argument {
   int number;  ///< DNNL_ARG_SRC and the like
@@ -16,16 +20,20 @@ struct Argument {
 };
 
 Dims dims_of(const Desc& desc);
-Desc plain_desc(const Dims& dims);
-Desc strided_desc(const Dims& dims, const Dims& strides);
+Dims strides_of(const Desc& desc);
+StoredType stored_type(const Desc& desc);
+Desc plain_desc(const Dims& dims, StoredType type = StoredType::f32);
+Desc strided_desc(const Dims& dims, const Dims& strides, StoredType type = StoredType::f32);
 Desc channels_last_desc(const Dims& dims);
 /// Channels in blocks of this size, as in nChw8c.
 Desc blocked_desc(const Dims& dims, int block);
 /// Lets the primitive choose.
-Desc any_desc(const Dims& dims);
+Desc any_desc(const Dims& dims, StoredType type = StoredType::f32);
+/// In the same layout if that is an activation's usual one, and else plain.
+Desc retyped(const Desc& desc, StoredType type);
 /// From the words of a verbose log; the tag may be "any". Empty if this oneDNN does not know them.
 std::optional<Desc> tagged_desc(const Dims& dims, const std::string& type, const std::string& tag);
-/// An activation's layout, such as "nChw8c".
+/// An activation's layout, such as "nChw8c", with its type unless that is f32.
 std::string layout_name(const Desc& desc);
 
 /// The DNNL_ARG_ number of the first source; the others follow it.

@@ -52,9 +52,9 @@ void Program::add_call(Call call) {
 
 void Program::add_instruction(Instruction instruction) {
   const auto place = [](const Instruction& one) { return std::tie(one.op, one.layer); };
-  instruction.continues_op = instruction.stage != BoundNode::Stage::Forward &&
-                             !instructions.empty() &&
-                             place(instructions.back()) == place(instruction);
+  instruction.continues_op =
+      (instruction.continues_op || instruction.stage != BoundNode::Stage::Forward) &&
+      !instructions.empty() && place(instructions.back()) == place(instruction);
   instruction.first_call = instructions.empty() ? 0 : instructions.back().end_call;
   instruction.end_call = calls.size();
   // What it produced must last until it ends, even if nothing reads it.
@@ -64,7 +64,7 @@ void Program::add_instruction(Instruction instruction) {
 }
 
 size_t Program::lay_out() {
-  for (const auto& [storage, type] : outputs) storage->last_call = SIZE_MAX;
+  for (const auto& [storage, value] : outputs) storage->last_call = SIZE_MAX;
   std::vector<Storage*> waiting;
   for (Storage& storage : storages_) {
     if (storage.data == nullptr) waiting.push_back(&storage);

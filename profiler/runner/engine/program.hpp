@@ -60,7 +60,8 @@ struct RequestedLayouts {
 struct Read {
   ValueId id;
   Desc desc;
-  bool operator==(const Read&) const = default;
+  Desc held;  ///< as it was made
+  bool operator==(const Read& other) const { return id == other.id && desc == other.desc; }
 };
 
 struct Produced {
@@ -87,6 +88,8 @@ struct Device {
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream{engine};
   std::deque<PackedWeights> packed_weights;
+  /// 8-bit constants, a byte each, by the tensors that hold them as floats.
+  std::map<SharedTensor, std::string> narrowed;
 
   dnnl::memory allocate(size_t bytes) const;
 };
@@ -115,7 +118,8 @@ class Program {
   std::vector<Instruction> instructions;
   std::vector<Read> output_reads;
   std::vector<Call> calls;
-  std::vector<std::pair<Storage*, TensorType>> outputs;
+  std::vector<std::pair<Storage*, KnownValue>> outputs;
+  std::set<std::string> warnings;
   /// Keeps the weights and inputs that storages point into.
   std::vector<SharedTensor> tensors;
 

@@ -22,6 +22,8 @@ struct Settings {
   bool reorders_weights_every_call = false;
   Cache cache = Cache::Keep;
   bool fuses = false;
+  /// Convolutions and products compute in bf16, and other primitives keep the type that they get.
+  bool uses_bf16 = false;
   /// For Layout::Auto: leave earlier measurements aside.
   bool remeasures = false;
   /// Set to train.

@@ -46,7 +46,8 @@ LayoutCosts::LayoutCosts(const std::vector<const Program*>& trials)
   }
   for (size_t layer = 0; layer <= options_.size(); ++layer) {
     for (size_t option = 0; option < option_count(layer); ++option) {
-      for (const auto& [id, desc] : reads(layer, option)) {
+      for (const auto& [id, desc, held] : reads(layer, option)) {
+        flows_[id].held = held;
         flows_[id].readers.insert(layer);
         index_in(flows_[id].read_as, desc);
       }
@@ -72,8 +73,7 @@ const std::vector<Read>& LayoutCosts::reads(size_t layer, size_t option) const {
 }
 
 Desc LayoutCosts::made_as(const Flow& flow, size_t option) const {
-  return flow.maker ? result_of(*options_[*flow.maker][option].instruction)
-                    : plain_desc(dims_of(flow.read_as[0]));
+  return flow.maker ? result_of(*options_[*flow.maker][option].instruction) : flow.held;
 }
 
 std::unique_ptr<Program> LayoutCosts::conversions_program(const Device& device) const {
@@ -154,7 +154,7 @@ std::vector<LayoutCosts::Conversion> LayoutCosts::conversions(const Picks& picks
   std::vector<Conversion> all;
   std::map<ValueId, std::vector<Desc>> held;
   for (size_t layer = 0; layer <= options_.size(); ++layer) {
-    for (const auto& [id, to] : reads(layer, layer < picks.size() ? picks[layer] : 0)) {
+    for (const auto& [id, to, made] : reads(layer, layer < picks.size() ? picks[layer] : 0)) {
       const Flow& flow = flows_.at(id);
       const Desc from = made_as(flow, flow.maker ? picks[*flow.maker] : 0);
       const size_t known = held[id].size();

@@ -45,6 +45,7 @@ class LayoutCosts {
     std::optional<size_t> maker;
     std::set<size_t> readers;
     std::vector<Desc> read_as;
+    Desc held;  ///< for an input or a view, which have no maker
   };
   const std::vector<Read>& reads(size_t layer, size_t option) const;
   size_t option_count(std::optional<size_t> layer) const;

@@ -32,14 +32,19 @@ Activation activation_of(std::string_view algorithm, float alpha, float beta) {
       {"eltwise_gelu_tanh", GeluTanh},
       {"eltwise_sqrt", Sqrt},
       {"eltwise_pow", Pow},
-      {"eltwise_swish", Swish}};
+      {"eltwise_swish", Swish},
+      {"eltwise_linear", Linear},
+      {"eltwise_exp", Exp},
+      {"eltwise_log", Log},
+      {"eltwise_abs", Abs},
+      {"eltwise_round", Round}};
   if (algorithm == "eltwise_bounded_relu") return {Clip, 0, alpha};
   if (!kinds.contains(algorithm)) throw Error("{} is not replayed", algorithm);
   return {kinds.at(algorithm), algorithm == "eltwise_soft_relu" && alpha == 0 ? 1 : alpha, beta};
 }
 
-std::vector<std::optional<Activation>> post_ops_of(const Descriptor& d) {
-  std::vector<std::optional<Activation>> post_ops;
+std::vector<FusedOp> post_ops_of(const Descriptor& d) {
+  std::vector<FusedOp> post_ops;
   for (const auto& [name, value] : d.attributes.settings) {
     const bool is_known = contains(name, "scratchpad") || name == "attr-post-ops" ||
                           (name == "attr-fpmath" && value.starts_with("strict"));
@@ -53,8 +58,8 @@ std::vector<std::optional<Activation>> post_ops_of(const Descriptor& d) {
     };
     post_ops.push_back(
         post_op.kind == PostOp::Kind::Sum
-            ? std::nullopt
-            : std::optional(activation_of(post_op.algorithm, parameter(0), parameter(1))));
+            ? FusedOp{FusedOp::Kind::Sum}
+            : FusedOp{.activation = activation_of(post_op.algorithm, parameter(0), parameter(1))});
   }
   return post_ops;
 }

@@ -1,6 +1,7 @@
 #include "profiler/runner/model/feeds.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "profiler/runner/model/tensor_file.hpp"
 #include "traces/support/error.hpp"
@@ -57,8 +58,11 @@ Dims resolved_shape(const DeclaredTensor& input, std::optional<int64_t> batch,
     } else if (dims.empty()) {
       dims.push_back(batch.value_or(1));
     } else {
-      throw Error("input '{0}' has the shape {1}; give its sizes with --shape {0}=AxBx...",
-                  input.name, declared_text(input));
+      throw Error("input '{0}' has the shape {1}; give its sizes with --shape {0}=AxBx...{2}",
+                  input.name, declared_text(input),
+                  dim.symbol.empty()
+                      ? ""
+                      : fmt::format(", or with --dim {}", shell_quoted(dim.symbol + "=N")));
     }
   }
   return dims;
@@ -68,8 +72,30 @@ SharedTensor random_tensor(const TensorType& type, Random& random) {
   if (type.is_float()) return random.uniform(type.dims, -1, 1);
   // 0 and 1 are valid as indices, token ids and masks alike.
   auto tensor = std::make_shared<Tensor>(type);
+  for (float& value : tensor->floats) value = static_cast<float>(random.next() % 128);
   for (int64_t& value : tensor->integers) value = static_cast<int64_t>(random.next() % 2);
   return tensor;
+}
+
+Symbols read_symbols(const Graph& graph, const std::vector<std::string>& assignments) {
+  std::set<std::string> known;
+  for (const DeclaredTensor& input : graph.inputs) {
+    for (const DeclaredSize& dim : input.shape.value_or(std::vector<DeclaredSize>())) {
+      if (!dim.size && !dim.symbol.empty()) known.insert(dim.symbol);
+    }
+  }
+  Symbols symbols;
+  for (const std::string& text : assignments) {
+    const size_t equals = text.rfind('=');
+    const std::string name = text.substr(0, equals);
+    if (!known.contains(name)) {
+      throw Error("--dim {}: the open sizes of {} are: {}", text, graph.name,
+                  known.empty() ? "none" : join({known.begin(), known.end()}, ", "));
+    }
+    symbols[name] = parse_option_integer(
+        "dim " + name, text.substr(std::min(equals, text.size() - 1) + 1), 0, INT32_MAX);
+  }
+  return symbols;
 }
 
 struct InputRequest {
@@ -116,6 +142,7 @@ std::vector<std::vector<Feed>> make_feeds(const Graph& graph, const FeedOptions&
     }
     cycle = std::max(cycle, request.shapes.size());
   }
+  const Symbols named = read_symbols(graph, options.dims);
   Random random(~options.seed);
   std::vector<std::vector<Feed>> feeds(cycle);
   for (size_t turn = 0; turn < cycle; ++turn) {
@@ -123,7 +150,7 @@ std::vector<std::vector<Feed>> make_feeds(const Graph& graph, const FeedOptions&
       return requests[i].shapes[turn % requests[i].shapes.size()];
     };
     in_context(graph.name, [&] {
-      Symbols symbols;
+      Symbols symbols = named;
       for (size_t i = 0; i < requests.size(); ++i) {
         if (!requests[i].shapes.empty()) check_shape(graph.inputs[i], given(i), symbols);
       }
@@ -139,8 +166,8 @@ std::vector<std::vector<Feed>> make_feeds(const Graph& graph, const FeedOptions&
       }
       if (!batch_applies)
         throw Error(
-            "--batch has no effect: the model, --shape or --input fixes the first size of every "
-            "input");
+            "--batch has no effect: the model, --shape, --dim or --input fixes the first size of "
+            "every input");
     });
   }
   return feeds;

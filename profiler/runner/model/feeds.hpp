@@ -9,6 +9,7 @@ struct FeedOptions {
   std::vector<std::string> shapes;  ///< "NAME=1x3x224x224"; several for one input make a cycle
   std::vector<std::string> files;   ///< "NAME=FILE"
   uint64_t seed = 0;
+  std::vector<std::string> dims;  ///< "SYMBOL=SIZE"
 };
 
 struct Feed {

@@ -33,6 +33,8 @@ std::string spelled(const SharedTensor& tensor) {
          (tensor->type.count() <= kLargestParameter ? tensor->raw() : "");
 }
 
+std::string spelled(const Subgraph& graph) { return graph->structure(); }
+
 std::string spelled(std::monostate /*unsupported*/) { return {}; }
 
 template <typename Single>
@@ -95,13 +97,10 @@ void Graph::sort_and_check() {
     const size_t next = ready.extract(ready.begin()).value();
     Node& node = sorted.emplace_back(nodes[next]);
     while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();
-    // Until opset 14 the number of outputs told the mode.
-    if (node.op == "BatchNormalization" && opset < 14 &&
-        std::ssize(node.outputs) - std::ranges::count(node.outputs, "") > 1)
-      node.attributes["training_mode"] = int64_t{1};
-    // Split tells the number of parts by its outputs.
-    while (node.op != "Split" && node.outputs.size() > 1 && !read.contains(node.outputs.back()))
-      node.outputs.pop_back();
+    node.unread_outputs = 0;
+    while (node.unread_outputs + 1 < node.outputs.size() &&
+           !read.contains(node.outputs.rbegin()[static_cast<ptrdiff_t>(node.unread_outputs)]))
+      ++node.unread_outputs;
     for (const size_t follower : followers[next]) {
       if (--waiting[follower] == 0) ready.insert(follower);
     }

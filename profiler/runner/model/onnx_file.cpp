@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "traces/support/error.hpp"
 #include "traces/support/input.hpp"
@@ -15,8 +16,6 @@ namespace opscope::runner {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int64_t kOldestOpset = 7;
 
 bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -69,6 +68,8 @@ SharedTensor to_tensor(const onnx::TensorProto& proto, const fs::path& folder) {
     tensor->assign_raw(raw);
   } else if (type.is_float()) {
     std::ranges::copy(proto.float_data(), tensor->floats.begin());
+  } else if (type.is_8_bit()) {
+    tensor->assign_raw(std::string(proto.int32_data().begin(), proto.int32_data().end()));
   } else if (type.element == ElementType::Int64) {
     std::ranges::copy(proto.int64_data(), tensor->integers.begin());
   } else {
@@ -113,7 +114,39 @@ std::string module_path(const onnx::NodeProto& proto) {
   return {};
 }
 
-Node to_node(const onnx::NodeProto& proto, const fs::path& folder) {
+Graph to_graph(onnx::GraphProto& proto, const fs::path& folder);
+
+void add_outer_values(const Graph& branch, std::set<std::string>& outer) {
+  std::set<std::string> own{""};
+  for (const auto& [name, tensor] : branch.weights) own.insert(name);
+  for (const Node& node : branch.nodes) own.insert(node.outputs.begin(), node.outputs.end());
+  const auto add = [&](const std::string& name) {
+    if (!own.contains(name)) outer.insert(name);
+  };
+  for (const Node& node : branch.nodes) std::ranges::for_each(node.inputs, add);
+  for (const DeclaredTensor& output : branch.outputs) add(output.name);
+}
+
+/// ONNX lets a branch read any value around it. Here those become inputs, of it and of its node.
+void add_branches(onnx::NodeProto& proto, const fs::path& folder, Node& node) {
+  std::map<std::string, Graph> branches;
+  std::set<std::string> outer;
+  for (auto& attribute : *proto.mutable_attribute()) {
+    if (attribute.type() != onnx::AttributeProto::GRAPH) continue;
+    add_outer_values(branches[attribute.name()] = to_graph(*attribute.mutable_g(), folder), outer);
+  }
+  for (auto& [name, branch] : branches) {
+    branch.inputs.clear();
+    for (size_t i = 0; i < node.inputs.size(); ++i)
+      branch.inputs.push_back({fmt::format("(input {})", i)});
+    for (const std::string& value : outer) branch.inputs.push_back({value});
+    branch.sort_and_check();
+    node.attributes[name] = std::make_shared<const Graph>(std::move(branch));
+  }
+  node.inputs.insert(node.inputs.end(), outer.begin(), outer.end());
+}
+
+Node to_node(onnx::NodeProto& proto, const fs::path& folder) {
   Node node{proto.op_type(),
             module_path(proto),
             {proto.input().begin(), proto.input().end()},
@@ -125,6 +158,8 @@ Node to_node(const onnx::NodeProto& proto, const fs::path& folder) {
         in_context(fmt::format("attribute '{}' of node '{}'", attribute.name(), node.name),
                    [&] { return to_attribute(attribute, folder); });
   }
+  in_context(fmt::format("a branch of node '{}'", node.name),
+             [&] { add_branches(proto, folder, node); });
   return node;
 }
 
@@ -144,28 +179,51 @@ DeclaredTensor to_declared(const onnx::ValueInfoProto& proto, bool is_input) {
   return declared;
 }
 
-void check_ops(const onnx::GraphProto& proto, bool (*is_supported)(const std::string&)) {
-  std::map<std::string, uint64_t> unsupported;
+/// What the runner lacks, with how often the model uses it.
+struct Missing {
+  std::map<std::string, uint64_t> ops;
+  std::set<std::string> types;
+};
+
+void find_missing(const onnx::GraphProto& proto, bool (*is_supported)(const std::string&),
+                  Missing& missing) {
   for (const auto& node : proto.node()) {
     if (!is_standard_domain(node.domain())) {
-      ++unsupported[node.domain() + "." + node.op_type()];
+      ++missing.ops[node.domain() + "." + node.op_type()];
     } else if (!is_supported(node.op_type())) {
-      ++unsupported[node.op_type()];
+      ++missing.ops[node.op_type()];
+    }
+    for (const auto& attribute : node.attribute()) {
+      if (attribute.has_g()) find_missing(attribute.g(), is_supported, missing);
     }
   }
-  std::vector<std::string> list;
-  for (const auto& [op, count] : unsupported)
-    list.push_back(fmt::format("{} ({})", op, counted(count, "node")));
-  if (!list.empty()) throw Error("unsupported ops: {}", join(list, ", "));
+  const auto check_type = [&](int64_t code) {
+    try {
+      element_type_from_onnx(code);
+    } catch (const Error& error) {
+      missing.types.insert(error.what());
+    }
+  };
+  for (const auto& weights : proto.initializer()) check_type(weights.data_type());
+  for (const auto& input : proto.input()) {
+    if (input.type().has_tensor_type()) check_type(input.type().tensor_type().elem_type());
+  }
 }
 
-Graph to_graph(onnx::ModelProto& model, const fs::path& folder) {
+void check_support(const std::string& name, const onnx::GraphProto& proto,
+                   bool (*is_supported)(const std::string&)) {
+  Missing missing;
+  find_missing(proto, is_supported, missing);
+  std::vector<std::string> ops, problems;
+  for (const auto& [op, count] : missing.ops)
+    ops.push_back(fmt::format("{} ({})", op, counted(count, "node")));
+  if (!ops.empty()) problems.push_back("unsupported ops: " + join(ops, ", "));
+  problems.insert(problems.end(), missing.types.begin(), missing.types.end());
+  if (!problems.empty()) throw UnsupportedModel("{}: {}", name, join(problems, "; "));
+}
+
+Graph to_graph(onnx::GraphProto& proto, const fs::path& folder) {
   Graph graph;
-  for (const auto& opset : model.opset_import()) {
-    if (is_standard_domain(opset.domain())) graph.opset = opset.version();
-  }
-  if (graph.opset == 0) throw Error("it names no ONNX opset, so it is cut short or malformed");
-  onnx::GraphProto& proto = *model.mutable_graph();
   if (proto.sparse_initializer_size() > 0) throw Error("sparse weights are not supported");
   for (auto& initializer : *proto.mutable_initializer()) {
     graph.weights[initializer.name()] = in_context(fmt::format("weight '{}'", initializer.name()),
@@ -182,19 +240,7 @@ Graph to_graph(onnx::ModelProto& model, const fs::path& folder) {
     graph.outputs.push_back(in_context(fmt::format("output '{}'", output.name()),
                                        [&] { return to_declared(output, false); }));
   }
-  for (const auto& node : proto.node()) graph.nodes.push_back(to_node(node, folder));
-  // A model is stamped with the opset in which its ops last changed; these are the ones that did
-  // by 7.
-  for (const Node& node : graph.nodes) {
-    const bool changed = node.attributes.contains("broadcast") ||
-                         node.attributes.contains("is_test") || node.op == "Dropout" ||
-                         node.op == "BatchNormalization" || node.op == "PRelu";
-    if (graph.opset < kOldestOpset && changed) {
-      throw Error("it uses {} of opset {}; export it with opset {} or later", node.op, graph.opset,
-                  kOldestOpset);
-    }
-  }
-  graph.sort_and_check();
+  for (auto& node : *proto.mutable_node()) graph.nodes.push_back(to_node(node, folder));
   return graph;
 }
 
@@ -203,14 +249,20 @@ Graph to_graph(onnx::ModelProto& model, const fs::path& folder) {
 Graph load_onnx(const std::string& path, bool (*is_supported)(const std::string&)) {
   Input input(path, Input::Encoding::Binary);
   std::string bytes = input.read_all(size_t{2} << 30U);  // protobuf's own limit
+  onnx::ModelProto model;
+  if (!model.ParseFromString(std::exchange(bytes, {})) || !input.damage().empty() ||
+      !model.has_graph())
+    throw Error("{}: this is not an ONNX model, or it is cut short or damaged", input.name());
+  check_support(input.name(), model.graph(), is_supported);
   return in_context(input.name(), [&] {
-    onnx::ModelProto model;
-    if (!model.ParseFromString(std::exchange(bytes, {})) || !input.damage().empty() ||
-        !model.has_graph()) {
-      throw Error("this is not an ONNX model, or it is cut short or damaged");
+    int64_t opset = 0;
+    for (const auto& imported : model.opset_import()) {
+      if (is_standard_domain(imported.domain())) opset = imported.version();
     }
-    check_ops(model.graph(), is_supported);
-    Graph graph = to_graph(model, fs::canonical(fs::absolute(path).parent_path()));
+    if (opset == 0) throw Error("it names no ONNX opset, so it is cut short or malformed");
+    Graph graph = to_graph(*model.mutable_graph(), fs::canonical(fs::absolute(path).parent_path()));
+    graph.sort_and_check();
+    graph.opset = opset;
     graph.name = input.name();
     return graph;
   });

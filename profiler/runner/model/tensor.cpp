@@ -8,7 +8,7 @@
 namespace opscope::runner {
 
 std::string_view to_string(ElementType type) {
-  constexpr std::array kNames{"float32", "int64", "int32", "bool"};
+  constexpr std::array kNames{"float32", "int64", "int32", "bool", "int8", "uint8"};
   return kNames.at(static_cast<size_t>(type));
 }
 
@@ -19,11 +19,12 @@ ElementType element_type_from_onnx(int64_t code) {
                               "complex128", "bfloat16"};
   const std::string name =
       code >= 0 && code < std::ssize(kNames) ? kNames[code] : fmt::format("number {}", code);
-  for (const auto type :
-       {ElementType::Float, ElementType::Int64, ElementType::Int32, ElementType::Bool}) {
+  for (const auto type : {ElementType::Float, ElementType::Int64, ElementType::Int32,
+                          ElementType::Bool, ElementType::Int8, ElementType::UInt8}) {
     if (to_string(type) == name) return type;
   }
-  throw Error("the data type {} is not supported (float32, int64, int32 and bool are)", name);
+  throw Error("the data type {} is not supported (float32, int64, int32, int8, uint8 and bool are)",
+              name);
 }
 
 int64_t checked_count(const Dims& dims) {
@@ -57,13 +58,21 @@ Dims dense_strides(const Dims& dims) {
 }
 
 size_t raw_width(ElementType type) {
-  return type == ElementType::Int64 ? 8 : type == ElementType::Bool ? 1 : 4;
+  return type == ElementType::Int64                                 ? 8
+         : type == ElementType::Float || type == ElementType::Int32 ? 4
+                                                                    : 1;
+}
+
+SharedTensor scalar(float value, ElementType type) {
+  auto tensor = std::make_shared<Tensor>(TensorType{type, {}});
+  tensor->floats.at(0) = value;
+  return tensor;
 }
 
 Tensor::Tensor(TensorType of_type) : type(std::move(of_type)) {
   require_memory(static_cast<double>(type.bytes()), "a tensor of shape " + shape_text(type.dims));
   const auto count = static_cast<size_t>(type.count());
-  type.is_float() ? floats.resize(count) : integers.resize(count);
+  type.is_held_as_float() ? floats.resize(count) : integers.resize(count);
 }
 
 void Tensor::assign_raw(std::string_view bytes) {
@@ -71,6 +80,10 @@ void Tensor::assign_raw(std::string_view bytes) {
   if (type.is_float() || type.element == ElementType::Int64) {
     std::memcpy(data(), bytes.data(), type.bytes());
     return;
+  }
+  for (size_t i = 0; i < floats.size(); ++i) {
+    floats[i] = type.element == ElementType::Int8 ? static_cast<int8_t>(bytes[i])
+                                                  : static_cast<uint8_t>(bytes[i]);
   }
   for (size_t i = 0; i < integers.size(); ++i) {
     int32_t value = 0;
@@ -82,6 +95,7 @@ void Tensor::assign_raw(std::string_view bytes) {
 std::string Tensor::raw() const {
   if (type.is_float()) return {reinterpret_cast<const char*>(floats.data()), type.bytes()};
   std::string bytes;
+  for (const float value : floats) bytes += static_cast<char>(static_cast<int>(value));
   for (const int64_t& value : integers)
     bytes.append(reinterpret_cast<const char*>(&value), raw_width(type.element));
   return bytes;

@@ -7,8 +7,9 @@
 
 namespace opscope::runner {
 
-/// Integers and booleans are all held as int64_t; the type matters when they are cast or saved.
-enum class ElementType : uint8_t { Float, Int64, Int32, Bool };
+/// For reference kernels, 8-bit integers are held as floats, and other integers and booleans as
+/// int64_t. The type matters when they are cast or saved, and to oneDNN.
+enum class ElementType : uint8_t { Float, Int64, Int32, Bool, Int8, UInt8 };
 
 std::string_view to_string(ElementType type);
 /// From ONNX's TensorProto.DataType; throws for one that the runner does not have.
@@ -29,8 +30,10 @@ struct TensorType {
   int64_t rank() const { return std::ssize(dims); }
   int64_t count() const { return checked_count(dims); }
   bool is_float() const { return element == ElementType::Float; }
+  bool is_8_bit() const { return element == ElementType::Int8 || element == ElementType::UInt8; }
+  bool is_held_as_float() const { return is_float() || is_8_bit(); }
   size_t bytes() const {
-    return static_cast<size_t>(count()) * (is_float() ? sizeof(float) : sizeof(int64_t));
+    return static_cast<size_t>(count()) * (is_held_as_float() ? sizeof(float) : sizeof(int64_t));
   }
 };
 
@@ -39,7 +42,9 @@ struct Tensor {
   /// All zeros. Throws if it does not fit in memory.
   explicit Tensor(TensorType of_type);
 
-  void* data() { return type.is_float() ? static_cast<void*>(floats.data()) : integers.data(); }
+  void* data() {
+    return type.is_held_as_float() ? static_cast<void*>(floats.data()) : integers.data();
+  }
   const void* data() const { return const_cast<Tensor*>(this)->data(); }
   /// Fills the tensor from little-endian values of its element type's own width.
   void assign_raw(std::string_view bytes);
@@ -53,6 +58,7 @@ struct Tensor {
 using SharedTensor = std::shared_ptr<const Tensor>;
 
 size_t raw_width(ElementType type);
+SharedTensor scalar(float value, ElementType type = ElementType::Float);
 
 /// The same numbers on every machine and standard library.
 class Random {

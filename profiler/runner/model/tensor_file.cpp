@@ -14,7 +14,7 @@ namespace opscope::runner {
 namespace {
 
 /// In the order of ElementType.
-constexpr std::array<std::string_view, 4> kNpyTypes{"<f4", "<i8", "<i4", "|b1"};
+constexpr std::array<std::string_view, 6> kNpyTypes{"<f4", "<i8", "<i4", "|b1", "|i1", "|u1"};
 
 std::string from_fortran_order(std::string_view bytes, const Dims& dims, size_t width) {
   std::string reordered(bytes.size(), '\0');
@@ -36,8 +36,8 @@ SharedTensor parse_npy(std::string_view bytes) {
   const auto* known = std::ranges::find(kNpyTypes, descr);
   if (known == kNpyTypes.end()) {
     throw Error(
-        "its data type is '{}'; save it as little-endian float32, int64, int32 or bool, with "
-        "astype",
+        "its data type is '{}'; save it as little-endian float32, int64, int32, int8, uint8 or "
+        "bool, with astype",
         descr);
   }
   const TensorType type{static_cast<ElementType>(known - kNpyTypes.begin()), dims};

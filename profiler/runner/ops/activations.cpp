@@ -33,7 +33,22 @@ BoundOp bind_map(OpContext& context, std::optional<Activation> activation, Funct
   const TensorType& x = context.float_input(0);
   BoundOp op =
       BoundOp::with_kernel(x, mapping_kernel(x.count(), [=](const Io&) { return function; }));
+  op.per_element = [=](float v, float /*unused*/) { return function(v); };
   return activation ? op.lower(as_eltwise(x, *activation)) : op;
+}
+
+/// For the ops that shape arithmetic uses on integers too. They wrap, where C++ would be undefined.
+template <typename Function>
+BoundOp bind_signed(OpContext& context, std::optional<Activation> activation, Function function) {
+  const TensorType& x = context.input(0);
+  if (x.is_held_as_float())
+    return bind_map(context, activation, [=](float v) { return function(v, -v); });
+  const auto on_integers = [=](int64_t v) {
+    return function(v, static_cast<int64_t>(-static_cast<uint64_t>(v)));
+  };
+  return BoundOp::with_kernel(
+             x, mapping_kernel<int64_t>(x.count(), [=](const Io&) { return on_integers; }))
+      .lower({}, "integers");
 }
 
 /// `slope` is the derivative at an element of the forward input.
@@ -85,6 +100,7 @@ BoundOp bind_clip(OpContext& context) {
   BoundOp op = BoundOp::with_kernel(x, kernel).lower(
       as_eltwise(x, {Curve::Clip, bounds[0], bounds[1]}), obstacle);
   if (obstacle != nullptr) return op;
+  op.per_element = [=](float v, float /*unused*/) { return std::clamp(v, bounds[0], bounds[1]); };
   return with_slope(std::move(op),
                     [=](float v) { return v > bounds[0] && v < bounds[1] ? 1.0F : 0.0F; });
 }
@@ -152,6 +168,44 @@ OpTable activation_ops() {
        }},
       {"Erf",
        [](OpContext& c) { return bind_map(c, std::nullopt, [](float v) { return std::erf(v); }); }},
+      {"Exp",
+       [](OpContext& c) {
+         return bind_map(c, {{Curve::Exp}}, [](float v) { return std::exp(v); });
+       }},
+      {"Log",
+       [](OpContext& c) {
+         return bind_map(c, {{Curve::Log}}, [](float v) { return std::log(v); });
+       }},
+      {"Reciprocal",
+       [](OpContext& c) {
+         return bind_map(c, {{Curve::Pow, 1, -1}}, [](float v) { return 1 / v; });
+       }},
+      {"Round",
+       [](OpContext& c) {
+         return bind_map(c, {{Curve::Round}}, [](float v) { return std::nearbyint(v); });
+       }},
+      {"Floor",
+       [](OpContext& c) {
+         return bind_map(c, std::nullopt, [](float v) { return std::floor(v); });
+       }},
+      {"Ceil",
+       [](OpContext& c) {
+         return bind_map(c, std::nullopt, [](float v) { return std::ceil(v); });
+       }},
+      {"Sin",
+       [](OpContext& c) { return bind_map(c, std::nullopt, [](float v) { return std::sin(v); }); }},
+      {"Cos",
+       [](OpContext& c) { return bind_map(c, std::nullopt, [](float v) { return std::cos(v); }); }},
+      {"Neg",
+       [](OpContext& c) {
+         return bind_signed(c, {{Curve::Linear, -1}},
+                            [](auto /*v*/, auto negated) { return negated; });
+       }},
+      {"Abs",
+       [](OpContext& c) {
+         return bind_signed(c, {{Curve::Abs}},
+                            [](auto v, auto negated) { return std::max(v, negated); });
+       }},
       {"Clip", bind_clip},
       {"Gelu", bind_gelu}};
 }

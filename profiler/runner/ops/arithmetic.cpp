@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "profiler/runner/ops/loops.hpp"
-#include "profiler/runner/ops/op.hpp"
+#include "profiler/runner/ops/broadcasting.hpp"
 
 namespace opscope::runner {
 namespace {
@@ -25,46 +24,21 @@ int64_t quotient(int64_t a, int64_t b) {
 float truncated_remainder(float a, float b) { return std::fmod(a, b); }
 int64_t truncated_remainder(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
 
-StridedLoop<3> broadcast_loop(const Dims& a, const Dims& b, const Dims& output) {
-  return {output,
-          {broadcast_strides(a, output), broadcast_strides(b, output), dense_strides(output)}};
-}
-
-template <typename Result, typename A, typename B, typename Function>
-void combine(const StridedLoop<3>& loop, const A* all_a, const B* all_b, Result* all_out,
-             Function function) {
-  loop.run([&](auto offsets, int64_t length, auto steps) {
-    const A* a = all_a + offsets[0];
-    const B* b = all_b + offsets[1];
-    Result* out = all_out + offsets[2];
-    // The first two cases are there to be vectorised.
-    if (steps[0] == 1 && steps[1] == 1) {
-      for (int64_t i = 0; i < length; ++i) out[i] = static_cast<Result>(function(a[i], b[i]));
-    } else if (steps[0] == 1) {
-      for (int64_t i = 0; i < length; ++i) out[i] = static_cast<Result>(function(a[i], *b));
-    } else {
-      for (int64_t i = 0; i < length; ++i)
-        out[i] = static_cast<Result>(function(a[i * steps[0]], b[i * steps[1]]));
-    }
-  });
-}
-
-template <bool Compares = false, typename Function>
-BoundOp bind_pair(const OpContext& context, Function function) {
-  const TensorType& a = context.input(0);
-  const TensorType& b = context.input(1);
-  if (a.element != b.element)
-    throw Error("the inputs are {} and {}, and must have one type", to_string(a.element),
-                to_string(b.element));
-  const Dims dims = broadcast_shape(a.dims, b.dims);
-  return BoundOp::with_kernel(
-      {Compares ? ElementType::Bool : a.element, dims},
-      for_element(a, [&]<typename Element>(Element) {
-        using Result = std::conditional_t<Compares, int64_t, Element>;
-        return [=, loop = broadcast_loop(a.dims, b.dims, dims)](const Io& io) {
-          combine(loop, io.in<Element>(0), io.in<Element>(1), io.out<Result>(), function);
-        };
-      }));
+/// oneDNN has fast kernels for a second input with a value for each channel, of each image or of
+/// all. Merging axes turns a transformer's bias, and its mask, into one of those.
+void merge_axes(Dims& whole, Dims& part) {
+  Dims merged_whole, merged_part;
+  for (size_t i = 0; i < whole.size(); ++i) {
+    if (whole[i] == 1) continue;
+    if (merged_part.empty() || (merged_part.back() == 1) != (part[i] == 1))
+      merged_whole.push_back(1), merged_part.push_back(1);
+    merged_whole.back() *= whole[i];
+    merged_part.back() *= part[i];
+  }
+  // One that lies along an image's channels must keep its axes, and so its layout.
+  if (whole.size() < 3 || whole == part || product(part, 2) == 1) return;
+  whole = merged_whole;
+  part = merged_part;
 }
 
 /// oneDNN broadcasts its second input only.
@@ -79,11 +53,11 @@ BoundOp bind_binary(const OpContext& context, Kind kind, Function function) {
   std::vector operands{operand(0, Role::Source), operand(1, second)};
   if (operands[0].dims != dims && (kind == Kind::Add || kind == Kind::Multiply))
     std::swap(operands[0], operands[1]);
-  // oneDNN has a fast kernel for a bias per channel, which a transformer's is once it is a matrix.
-  if (dims.size() == 3 && operands[0].dims == dims && operands[1].dims == Dims{1, 1, dims[2]}) {
-    operands[0].dims = dims = {dims[0] * dims[1], dims[2]};
-    operands[1].dims = {1, dims[1]};
+  if (operands[0].dims == dims && kind != Kind::Prelu) {
+    merge_axes(dims, operands[1].dims);
+    operands[0].dims = dims;
   }
+  op.per_element = function;
   return op.lower({{kind}, operands, dims}, !op.outputs[0].is_float() ? "integers"
                                             : operands[0].dims != dims
                                                 ? "a first input that is broadcast"
@@ -94,7 +68,7 @@ BoundOp bind_add(OpContext& context) {
   BoundOp op =
       bind_binary(context, Kind::Add, [](auto a, auto b) { return wrapping(a) + wrapping(b); });
   for (size_t i = 0; i < 2; ++i) {
-    op.gradients.push_back({{i}});
+    op.gradients.push_back({.of = {i}, .is_of_addend = true});
     if (context.input(i).count() == op.outputs[0].count()) continue;
     op.gradients.back().reference = [dims = op.outputs[0].dims, to = context.input(i).dims] {
       return summing_kernel(dims, to);
@@ -103,9 +77,26 @@ BoundOp bind_add(OpContext& context) {
   return op;
 }
 
+/// Of any number of inputs, two at a time.
+template <typename Function>
+BoundOp bind_extreme(OpContext& context, const char* name, Kind kind, Function function) {
+  const size_t count = context.input_count();
+  if (count <= 1) return BoundOp::view(context.input(0), context.input(0).dims);
+  if (count == 2) return bind_binary(context, kind, function);
+  Graph body{.inputs = {{"to 0"}}, .outputs = {{fmt::format("to {}", count - 1)}}};
+  for (size_t i = 1; i < count; ++i) {
+    context.input(i);
+    body.inputs.push_back({std::to_string(i)});
+    body.nodes.push_back(
+        {name, "", {fmt::format("to {}", i - 1), std::to_string(i)}, {fmt::format("to {}", i)}});
+  }
+  return BoundOp::defined_as(std::move(body));
+}
+
 BoundOp bind_pow(OpContext& context) {
   const TensorType& base = context.input(0);
   const TensorType& exponent = context.input(1);
+  if (base.is_8_bit()) throw Error("arithmetic on {} is not supported", to_string(base.element));
   const Dims dims = broadcast_shape(base.dims, exponent.dims);
   const auto loop = broadcast_loop(base.dims, exponent.dims, dims);
   BoundOp op = BoundOp::with_kernel(
@@ -127,6 +118,7 @@ BoundOp bind_pow(OpContext& context) {
       context.known(1) == nullptr) {
     return op.lower({}, "an exponent that is not one constant float");
   }
+  op.per_element = [](float x, float y) { return std::pow(x, y); };
   const Dims view = with_rank(dims, 1);
   return op.lower({{.activation = {Activation::Kind::Pow, 1, context.floats(1)[0]}},
                    {{0, Role::Source, view}},
@@ -165,34 +157,12 @@ BoundOp bind_sum(OpContext& context) {
       .lower(lowering, broadcasts ? "inputs that are broadcast" : nullptr);
 }
 
-BoundOp bind_where(OpContext& context) {
-  const TensorType& x = context.input(1);
-  if (context.input(0).element != ElementType::Bool || context.input(2).element != x.element) {
-    throw Error("it takes a boolean condition and two inputs of one type");
-  }
-  const Dims dims =
-      broadcast_shape(context.input(0).dims, broadcast_shape(x.dims, context.input(2).dims));
-  const auto strides = [&](size_t i) { return broadcast_strides(context.input(i).dims, dims); };
-  const StridedLoop<4> loop(dims, {strides(0), strides(1), strides(2), dense_strides(dims)});
-  return BoundOp::with_kernel(
-      {x.element, dims}, for_element(x, [&]<typename Element>(Element) {
-        return [=](const Io& io) {
-          loop.run([&](auto at, int64_t length, auto steps) {
-            for (int64_t i = 0; i < length; ++i) {
-              const size_t chosen = io.in<int64_t>(0)[at[0] + i * steps[0]] != 0 ? 1 : 2;
-              io.out<Element>()[at[3] + i] = io.in<Element>(chosen)[at[chosen] + i * steps[chosen]];
-            }
-          });
-        };
-      }));
-}
-
 BoundOp bind_cast(OpContext& context) {
   const TensorType& x = context.input(0);
   const ElementType to = element_type_from_onnx(context.integer("to", 0));
   context.ignore({"saturate", "round_mode"});  // for 8-bit floats
   if (to == x.element) return BoundOp::view(x, x.dims);
-  return BoundOp::with_kernel(
+  BoundOp op = BoundOp::with_kernel(
       {to, x.dims}, for_element(x, [&]<typename From>(From) {
         return [=, count = x.count()](const Io& io) {
           parallel_for(count, 1, [&](int64_t i) {
@@ -204,12 +174,19 @@ BoundOp bind_cast(OpContext& context) {
             const int64_t whole = std::is_same_v<From, float>
                                       ? to_integer(static_cast<double>(value))
                                       : static_cast<int64_t>(value);
+            if (to == ElementType::Int8 || to == ElementType::UInt8) {
+              io.out()[i] = to == ElementType::Int8 ? static_cast<int8_t>(whole)
+                                                    : static_cast<uint8_t>(whole);
+              return;
+            }
             io.out<int64_t>()[i] = to == ElementType::Bool    ? int64_t{value != 0}
                                    : to == ElementType::Int32 ? static_cast<int32_t>(whole)
                                                               : whole;
           });
         };
       }));
+  if (to == ElementType::Float) op.conversion = BoundOp::Conversion::ToFloats;
+  return op;
 }
 
 }  // namespace
@@ -232,15 +209,24 @@ OpTable arithmetic_ops() {
            }},
           {"PRelu",
            [](OpContext& c) {
+             c.refuse_old_opset();
              broadcast_strides(c.float_input(1).dims, c.float_input(0).dims);
              return bind_binary(c, Kind::Prelu,
                                 [](auto x, auto slope) { return x < 0 ? slope * x : x; });
            }},
-          {"Equal", [](OpContext& c) { return bind_pair<true>(c, std::equal_to()); }},
+          {"Max",
+           [](OpContext& c) {
+             return bind_extreme(c, "Max", Kind::Maximum,
+                                 [](auto a, auto b) { return a > b || std::isnan(a) ? a : b; });
+           }},
+          {"Min",
+           [](OpContext& c) {
+             return bind_extreme(c, "Min", Kind::Minimum,
+                                 [](auto a, auto b) { return a < b || std::isnan(a) ? a : b; });
+           }},
           {"Pow", bind_pow},
           {"Mod", bind_mod},
           {"Sum", bind_sum},
-          {"Where", bind_where},
           {"Cast", bind_cast}};
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "profiler/runner/ops/loops.hpp"
@@ -72,7 +73,13 @@ Kernel gradient_kernel(const Planes& p, float epsilon) {
 BoundOp bind_batch_norm(OpContext& context) {
   const TensorType& x = context.float_input(0, 2);
   const float epsilon = context.number("epsilon", 1e-5F);
-  if (context.integer("training_mode", 0) != 0 || context.output_count() > 1)
+  context.refuse_old_opset();
+  // Until opset 14 the number of outputs told the mode.
+  const auto& outputs = context.declared_outputs();
+  const bool has_training_mode =
+      context.integer("training_mode", 0) != 0 ||
+      (context.opset() < 14 && std::ssize(outputs) - std::ranges::count(outputs, "") > 1);
+  if ((has_training_mode && !context.will_be_trained()) || context.output_count() > 1)
     throw Error(
         "training mode is not supported; export the model in evaluation mode, or use --train");
   if (context.integer("spatial", 1) != 1) throw Error("spatial=0 is not supported");

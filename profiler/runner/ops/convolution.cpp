@@ -197,11 +197,19 @@ BoundOp bind_convolution(OpContext& context, bool transposed) {
   Lowering lowering{{transposed ? Kind::Deconvolution : Kind::Convolution, p.window},
                     {{0}, weights_operand(p, transposed)}};
   if (context.has_input(2)) {
-    if (context.float_input(2).dims != Dims{channels}) {
-      throw Error("the bias {} does not fit {} output channels", shape_text(context.input(2).dims),
-                  channels);
+    const Dims& bias = context.float_input(2).dims;
+    const bool is_anothers =
+        bias.size() == 1 && bias[0] > channels && context.value(2)->has_several_readers;
+    if (bias != Dims{channels} && !is_anothers)
+      throw Error("the bias {} does not fit {} output channels", shape_text(bias), channels);
+    if (is_anothers) {
+      context.warnings.emplace_back(
+          "a convolution has another's longer bias, as onnxscript 0.5.6 writes when two share an "
+          "input. "
+          "Its first values are used, as in ONNX Runtime. The times hold, but the outputs are not "
+          "those of the model that was exported; export it with dynamo=False for those");
     }
-    lowering.operands.push_back({2, Role::Bias});
+    lowering.operands.push_back({2, Role::Bias, {channels}});
   }
   const bool grows = std::ranges::any_of(p.window.pad_end, [](int64_t pad) { return pad < 0; });
   BoundOp op({ElementType::Float, with_batch_and_channels(x[0], channels, p.window.output)},

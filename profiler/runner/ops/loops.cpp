@@ -37,6 +37,12 @@ template <int64_t Rows>
 
 }  // namespace
 
+Lines::Lines(const Dims& dims, size_t axis) : size(dims[axis]), step(dense_strides(dims)[axis]) {
+  Dims others = dims;
+  others[axis] = 1;
+  count = checked_count(others);
+}
+
 Dims with_rank(Dims dims, size_t rank) {
   if (dims.size() < rank) dims.insert(dims.begin(), rank - dims.size(), 1);
   return dims;
@@ -77,6 +83,17 @@ void multiply_panel(MatrixView a, int64_t rows, int64_t depth, const float* pane
     multiply_rows<kRowsAtOnce>(from(row), depth, panel, c + row * c_stride, c_stride, columns);
   for (; row < rows; ++row)
     multiply_rows<1>(from(row), depth, panel, c + row * c_stride, c_stride, columns);
+}
+
+OPSCOPE_WIDE_VECTORS
+std::pair<float, float> extremes(const float* values, int64_t count) {
+  float low = 0, high = 0;
+#pragma omp simd reduction(min : low) reduction(max : high)
+  for (int64_t i = 0; i < count; ++i) {
+    low = values[i] < low ? values[i] : low;
+    high = values[i] > high ? values[i] : high;
+  }
+  return {low, high};
 }
 
 void pack_panel(MatrixView b, int64_t depth, int64_t columns, float* panel) {

@@ -92,6 +92,17 @@ class StridedLoop {
   int64_t rows_ = 1;
 };
 
+/// The least and the largest of some floats and 0.
+std::pair<float, float> extremes(const float* values, int64_t count);
+
+/// The lines of a dense tensor that run along one axis.
+struct Lines {
+  Lines(const Dims& dims, size_t axis);
+  int64_t start(int64_t line) const { return line / step * size * step + line % step; }
+
+  int64_t size, step, count;
+};
+
 struct MatrixView {
   const float* data;
   int64_t row_stride, column_stride;

@@ -61,12 +61,39 @@ BoundOp bind_transpose(OpContext& context) {
     output.dims.push_back(x.dims[axis]);
     strides.push_back(dense_strides(x.dims)[axis]);
   }
-  return strided_read(output, strides);
+  // Where only axes of size 1 move, the bytes stay as they are.
+  Dims moved = order;
+  std::erase_if(moved, [&](int64_t axis) { return x.dims[axis] == 1; });
+  if (std::ranges::is_sorted(moved)) return BoundOp::view(x, output.dims);
+  Lowering lowering{{PrimitiveSpec::Kind::Transposition}, {{0}}, x.dims, {}, Dims(order.size())};
+  for (size_t i = 0; i < order.size(); ++i)
+    lowering.result_strides[order[i]] = dense_strides(output.dims)[i];
+  return strided_read(output, strides).lower(lowering, x.is_held_as_float() ? nullptr : "integers");
+}
+
+BoundOp bind_tile(OpContext& context) {
+  const TensorType& x = context.input(0);
+  const Dims repeats = context.integers(1);
+  if (repeats.size() != x.dims.size()) throw Error("it needs one count of repeats for each axis");
+  // Each axis is split in two, of which the outer one repeats.
+  Dims dims = x.dims, split, strides;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    dims[i] = checked_count({repeats[i], x.dims[i]});
+    for (const auto& [size, stride] :
+         {std::pair(repeats[i], int64_t{0}), {x.dims[i], dense_strides(x.dims)[i]}}) {
+      if (size != 1) split.push_back(size), strides.push_back(stride);
+    }
+  }
+  checked_count(dims);
+  BoundOp op = strided_read({x.element, split}, strides);
+  op.outputs[0].dims = dims;
+  return op;
 }
 
 BoundOp bind_expand(OpContext& context) {
   const TensorType& x = context.input(0);
   const Dims dims = broadcast_shape(x.dims, context.integers(1));
+  if (checked_count(dims) == x.count() && x.count() > 0) return BoundOp::view(x, dims);
   return strided_read({x.element, dims}, broadcast_strides(x.dims, dims));
 }
 
@@ -132,8 +159,8 @@ BoundOp bind_split(OpContext& context) {
   const TensorType& x = context.input(0);
   const size_t axis = normalised_axis(context.integer("axis", 0), x.rank());
   const int64_t size = x.dims[axis];
-  const auto parts = static_cast<int64_t>(context.output_count());
-  Dims even(context.output_count(), (size + parts - 1) / parts);
+  const auto parts = std::ssize(context.declared_outputs());
+  Dims even(static_cast<size_t>(parts), (size + parts - 1) / parts);
   even.back() = size - even.back() * (parts - 1);
   const Dims sizes = context.integers_from("split", 1).value_or(even);
   const bool in_range =
@@ -155,35 +182,6 @@ BoundOp bind_split(OpContext& context) {
   BoundOp op = BoundOp::with_kernel(x, in_turn(copies));
   op.outputs = outputs;
   return op;
-}
-
-BoundOp bind_gather(OpContext& context) {
-  const TensorType& x = context.input(0);
-  const TensorType& indices = context.input(1);
-  if (indices.is_float()) throw Error("the indices must be integers");
-  const size_t axis = normalised_axis(context.integer("axis", 0), x.rank());
-  const auto check = [size = x.dims[axis], count = indices.count()](const int64_t* values) {
-    for (const int64_t index : std::span(values, static_cast<size_t>(count))) {
-      if (index < -size || index >= size)
-        throw Error("the index {} is out of range for a size of {}", index, size);
-    }
-  };
-  if (const Tensor* known = context.known(1)) check(known->integers.data());
-  Dims dims = x.dims;
-  dims.insert(dims.erase(dims.begin() + static_cast<ptrdiff_t>(axis)), indices.dims.begin(),
-              indices.dims.end());
-  return BoundOp::with_kernel(
-      {x.element, dims}, for_element(x, [&]<typename Element>(Element) {
-        return [=, outer = product(x.dims, 0, axis), size = x.dims[axis],
-                inner = product(x.dims, axis + 1), count = indices.count()](const Io& io) {
-          check(io.in<int64_t>(1));
-          parallel_for(outer * count, inner, [&](int64_t i) {
-            const int64_t index = (io.in<int64_t>(1)[i % count] + size) % size;
-            std::copy_n(io.in<Element>(0) + (i / count * size + index) * inner, inner,
-                        io.out<Element>() + i * inner);
-          });
-        };
-      }));
 }
 
 /// Where an output position along one axis reads from; -1 for the constant.
@@ -257,10 +255,10 @@ BoundOp bind_pad(OpContext& context) {
 OpTable movement_ops() {
   return {{"Transpose", bind_transpose},
           {"Expand", bind_expand},
+          {"Tile", bind_tile},
           {"Slice", bind_slice},
           {"Concat", bind_concat},
           {"Split", bind_split},
-          {"Gather", bind_gather},
           {"Pad", bind_pad}};
 }
 

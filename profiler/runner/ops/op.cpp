@@ -24,6 +24,19 @@ BoundOp BoundOp::view(const TensorType& input, Dims dims) {
   return op;
 }
 
+BoundOp BoundOp::with_body(Subgraph graph) {
+  BoundOp op({}, nullptr);
+  op.outputs.resize(graph->outputs.size());
+  op.body = std::move(graph);
+  return op;
+}
+
+BoundOp BoundOp::defined_as(Graph graph) {
+  BoundOp op = with_body(std::make_shared<Graph>(std::move(graph)));
+  op.hides_body = true;
+  return op;
+}
+
 BoundOp& BoundOp::lower(Lowering lowering, const char* reason_against) {
   if (reason_against != nullptr) {
     why_not_onednn = reason_against;
@@ -49,9 +62,28 @@ const TensorType& OpContext::float_input(size_t index, int64_t least_rank) const
   return type;
 }
 
+void OpContext::refuse_old_opset() const {
+  constexpr int64_t kOldest = 7;
+  if (opset() < kOldest)
+    throw Error("it uses {} of opset {}; export it with opset {} or later", node_->op, opset(),
+                kOldest);
+}
+
+SharedTensor OpContext::data(size_t index) const {
+  input(index);
+  if (!inputs_[index]->data) throw NeedsData();
+  return inputs_[index]->data;
+}
+
+const Attributes& OpContext::take_attributes() {
+  for (const auto& [name, value] : node_->attributes) read_.insert(name);
+  return node_->attributes;
+}
+
 const Tensor& OpContext::required(size_t index) const {
   input(index);
-  if (const Tensor* tensor = known(index)) return *tensor;
+  // Random values would make no sense as sizes.
+  if (known(index) != nullptr || !inputs_[index]->is_model_input) return *data(index);
   throw Error(
       "input '{}' must be known before the model runs: a constant, or a model input given by "
       "--input",
@@ -59,7 +91,8 @@ const Tensor& OpContext::required(size_t index) const {
 }
 
 Dims OpContext::integers(size_t index) const {
-  if (input(index).is_float()) throw Error("input {} is float32, and must hold integers", index);
+  if (input(index).is_held_as_float())
+    throw Error("input {} is {}, and must hold integers", index, to_string(input(index).element));
   return required(index).integers;
 }
 
@@ -84,7 +117,9 @@ void OpContext::check_all_read() const {
   if (inputs_.size() > inputs_asked_)
     throw Error("it has {} inputs, and the op takes {}", inputs_.size(), inputs_asked_);
   for (const auto& [name, value] : node_->attributes) {
-    if (!read_.contains(name)) throw Error("the attribute '{}' is not supported", name);
+    if (read_.contains(name)) continue;
+    refuse_old_opset();
+    throw Error("the attribute '{}' is not supported", name);
   }
 }
 
@@ -98,8 +133,7 @@ Kernel rewired(Kernel kernel, std::vector<size_t> inputs, size_t first_output) {
   };
 }
 
-Kernel summing_kernel(const Dims& dims, const Dims& to, float factor) {
-  // Every position is a kept offset plus a summed one.
+std::array<std::vector<int64_t>, 2> reduction_offsets(const Dims& dims, const Dims& to) {
   std::array<std::vector<int64_t>, 2> offsets{{{0}, {0}}};
   const Dims strides = dense_strides(dims);
   const Dims target = with_rank(to, dims.size());
@@ -114,6 +148,21 @@ Kernel summing_kernel(const Dims& dims, const Dims& to, float factor) {
     }
     list = std::move(longer);
   }
+  return offsets;
+}
+
+ReducedAxes reduced_axes(OpContext& context) {
+  const TensorType& x = context.input(0);
+  const Dims axes = context.integers_from("axes", 1).value_or(Dims{});
+  ReducedAxes reduced{std::vector<bool>(x.dims.size(), axes.empty()),
+                      context.integer("keepdims", 1) != 0,
+                      context.integer("noop_with_empty_axes", 0) != 0 && axes.empty()};
+  for (const int64_t axis : axes) reduced.is_reduced[normalised_axis(axis, x.rank())] = true;
+  return reduced;
+}
+
+Kernel summing_kernel(const Dims& dims, const Dims& to, float factor) {
+  auto offsets = reduction_offsets(dims, to);
   return [factor, kept = std::move(offsets[0]), summed = std::move(offsets[1])](const Io& io) {
     parallel_for(std::ssize(kept), std::ssize(summed), [&](int64_t i) {
       double sum = 0;
@@ -139,7 +188,8 @@ const OpTable& all_ops() {
     OpTable all;
     for (OpTable part :
          {convolution_ops(), matrix_ops(), pooling_ops(), batch_norm_ops(), normalization_ops(),
-          activation_ops(), arithmetic_ops(), shape_ops(), movement_ops(), resize_ops()}) {
+          activation_ops(), arithmetic_ops(), shape_ops(), movement_ops(), resize_ops(),
+          logic_ops(), reduction_ops(), indexing_ops(), selection_ops(), quantization_ops()}) {
       all.merge(part);
     }
     return all;

@@ -4,6 +4,7 @@
 // inputs, it checks them and gives the output shapes, the reference kernel, and the oneDNN
 // primitive.
 
+#include <array>
 #include <functional>
 #include <set>
 #include <span>
@@ -38,6 +39,8 @@ struct Gradient {
   /// Its inputs are the first output's gradient, the op's inputs, and the op's further outputs.
   /// Null where the incoming gradient passes through as it is.
   std::function<Kernel()> reference;
+  /// It only sums the incoming gradient, and so reads none of the op's inputs.
+  bool is_of_addend = false;
 };
 
 struct BoundOp {
@@ -54,11 +57,28 @@ struct BoundOp {
   std::vector<Gradient> gradients;
   /// Of a batch normalization: how much of its running statistics a training step keeps.
   std::optional<float> momentum;
+  /// Its whole result, if it has that without running.
+  SharedTensor constant;
+  /// In place of a kernel: a graph of other ops, whose inputs and outputs are this op's.
+  Subgraph body;
+  /// The body is the op's definition, so its nodes are shown as this one op.
+  bool hides_body = false;
+  /// For an op that works on one or two floats at a time.
+  std::function<float(float, float)> per_element;
+  /// WholeToIntegers casts floats that are known to be whole.
+  enum class Conversion : uint8_t { None, Quantize, Dequantize, WholeToIntegers, ToFloats };
+  Conversion conversion = Conversion::None;
+  size_t quantized_axis = 0;
+  /// Its outputs' sizes are known only when it runs.
+  bool is_deferred = false;
 
   BoundOp(TensorType output, std::function<Kernel()> make_kernel)
       : outputs{std::move(output)}, reference(std::move(make_kernel)) {}
   static BoundOp with_kernel(TensorType output, Kernel kernel);
   static BoundOp view(const TensorType& input, Dims dims);
+  static BoundOp with_body(Subgraph graph);
+  /// With a body that is hidden. Its nodes must be in order.
+  static BoundOp defined_as(Graph graph);
 
   /// Takes the lowering unless there is a reason against it.
   BoundOp& lower(Lowering lowering, const char* reason_against = nullptr);
@@ -72,18 +92,30 @@ struct KnownValue {
   std::string name;
   /// `data` changes between steps: a trained weight, a running statistic or a target.
   bool is_variable = false;
+  bool is_model_input = false;
+  bool has_several_readers = false;  ///< told for weights only
+  /// Where each step leaves a value whose sizes depend on the data. Its `type` is then empty.
+  std::shared_ptr<SharedTensor> deferred;
 };
+
+/// Thrown by an op that cannot tell its outputs' sizes until the model runs.
+struct NeedsData {};
 
 class OpContext {
  public:
-  OpContext(const Node& node, int64_t opset, std::vector<const KnownValue*> inputs,
+  OpContext(const Node& node, const Graph& model, std::vector<const KnownValue*> inputs,
             bool is_training = false)
-      : node_(&node), opset_(opset), inputs_(std::move(inputs)), is_training_(is_training) {}
+      : node_(&node), model_(&model), inputs_(std::move(inputs)), is_training_(is_training) {}
 
-  int64_t opset() const { return opset_; }
+  int64_t opset() const { return model_->opset; }
+  /// For an op that meant something else before opset 7.
+  void refuse_old_opset() const;
   bool is_training() const { return is_training_; }
+  bool will_be_trained() const { return model_->will_be_trained; }
   size_t input_count() const { return inputs_.size(); }
-  size_t output_count() const { return node_->outputs.size(); }
+  /// Up to the last one that something reads.
+  size_t output_count() const { return node_->outputs.size() - node_->unread_outputs; }
+  const std::vector<std::string>& declared_outputs() const { return node_->outputs; }
   bool has_input(size_t index) const {
     inputs_asked_ = std::max(inputs_asked_, index + 1);
     return index < inputs_.size() && inputs_[index] != nullptr;
@@ -94,7 +126,13 @@ class OpContext {
   const Tensor* known(size_t index) const {
     return has_input(index) ? inputs_[index]->data.get() : nullptr;
   }
-  /// These throw unless it is.
+  /// Null for an input that is left out.
+  const KnownValue* value(size_t index) const {
+    return has_input(index) ? inputs_[index] : nullptr;
+  }
+  /// For an op whose outputs' sizes follow from its data. Throws NeedsData until that is there.
+  SharedTensor data(size_t index) const;
+  /// For parameters. These throw NeedsData too, but a model's input must be given beforehand.
   Dims integers(size_t index) const;
   std::vector<float> floats(size_t index) const;
   /// From an attribute in older opsets, and from an input in newer ones.
@@ -120,15 +158,19 @@ class OpContext {
   void ignore(std::initializer_list<const char*> names) {
     read_.insert(names.begin(), names.end());
   }
+  /// To hand on to a node of the op's body.
+  const Attributes& take_attributes();
   /// An attribute or input from a later opset could change the result, so one that was not read is
   /// refused.
   void check_all_read() const;
+
+  std::vector<std::string> warnings;
 
  private:
   const Tensor& required(size_t index) const;
 
   const Node* node_;
-  int64_t opset_;
+  const Graph* model_;
   std::vector<const KnownValue*> inputs_;
   bool is_training_;
   std::set<std::string> read_;
@@ -137,8 +179,19 @@ class OpContext {
 
 /// Runs `kernel` on these of the inputs, and on the outputs from `first_output` on.
 Kernel rewired(Kernel kernel, std::vector<size_t> inputs, size_t first_output = 0);
+/// Each position in `dims` is one of the first offsets, which count through `to`, plus one of the
+/// second, which count through the axes that `to` is broadcast along.
+std::array<std::vector<int64_t>, 2> reduction_offsets(const Dims& dims, const Dims& to);
 /// Sums the first input, of shape `dims`, over the axes that `to` is broadcast along.
 Kernel summing_kernel(const Dims& dims, const Dims& to, float factor = 1);
+
+/// What a reduction's attributes and second input ask for.
+struct ReducedAxes {
+  std::vector<bool> is_reduced;
+  bool keeps_dims = true;
+  bool does_nothing = false;
+};
+ReducedAxes reduced_axes(OpContext& context);
 
 /// Counts from the end if negative; throws if out of range.
 size_t normalised_axis(int64_t axis, int64_t rank);
@@ -148,7 +201,7 @@ int64_t product(const Dims& dims, size_t first, size_t end = SIZE_MAX);
 /// Calls `action` with a float or an int64_t, whichever holds the type's elements.
 template <typename Action>
 Kernel for_element(const TensorType& type, Action action) {
-  return type.is_float() ? Kernel(action(float{})) : Kernel(action(int64_t{}));
+  return type.is_held_as_float() ? Kernel(action(float{})) : Kernel(action(int64_t{}));
 }
 
 using BindOp = BoundOp (*)(OpContext&);
@@ -164,6 +217,13 @@ OpTable arithmetic_ops();
 OpTable shape_ops();
 OpTable movement_ops();
 OpTable resize_ops();
+OpTable logic_ops();
+OpTable reduction_ops();
+OpTable indexing_ops();
+OpTable selection_ops();
+OpTable quantization_ops();
 const OpTable& all_ops();
+/// The parts of other ops' bodies that ONNX has no op for.
+const OpTable& inner_ops();
 
 }  // namespace opscope::runner

@@ -85,13 +85,15 @@ Kernel pool_gradient_kernel(const Window& window, int64_t planes, Kind kind) {
 }
 
 BoundOp bind_pool(OpContext& context, Kind kind) {
-  const Dims& x = context.float_input(0, 3).dims;
+  const TensorType& type = context.input(0);
+  const bool takes_integers = kind == Kind::MaxPool && type.is_8_bit() && type.rank() >= 3;
+  const Dims& x = takes_integers ? type.dims : context.float_input(0, 3).dims;
   const Window window =
       sliding_window(context, x, context.attribute<Dims>("kernel_shape").value_or(Dims{}),
                      context.integer("ceil_mode", 0) != 0);
   const bool by_columns = kind == Kind::MaxPool && context.integer("storage_order", 0) != 0;
   const int64_t planes = x[0] * x[1];
-  BoundOp op({ElementType::Float, with_batch_and_channels(x[0], x[1], window.output)}, [=] {
+  BoundOp op({type.element, with_batch_and_channels(x[0], x[1], window.output)}, [=] {
     return kind == Kind::MaxPool
                ? max_kernel(window, planes, by_columns)
                : average_kernel(window, planes, kind == Kind::AveragePoolWithPadding);
@@ -159,13 +161,9 @@ BoundOp bind_global_average(OpContext& context) {
 
 BoundOp bind_reduce_mean(OpContext& context) {
   const TensorType& x = context.float_input(0);
-  const Dims axes = context.integers_from("axes", 1).value_or(Dims{});
-  const bool keep_dims = context.integer("keepdims", 1) != 0;
-  if (context.integer("noop_with_empty_axes", 0) != 0 && axes.empty())
-    return BoundOp::view(x, x.dims);
-  std::vector<bool> reduced(x.dims.size(), axes.empty());
-  for (const int64_t axis : axes) reduced[normalised_axis(axis, x.rank())] = true;
-  return bind_mean(x.dims, reduced, keep_dims);
+  const ReducedAxes axes = reduced_axes(context);
+  return axes.does_nothing ? BoundOp::view(x, x.dims)
+                           : bind_mean(x.dims, axes.is_reduced, axes.keeps_dims);
 }
 
 }  // namespace

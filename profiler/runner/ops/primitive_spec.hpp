@@ -20,10 +20,27 @@ struct Activation {
     GeluTanh,
     Sqrt,
     Pow,
-    Swish
+    Swish,
+    Linear,
+    Exp,
+    Log,
+    Abs,
+    Round
   };
   Kind kind = Kind::Relu;
   float alpha = 0, beta = 0;  ///< as oneDNN defines them
+};
+
+/// What a primitive does to its result before it writes it.
+struct FusedOp {
+  /// Sum adds what the destination holds. Add and Multiply take the next operand of role Fused.
+  enum class Kind : uint8_t { Activation, Sum, Add, Multiply };
+  Kind kind = Kind::Activation;
+  Activation activation;
+
+  static FusedOp linear(float factor, float addend) {
+    return {Kind::Activation, {Activation::Kind::Linear, factor, addend}};
+  }
 };
 
 /// A sliding window over the spatial axes. A dilation of 1 is none.
@@ -56,6 +73,16 @@ struct PrimitiveSpec {
     LogSoftmax,
     LayerNorm,
     Mean,
+    Maximum,
+    Minimum,
+    ReduceSum,
+    ReduceProduct,
+    ReduceMax,
+    ReduceMin,
+    ReduceL2,
+    /// Reorders: the first into its result's strides, and the second into its result's type.
+    Transposition,
+    Requantization,
   };
   enum class Pass : uint8_t { Inference, Training, BackwardData, BackwardWeights };
   Kind kind = Kind::Eltwise;
@@ -67,10 +94,12 @@ struct PrimitiveSpec {
     int64_t size;
     float alpha, beta, bias;
   } lrn{};
-  /// Fused after the primitive, in order; an empty one adds what the destination holds.
-  std::vector<std::optional<Activation>> post_ops;
+  std::vector<FusedOp> post_ops;
 
   Pass pass = Pass::Inference;
+  /// The values of the operands of role Multiplier, where they are constant. oneDNN 2.6 needs them
+  /// when it makes the primitive.
+  std::vector<float> multipliers;
 
   bool is_backward() const { return pass == Pass::BackwardData || pass == Pass::BackwardWeights; }
   bool has_weights() const { return is_convolution() || is_product(); }
@@ -80,6 +109,7 @@ struct PrimitiveSpec {
     return kind == Kind::MaxPool || kind == Kind::AveragePool ||
            kind == Kind::AveragePoolWithPadding;
   }
+  bool is_reorder() const { return kind == Kind::Transposition || kind == Kind::Requantization; }
   bool is_resize() const { return kind == Kind::ResizeNearest || kind == Kind::ResizeLinear; }
   /// It works on channels and spatial axes, so a forced layout applies to it.
   bool is_spatial() const {
@@ -90,7 +120,23 @@ struct PrimitiveSpec {
 
 /// One of an op's inputs or outputs as a primitive's argument.
 struct Operand {
-  enum class Role : uint8_t { Source, Weights, Destination, Bias, Scale, Shift, Mean, Variance };
+  enum class Role : uint8_t {
+    Source,
+    Weights,
+    Destination,
+    Bias,
+    Scale,
+    Shift,
+    Mean,
+    Variance,
+    Fused,
+    /// Of the result, for each channel or for all; in a sum of two, one for each source.
+    Multiplier,
+    Divisor,  ///< a Multiplier's reciprocal
+    SourceZeroPoint,
+    WeightsZeroPoint,
+    ResultZeroPoint
+  };
   size_t input = 0;
   Role role = Role::Source;
   /// The same dense bytes under other sizes, and strides if those are not dense; empty for its own.
@@ -108,6 +154,7 @@ struct Lowering {
   Dims result;  ///< the primitive's output sizes, where they differ from the op's
   /// Outputs other than the destination: statistics, or in a backward pass the gradients.
   std::vector<Operand> further_results;
+  Dims result_strides;  ///< where the op's dense output is a permutation of `result`
 };
 
 }  // namespace opscope::runner

@@ -1,7 +1,7 @@
-// Ops that move no data: views, and constants that fold when the model loads.
+// Ops that move no data: views, branches, and constants that fold when the model loads.
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 
 #include "profiler/runner/ops/op.hpp"
 
@@ -9,10 +9,8 @@ namespace opscope::runner {
 namespace {
 
 BoundOp constant(const SharedTensor& tensor) {
-  BoundOp op = BoundOp::with_kernel(tensor->type, [tensor](const Io& io) {
-    if (tensor->type.bytes() > 0) std::memcpy(io.outputs[0], tensor->data(), tensor->type.bytes());
-  });
-  op.ignores_input_values = true;
+  BoundOp op(tensor->type, nullptr);
+  op.constant = tensor;
   return op;
 }
 
@@ -64,6 +62,39 @@ BoundOp bind_shape(OpContext& context) {
       Dims(x.dims.begin() + first, x.dims.begin() + std::max(first, bound("end", x.rank())))));
 }
 
+BoundOp bind_range(OpContext& context) {
+  const ElementType type = context.input(0).element;
+  for (size_t i = 0; i < 3; ++i) {
+    if (context.input(i).count() != 1 || context.input(i).element != type)
+      throw Error("start, limit and delta must be single values of one type");
+  }
+  const auto number = [&](size_t i) -> long double {
+    return context.input(0).is_float() ? static_cast<long double>(context.floats(i)[0])
+                                       : context.integers(i)[0];
+  };
+  const long double start = number(0), delta = number(2);
+  const long double count = std::ceil((number(1) - start) / delta);
+  if (!(std::abs(count) < 0x1p62)) throw Error("its delta is 0, or it has no end");
+  const TensorType output{type, {std::max<int64_t>(static_cast<int64_t>(count), 0)}};
+  return BoundOp::with_kernel(output, for_element(output, [&]<typename Element>(Element) {
+                                return [=](const Io& io) {
+                                  for (int64_t i = 0; i < output.dims[0]; ++i)
+                                    io.out<Element>()[i] = static_cast<Element>(start + i * delta);
+                                };
+                              }));
+}
+
+/// Only the branch that is taken gets bound, since the other need not fit these sizes.
+BoundOp bind_if(OpContext& context) {
+  if (context.input(0).element != ElementType::Bool || context.input(0).count() != 1)
+    throw Error("its condition must be one boolean");
+  const auto if_true = context.attribute<Subgraph>("then_branch");
+  const auto if_false = context.attribute<Subgraph>("else_branch");
+  if (!if_true || !if_false) throw Error("it needs then_branch and else_branch");
+  context.has_input(context.input_count() - 1);  // the branches read the rest
+  return BoundOp::with_body(context.data(0)->integers[0] != 0 ? *if_true : *if_false);
+}
+
 BoundOp bind_reshape(OpContext& context) {
   const TensorType& x = context.input(0);
   Dims dims = context.integers(1);
@@ -113,6 +144,7 @@ BoundOp bind_unsqueeze(OpContext& context) {
 
 BoundOp bind_dropout(OpContext& context) {
   const TensorType& x = context.float_input(0);
+  context.refuse_old_opset();
   context.ignore({"ratio", "seed"});
   const bool trains = context.has_input(2) && context.integers(2) != Dims{0};
   if (trains && (!context.has_input(1) || context.floats(1) != std::vector<float>{0})) {
@@ -135,6 +167,12 @@ OpTable shape_ops() {
       {"Constant", bind_constant},
       {"ConstantOfShape", bind_constant_of_shape},
       {"Shape", bind_shape},
+      {"Size",
+       [](OpContext& context) {
+         return constant(tensor_of<int64_t>({context.input(0).count()}, true));
+       }},
+      {"Range", bind_range},
+      {"If", bind_if},
       {"Reshape", bind_reshape},
       {"Flatten", bind_flatten},
       {"Squeeze", bind_squeeze},

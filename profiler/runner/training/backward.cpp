@@ -173,7 +173,7 @@ class Differentiator {
   std::vector<ValueId> add_gradient(const BoundNode& node, const Gradient& gradient,
                                     ValueId incoming) {
     const auto type_of = [&](size_t input) { return graph_->values[node.inputs[input]].type; };
-    const bool is_of_weights = gradient.of.front() != 0 && node.type != "Add";
+    const bool is_of_weights = gradient.of.front() != 0 && !gradient.is_of_addend;
     BoundNode backward{.type = node.type + "Grad",
                        .layer = node.layer,
                        .inputs = {incoming},
@@ -186,7 +186,7 @@ class Differentiator {
     backward.op.outputs.clear();
     for (const size_t input : gradient.of) backward.op.outputs.push_back(type_of(input));
     backward.op.why_not_onednn = node.op.why_not_onednn;
-    if (node.type == "Add") return add(std::move(backward));  // a sum over the broadcast axes
+    if (gradient.is_of_addend) return add(std::move(backward));
     backward.inputs.insert(backward.inputs.end(), node.inputs.begin(), node.inputs.end());
     backward.inputs.insert(backward.inputs.end(), node.outputs.begin() + 1, node.outputs.end());
     if (node.op.onednn) backward.op.onednn = lowered_backward(node, gradient);
@@ -198,7 +198,8 @@ class Differentiator {
     static const Node adding{"Add"};
     const auto [sum, is_first] = gradients_.try_emplace(value, part);
     if (is_first) return;
-    OpContext context(adding, 0, {&graph_->values[sum->second], &graph_->values[part]});
+    OpContext context(adding, *graph_->origin,
+                      {&graph_->values[sum->second], &graph_->values[part]});
     sum->second = add({.type = "AccumulateGrad",
                        .layer = layer,
                        .inputs = {sum->second, part},
@@ -226,12 +227,6 @@ std::shared_ptr<Tensor> add_training(BoundGraph& graph, Variables& variables,
     differentiator.add_backward(*node);
   differentiator.add_updates(*optimizer);
   return target;
-}
-
-void clear_training_modes(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    if (node.op == "BatchNormalization") node.attributes.erase("training_mode");
-  }
 }
 
 }  // namespace opscope::runner

@@ -10,7 +10,4 @@ namespace opscope::runner {
 std::shared_ptr<Tensor> add_training(BoundGraph& graph, Variables& variables,
                                      const Optimizer* optimizer);
 
-/// Training decides the mode of a batch normalization, whichever it was exported in.
-void clear_training_modes(Graph& graph);
-
 }  // namespace opscope::runner
