@@ -7,31 +7,15 @@ from __future__ import annotations
 
 import functools
 import os
-import statistics
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy
-import onnxruntime
-from side_by_side import BUILD, export_torchvision, medians, opscope_json, runners
+from side_by_side import BUILD, export_torchvision, medians, onnxruntime_ms, opscope_json, runners
 
 THREADS = len(os.sched_getaffinity(0))
 STEPS = 40
-
-
-def onnxruntime_ms(model: Path) -> float:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(str(model), options)
-    feed = {"x": numpy.random.default_rng(0).uniform(-1, 1, (1, 3, 224, 224)).astype("float32")}
-    times = []
-    for _ in range(STEPS):
-        start = time.perf_counter()
-        session.run(None, feed)
-        times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times[1:])
 
 
 def runner_ms(model: Path, runner: Path) -> float:
@@ -51,7 +35,10 @@ def allocations_per_step(model: Path, runner: Path) -> list[float]:
 
 def compare(model: Path) -> None:
     sides = {runner.name: functools.partial(runner_ms, model, runner) for runner in runners()}
-    times = medians({"peer": functools.partial(onnxruntime_ms, model), **sides}, rounds=5)
+    image = model.with_suffix(".npy")
+    numpy.save(image, numpy.random.default_rng(0).uniform(-1, 1, (1, 3, 224, 224)).astype("f4"))
+    peer = functools.partial(onnxruntime_ms, model, {"x": image}, THREADS, STEPS)
+    times = medians({"peer": peer, **sides}, rounds=5)
     for runner in runners():
         own, inside, size = allocations_per_step(model, runner)
         print(f"{model.stem}, {runner.name}: {times[runner.name]:.1f} ms against "

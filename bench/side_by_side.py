@@ -7,6 +7,7 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any, Callable, Mapping
 
@@ -38,6 +39,23 @@ def step_ms(*words: object, about_ms: float) -> float:
     steps = min(max(int(300 / about_ms), 6), 2000)
     result = opscope_json("run", *words, "--steps", steps, "-o", os.devnull)
     return float(result["totals"]["step_ms"])
+
+
+def onnxruntime_ms(model: Path, inputs: Mapping[str, Path], threads: int, steps: int) -> float:
+    """The median step. Its threads end with the session, and so spin beside no other side."""
+    import numpy
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(str(model), options)
+    feed = {name: numpy.load(path) for name, path in inputs.items()}
+    times = []
+    for _ in range(steps):
+        start = time.perf_counter()
+        session.run(None, feed)
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times[1:])
 
 
 def opscope_json(*words: object) -> Any:

@@ -107,6 +107,23 @@ void mark_transposes(const Trace& trace, const Nesting& nesting, std::vector<Con
   }
 }
 
+/// A change of type that is never undone is what the next kernel needs, as in dynamic quantization.
+void keep_one_way_retyping(const Trace& trace, std::vector<Conversion>& all) {
+  const auto types_of = [&](const Conversion& conversion) {
+    const Descriptor& reorder = trace.descriptor(conversion.event);
+    return std::pair(reorder.source()->type.value, reorder.destination()->type.value);
+  };
+  std::set<std::pair<DataType, DataType>> seen;
+  for (const Conversion& conversion : all) {
+    if (conversion.cause == Cause::TypeConversion) seen.insert(types_of(conversion));
+  }
+  for (Conversion& conversion : all) {
+    if (conversion.cause != Cause::TypeConversion) continue;
+    const auto [from, to] = types_of(conversion);
+    conversion.is_avoidable = seen.contains({to, from});
+  }
+}
+
 struct Recurrence {
   uint64_t count = 0, steps = 0;
   const Step* last_step = nullptr;
@@ -218,6 +235,7 @@ Conversions::Conversions(const Trace& trace, const Nesting& nesting, const Steps
         can_be_avoided(conversion.cause) && !(is_training && conversion.role == Role::Weights) &&
         (conversion.cause != Cause::Transpose || is_beside_matmul(trace, conversion));
   }
+  keep_one_way_retyping(trace, all);
 }
 
 std::string culprit_name(const Trace& trace, const Nesting& nesting, const Conversion& conversion) {

@@ -10,7 +10,7 @@ namespace {
 
 Instructions fuse(const Situation& /*situation*/) { return {"run with", {"--fuse on"}}; }
 
-bool does_not_fuse(const Situation& situation) { return situation.facts.fuse.text() == "off"; }
+bool does_not_fuse(const Situation& situation) { return situation.facts.fuse.text() != "on"; }
 
 }  // namespace
 
@@ -26,7 +26,7 @@ Catalogue runner_remedies() {
        [](const Situation&) { return Instructions{"run with", {"--cache keep"}}; }},
       {"runner-cache", Change::Kind::KeepPrimitives,
        [](const Situation&) { return Instructions{"run with", {"--cache keep"}}; }},
-      {"runner-fuse", Change::Kind::Fuse, fuse},
+      {"runner-fuse", Change::Kind::Fuse, fuse, does_not_fuse},
       {"runner-fuse", Change::Kind::SkipTranspose, fuse, does_not_fuse},
       {"runner-fuse", Change::Kind::KeepOneDataType, fuse, does_not_fuse},
       {"runner-no-reference-ops", Change::Kind::ReplaceLayoutBreaker,

@@ -97,7 +97,7 @@ void Session::inspect(size_t batch, const std::function<void(NodeResults&)>& ins
       if (!value.type.is_held_as_float() || value.type.count() == 0) continue;
       auto tensor = std::make_shared<Tensor>(value.type);
       transfer(device, value, tensor->data(), false);
-      results.values.emplace_back(value.id, tensor);
+      results.values.emplace_back(value.unfused_id, tensor);
       shown.push_back(&value);
     }
     if (shown.empty()) return;

@@ -21,10 +21,6 @@ for case in sys.argv[1:]:
                 module.momentum = 1.0
         with torch.no_grad():
             model(torch.randn(4, 3, 224, 224))
-    if case == "resnet50-dynamo":
-        # onnxscript 0.5.6 folds batch normalization wrongly where two convolutions share an input.
-        from torch.fx.experimental.optimization import fuse
-        model = fuse(model.eval())
     x = torch.randn(2, 3, 224, 224)
     options = {} if torch.__version__.startswith("1.") else {"dynamo": exporter == "dynamo"}
     torch.onnx.export(model.eval(), (x,), f"{case}.onnx", input_names=["x"],

@@ -1,6 +1,6 @@
 """Writes transformers, a detector and int8 models, with inputs and ONNX Runtime's outputs.
 
-Usage: export_modern_models.py small|full MODEL-EXPORTER[-static|-dynamic]...
+Usage: export_modern_models.py small|full MODEL-EXPORTER[-static|-unsigned|-dynamic]...
 
 EXPORTER is dynamo, legacy, or old for the legacy one at opset 14, which has neither Gelu nor
 LayerNormalization. Each case gets a folder with model.onnx, input_NAME.npy and expected_N.npy.
@@ -110,9 +110,12 @@ for case in sys.argv[2:]:
     if not source.exists():
         export(name, exporter, model, inputs, source)
     # Without VNNI, sums of products of full 8-bit weights overflow, in ONNX Runtime too.
-    options = {"per_channel": True, "reduce_range": "vnni" not in Path("/proc/cpuinfo").read_text()}
+    options = {"per_channel": True, "reduce_range": True}
     if quantizer == ["static"]:
         quantization.quantize_static(source, folder / "model.onnx", Calibration(inputs), **options)
+    elif quantizer == ["unsigned"]:
+        quantization.quantize_static(source, folder / "model.onnx", Calibration(inputs), **options,
+                                     activation_type=quantization.QuantType.QUInt8)
     elif quantizer == ["dynamic"]:
         quantization.quantize_dynamic(source, folder / "model.onnx", **options)
     torch.manual_seed(1)

@@ -14,8 +14,11 @@ bool takes_post_ops(const Descriptor& d) {
 bool can_be_fused(const Descriptor& d) {
   const bool has_given_statistics =
       d.propagation == Propagation::ForwardInference || d.auxiliary.has_given_statistics;
+  // A sum of 8-bit tensors adds what was rounded, and fusing it would give other results.
+  const bool is_rounded =
+      d.source() != nullptr && d.source()->type.is_any_of(DataType::S8, DataType::U8);
   return d.kind == PrimitiveKind::Eltwise || d.kind == PrimitiveKind::Sum ||
-         (d.kind == PrimitiveKind::Binary && d.auxiliary.is_addition) ||
+         (d.kind == PrimitiveKind::Binary && d.auxiliary.is_addition && !is_rounded) ||
          (d.kind == PrimitiveKind::BatchNormalization && has_given_statistics);
 }
 

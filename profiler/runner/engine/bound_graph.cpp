@@ -75,6 +75,7 @@ class Binder {
       if (made.empty()) throw Error("it has no output");
       op = deferred_op(node, *graph_, known, made);
     }
+    if (op->is_view) made[0].viewed = known[0]->viewed.value_or(inputs[0]);
     ValueIds outputs;
     for (const KnownValue& value : made) {
       outputs.push_back(bound_.values.size());

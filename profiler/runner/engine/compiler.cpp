@@ -6,6 +6,7 @@
 #include "profiler/runner/engine/fusion.hpp"
 #include "profiler/runner/engine/int8.hpp"
 #include "profiler/runner/engine/layout_requests.hpp"
+#include "profiler/runner/engine/library.hpp"
 
 namespace opscope::runner {
 namespace {
@@ -40,7 +41,9 @@ class Compiler {
                  [&] { add_node(node, fallbacks); });
       instruction_.reads = values_.take_reads();
       for (const ValueId id : node.outputs) {
-        if (!node.op.is_view) instruction_.produced.push_back({id, type_of(id), values_.own(id)});
+        if (!node.op.is_view)
+          instruction_.produced.push_back(
+              {id, type_of(id), values_.own(id), graph_->values[id].viewed.value_or(id)});
       }
       program_->add_instruction(std::move(instruction_));
     }
@@ -60,6 +63,10 @@ class Compiler {
 
   void add_node(const BoundNode& node, Fallbacks& fallbacks) {
     if (node.op.is_view) return values_.define_view(node.outputs[0], node.inputs[0]);
+    // A reorder would first have to narrow what a reference kernel left as floats.
+    if (node.op.conversion == BoundOp::Conversion::Dequantize && node.op.onednn &&
+        values_.own(node.inputs[0]).desc == plain_for(type_of(node.inputs[0])))
+      return add_reference(node);
     std::string why = node.op.why_not_onednn;
     const bool lacks_forward =
         node.op.onednn && node.op.onednn->spec.is_backward() && !requested_.contains(node.origin);
@@ -171,7 +178,11 @@ class Compiler {
     const ValueId id = node.outputs[result.input];
     const bool stays = settings_->layout != Policy::Eager && result.role != Role::Weights &&
                        !layouts_.is_reshaped(id, result);
-    if (stays) return values_.define(id, made);
+    // A concat gives an axis of size 1 any stride, and the next kernel might not know the layout
+    // then.
+    const Desc plain = plain_desc(dims_of(made.desc), stored_type(made.desc));
+    const bool is_respelled = node.lowered_as(PrimitiveSpec::Kind::Concat) && made.desc == plain;
+    if (stays) return values_.define(id, {made.storage, is_respelled ? plain : made.desc});
     // A scalar has no descriptor to tell its type by.
     const bool is_scalar = type_of(id).dims.empty();
     const StoredType type = is_scalar ? StoredType::f32 : stored_type(made.desc);
@@ -233,7 +244,7 @@ std::unique_ptr<Program> compile(BoundGraph graph, const std::vector<Feed>& feed
                                  DerivedConstants& derived, Fallbacks& fallbacks,
                                  const Choices& choices) {
   choose_backends(graph, settings);
-  if (!settings.optimizer) use_int8_kernels(graph, derived, kScalesBias);
+  if (!settings.optimizer) use_int8_kernels(graph, derived, {kScalesBias, !has_exact_int8()});
   if (settings.fuses) fuse(graph, derived, settings.optimizer.has_value());
   auto program = Compiler(graph, settings, device, choices).compile(feeds, fallbacks);
   program->warnings = graph.warnings;

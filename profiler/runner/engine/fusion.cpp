@@ -40,6 +40,21 @@ bool is_on_integers(const BoundGraph& graph, const BoundNode& node) {
   return graph.values[node.inputs[0]].type.is_8_bit();
 }
 
+/// oneDNN 2.6 gives all post-ops of one algorithm the parameters of the first, so none may repeat.
+bool append_activation(std::vector<FusedOp>& post_ops, const Activation& added) {
+  const auto same = std::ranges::find_if(post_ops, [&](const FusedOp& op) {
+    return op.kind == FusedOp::Kind::Activation && op.activation.kind == added.kind;
+  });
+  if (same == post_ops.end()) {
+    post_ops.push_back({.activation = added});
+    return true;
+  }
+  if (added.kind != Activation::Kind::Linear || same + 1 != post_ops.end()) return false;
+  *same = FusedOp::linear(added.alpha * same->activation.alpha,
+                          added.alpha * same->activation.beta + added.beta);
+  return true;
+}
+
 bool absorb_norm(BoundGraph& graph, DerivedConstants& derived, BoundNode& conv,
                  const BoundNode& norm) {
   Lowering& lowering = *conv.op.onednn;
@@ -96,10 +111,9 @@ bool absorb_arithmetic(const BoundGraph& graph, BoundNode& node, Kind kind, Valu
   }
   if (lowering.spec.is_convolution() && !takes_integers) return false;
   if (const auto constant = graph.constant_scalar(other); constant && std::isnormal(*constant)) {
-    post_ops.push_back(kind == Kind::Add
-                           ? FusedOp::linear(1, *constant)
-                           : FusedOp::linear(kind == Kind::Divide ? 1 / *constant : *constant, 0));
-    return true;
+    const float factor = kind == Kind::Add ? 1 : kind == Kind::Divide ? 1 / *constant : *constant;
+    return append_activation(post_ops,
+                             {Activation::Kind::Linear, factor, kind == Kind::Add ? *constant : 0});
   }
   const auto dims = kind != Kind::Divide ? fused_operand_dims(graph, node, other) : std::nullopt;
   if (!dims) return false;
@@ -139,17 +153,15 @@ bool absorb(BoundGraph& graph, DerivedConstants& derived, BoundNode& node, const
       next.op.outputs[0].dims != node.op.outputs[0].dims || !node.op.outputs[0].is_float())
     return false;
   if (const auto result = quantizing_of(graph, next)) {
-    if (!is_on_integers(graph, node) || node.residual != kNoValue) return false;
-    post_ops.push_back(FusedOp::linear(1 / result->scale, result->zero_point));
-    return true;
+    return is_on_integers(graph, node) && node.residual == kNoValue &&
+           append_activation(post_ops,
+                             {Activation::Kind::Linear, 1 / result->scale, result->zero_point});
   }
   const PrimitiveSpec& spec = next.op.onednn->spec;
   if (spec.kind == Kind::BatchNorm)
     return reads_it_first && absorb_norm(graph, derived, node, next);
-  if (spec.kind == Kind::Eltwise && reads_it_first) {
-    post_ops.push_back({.activation = spec.activation});
-    return true;
-  }
+  if (spec.kind == Kind::Eltwise)
+    return reads_it_first && append_activation(post_ops, spec.activation);
   const bool is_arithmetic = spec.kind == Kind::Add || spec.kind == Kind::Multiply ||
                              (spec.kind == Kind::Divide && reads_it_first);
   return is_arithmetic &&

@@ -1,6 +1,7 @@
 #include "profiler/runner/engine/int8.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "profiler/runner/ops/quantization.hpp"
@@ -122,10 +123,18 @@ class Int8Layer {
     return nullptr;
   }
 
-  void lower(DerivedConstants& derived, bool scales_bias) {
+  void lower(DerivedConstants& derived, Int8Kernels kernels) {
     const int64_t channels = tensor_->type.dims[output_axis_];
     const float weights_zero = weights_zero_points()[0];
     const SharedTensor weights = signed_weights(derived);
+    constexpr float kLargestSafeWeight = 64;
+    if (kernels.saturate && std::ranges::any_of(weights->floats, [](float w) {
+          return std::abs(w) > kLargestSafeWeight;
+        })) {
+      graph_->warnings.insert(
+          "without VNNI, int8 kernels can saturate on these weights. The times hold; for exact "
+          "outputs, quantize with reduce_range=True");
+    }
     auto scales = std::make_shared<Tensor>(*graph_->values[weights_.scale].data);
     for (float& scale : scales->floats) scale *= *graph_->constant_scalar(source_.scale);
     const auto source_zero =
@@ -142,7 +151,8 @@ class Int8Layer {
       const double scale = scales->floats[scales->floats.size() > 1 ? c : 0];
       const double own = bias() != kNoValue ? graph_->values[bias()].data->floats[c] : 0;
       const double whole = own - scale * source_zero.value_or(0) * sums->floats[c];
-      sums->floats[c] = static_cast<float>(scales_bias && scale != 0 ? whole / scale : whole);
+      sums->floats[c] =
+          static_cast<float>(kernels.scale_their_bias && scale != 0 ? whole / scale : whole);
     }
 
     node_->inputs = {source_.integers, graph_->add_constant(weights)};
@@ -235,7 +245,7 @@ std::optional<Affine> quantizing_of(const BoundGraph& graph, const BoundNode& no
   return constant_affine(graph, node.inputs[1], zero_point_of(node));
 }
 
-void use_int8_kernels(BoundGraph& graph, DerivedConstants& derived, bool scales_bias) {
+void use_int8_kernels(BoundGraph& graph, DerivedConstants& derived, Int8Kernels kernels) {
   if (graph.dequantized.empty()) return;
   make_activations_unsigned(graph);
   skip_casts_back(graph);
@@ -250,7 +260,7 @@ void use_int8_kernels(BoundGraph& graph, DerivedConstants& derived, bool scales_
       graph.warnings.insert(
           fmt::format("some quantized {} nodes run on floats, because they {}", node.type, why));
     } else {
-      layer.lower(derived, scales_bias);
+      layer.lower(derived, kernels);
     }
   }
   graph.drop_dead_nodes();

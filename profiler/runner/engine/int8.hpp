@@ -6,9 +6,15 @@
 
 namespace opscope::runner {
 
+/// How this oneDNN's int8 kernels behave on this processor.
+struct Int8Kernels {
+  bool scale_their_bias = false;
+  bool saturate = false;  ///< they sum pairs of products in 16 bits
+};
+
 /// Gives convolutions and products their integers in place of the floats made from those. They
-/// still write floats. oneDNN 2.6 adds the bias before it applies the scale, and 3.x after.
-void use_int8_kernels(BoundGraph& graph, DerivedConstants& derived, bool scales_bias);
+/// still write floats.
+void use_int8_kernels(BoundGraph& graph, DerivedConstants& derived, Int8Kernels kernels);
 
 /// Lets sums, maximum pools and views between two conversions work on the integers.
 void drop_conversion_pairs(BoundGraph& graph);

@@ -5,6 +5,12 @@
 #include "profiler/runner/engine/primitives.hpp"
 
 namespace opscope::runner {
+namespace {
+
+/// Each set's number has the bits of those that it includes.
+bool uses_isa(int isa) { return (onednn_isa() & isa) == isa; }
+
+}  // namespace
 
 std::string onednn_version() {
   const dnnl_version_t* version = dnnl_version();
@@ -13,8 +19,11 @@ std::string onednn_version() {
 
 int onednn_isa() { return static_cast<int>(dnnl_get_effective_cpu_isa()); }
 
-bool has_native_bf16() {
-  return (onednn_isa() & dnnl_cpu_isa_avx512_core_bf16) == dnnl_cpu_isa_avx512_core_bf16;
+bool has_native_bf16() { return uses_isa(dnnl_cpu_isa_avx512_core_bf16); }
+
+bool has_exact_int8() {
+  return !uses_isa(dnnl_cpu_isa_sse41) || uses_isa(dnnl_cpu_isa_avx512_core_vnni) ||
+         uses_isa(dnnl_cpu_isa_avx2_vnni);
 }
 
 void clear_primitive_cache() {

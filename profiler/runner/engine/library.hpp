@@ -11,6 +11,8 @@ std::string onednn_version();
 int onednn_isa();
 /// Whether it has instructions for bf16 products here. Without them it would emulate.
 bool has_native_bf16();
+/// False on x86 without VNNI.
+bool has_exact_int8();
 void clear_primitive_cache();
 /// Makes a oneDNN that is verbose print its header.
 void run_tiny_primitive();

@@ -68,6 +68,7 @@ struct Produced {
   ValueId id;
   TensorType type;
   Placed placed;
+  ValueId unfused_id = id;  ///< of the same elements, had their node not absorbed a view
 };
 
 /// One node's calls. Neighbours with the same op and layer are recorded as one op.

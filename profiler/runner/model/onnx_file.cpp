@@ -182,7 +182,7 @@ DeclaredTensor to_declared(const onnx::ValueInfoProto& proto, bool is_input) {
 /// What the runner lacks, with how often the model uses it.
 struct Missing {
   std::map<std::string, uint64_t> ops;
-  std::set<std::string> types;
+  std::map<int64_t, std::string> types;  ///< by ONNX's number: the first use, and the problem
 };
 
 void find_missing(const onnx::GraphProto& proto, bool (*is_supported)(const std::string&),
@@ -197,16 +197,18 @@ void find_missing(const onnx::GraphProto& proto, bool (*is_supported)(const std:
       if (attribute.has_g()) find_missing(attribute.g(), is_supported, missing);
     }
   }
-  const auto check_type = [&](int64_t code) {
+  const auto check_type = [&](const char* what, const std::string& name, int64_t code) {
     try {
       element_type_from_onnx(code);
     } catch (const Error& error) {
-      missing.types.insert(error.what());
+      missing.types.try_emplace(code, fmt::format("{} '{}': {}", what, name, error.what()));
     }
   };
-  for (const auto& weights : proto.initializer()) check_type(weights.data_type());
+  for (const auto& weights : proto.initializer())
+    check_type("weight", weights.name(), weights.data_type());
   for (const auto& input : proto.input()) {
-    if (input.type().has_tensor_type()) check_type(input.type().tensor_type().elem_type());
+    if (input.type().has_tensor_type())
+      check_type("input", input.name(), input.type().tensor_type().elem_type());
   }
 }
 
@@ -218,7 +220,7 @@ void check_support(const std::string& name, const onnx::GraphProto& proto,
   for (const auto& [op, count] : missing.ops)
     ops.push_back(fmt::format("{} ({})", op, counted(count, "node")));
   if (!ops.empty()) problems.push_back("unsupported ops: " + join(ops, ", "));
-  problems.insert(problems.end(), missing.types.begin(), missing.types.end());
+  for (const auto& [code, problem] : missing.types) problems.push_back(problem);
   if (!problems.empty()) throw UnsupportedModel("{}: {}", name, join(problems, "; "));
 }
 

@@ -36,9 +36,13 @@ void merge_axes(Dims& whole, Dims& part) {
     merged_part.back() *= part[i];
   }
   // One that lies along an image's channels must keep its axes, and so its layout.
-  if (whole.size() < 3 || whole == part || product(part, 2) == 1) return;
-  whole = merged_whole;
-  part = merged_part;
+  if (whole.size() < 3 || whole == part || checked_count(part) == 1 ||
+      (part[1] > 1 && product(part, 2) == 1))
+    return;
+  // The second axis is the channels'.
+  const size_t rank = merged_part.size() == 2 && merged_part[1] == 1 ? 3 : 0;
+  whole = with_rank(merged_whole, rank);
+  part = with_rank(merged_part, rank);
 }
 
 /// oneDNN broadcasts its second input only.

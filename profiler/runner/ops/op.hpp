@@ -94,6 +94,8 @@ struct KnownValue {
   bool is_variable = false;
   bool is_model_input = false;
   bool has_several_readers = false;  ///< told for weights only
+  /// For a view: the value whose elements it has.
+  std::optional<size_t> viewed;
   /// Where each step leaves a value whose sizes depend on the data. Its `type` is then empty.
   std::shared_ptr<SharedTensor> deferred;
 };

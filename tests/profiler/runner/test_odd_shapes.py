@@ -62,3 +62,11 @@ def test_nearest_pixels_do_not_depend_on_the_rounding_of_a_scale():
     numpy.save("x.npy", numpy.arange(10, dtype="float32")[None])
     # Pixel i comes from the whole part of i * 5 / 4.
     assert output(model, "--input", "x=x.npy").tolist() == [[0, 1, 2, 3, 5, 6, 7, 8]]
+
+
+def test_two_activations_of_one_kind_keep_their_own_slopes(runner):
+    nodes = [node("Conv", ["x", "w"], ["c"]), node("LeakyRelu", ["c"], ["a"], alpha=0.5),
+             node("LeakyRelu", ["a"], ["y"], alpha=0.25)]
+    model = save_model(nodes, (1, 16, 4, 4), [weight("w", numpy.ones((16, 16, 1, 1)))])
+    numpy.save("x.npy", -numpy.ones((1, 16, 4, 4), "float32"))
+    assert set(output(model, "--input", "x=x.npy", "--fuse", "on", runner=runner).flat) == {-2}

@@ -23,8 +23,8 @@ def steady():
     return report("--steps", "1:2")["totals"]
 
 
-def weight(values, dtype="float32"):
-    return onnx.numpy_helper.from_array(numpy.array(values, dtype), "w")
+def weight(values, dtype="float32", name="w"):
+    return onnx.numpy_helper.from_array(numpy.array(values, dtype), name)
 
 
 def refusal(model, *words, **options):
@@ -127,8 +127,8 @@ def test_npy_inputs_in_either_order():
 
 
 @pytest.mark.parametrize("nodes, weights, message", [
-    ([node("Cos", ["x"], ["a"]), node("TopK", ["a"], ["b"]), node("Cos", ["b"], ["c"]),
-      node("Relu", ["c"], ["y"], domain="my")], [], "Cos (2 nodes), TopK (1 node), my.Relu"),
+    ([node("Tan", ["x"], ["a"]), node("Det", ["a"], ["b"]), node("Tan", ["b"], ["c"]),
+      node("Relu", ["c"], ["y"], domain="my")], [], "Det (1 node), Tan (2 nodes), my.Relu"),
     ([node("Add", ["x", "y"], ["a"]), node("Relu", ["a"], ["y"])], [], "has a cycle"),
     ([node("Add", ["x", "ghost"], ["y"])], [], "reads 'ghost', which nothing produces"),
     ([node("Add", ["x", "w"], ["y"], "sum")], [weight([1, 2, 3])],
@@ -142,6 +142,10 @@ def test_npy_inputs_in_either_order():
     ([node("Expand", ["x", "w"], ["y"])], [weight([10**12, 4], "int64")], "of memory"),
     ([node("ConstantOfShape", ["w"], ["y"])], [weight([10**6, 10**6], "int64")], "of memory"),
     ([node("Expand", ["x", "w"], ["y"])], [weight([2**62, 4], "int64")], "larger than any memory"),
+    ([node("GatherElements", ["x", "w"], ["y"])], [weight([[0, 3]], "int64")], "index 3 is out"),
+    ([node("GatherND", ["x", "w"], ["y"])], [weight([0] * 3, "int64")], "do not fit the data"),
+    ([node("Range", [*"www"], ["y"])], [weight(0)], "its delta is 0"),
+    ([node("Conv", [*"wwb"], ["y"])], [weight([[[1]]]), weight([1, 2], name="b")], "the bias 2"),
     ([node("Gather", ["x", "w"], ["y"])], [weight([7], "int64")], "index 7 is out of range"),
 ])
 def test_bad_graphs(nodes, weights, message):
@@ -189,7 +193,7 @@ def test_bad_options():
     for words, message in [
             (["resnet51"], "neither a file nor a built-in model (mnist,"),
             (["mnist", "--layout", "best"], "'best' is not one of propagate"),
-            (["mnist", "--reference-ops", "Rule"], "'Rule' is not one of Add"),
+            (["mnist", "--reference-ops", "Rule"], "'Rule' is not one of Abs"),
             (["mnist", "--steps", "0"], "--steps takes a whole number"),
             (["mnist", "--shape", "data=1x1"], "the inputs of mnist are: input"),
             (["mnist", "--shape", "input=1x1x64x64"], "node 'fc' (Gemm)"),
