@@ -98,8 +98,13 @@ class Compiler {
       input_types.push_back(input == kNoValue ? nullptr : &type_of(input));
     std::vector<TensorType> output_types;
     for (const ValueId output : node.outputs) output_types.push_back(type_of(output));
-    Call call{.kernel = reference_kernel(node.op, input_types, output_types),
-              .input_count = node.inputs.size()};
+    // A kernel can still refuse its data, such as an index out of range.
+    const auto checked = [kernel = reference_kernel(node.op, input_types, output_types),
+                          place = fmt::format("{}: node '{}' ({})", graph_->origin->name,
+                                              node.layer, node.type)](const Io& io) {
+      in_context(place, [&] { kernel(io); });
+    };
+    Call call{.kernel = checked, .input_count = node.inputs.size()};
     for (const ValueId input : node.inputs)
       call.arguments.emplace_back(0, input == kNoValue ? Placed() : values_.plain(input));
     for (const ValueId output : node.outputs) {

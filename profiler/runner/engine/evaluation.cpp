@@ -79,13 +79,11 @@ BoundOp deferred_op(const Node& node, const Graph& model,
   for (const KnownValue* input : inputs)
     values.push_back(input != nullptr ? std::optional(*input) : std::nullopt);
   // By value, since the node of a definition does not outlast the binding.
-  BoundOp op = BoundOp::with_kernel({}, [=, model = &model,
-                                         place = fmt::format("{}: node '{}' ({})", model.name,
-                                                             node.name, node.op)](const Io& io) {
+  BoundOp op = BoundOp::with_kernel({}, [=, model = &model](const Io& io) {
     Tensors given;
     for (size_t i = 0; i < values.size(); ++i)
       given.push_back(values[i] ? tensor_now(*values[i], io.inputs[i]) : nullptr);
-    const Tensors made = in_context(place, [&] { return run_node(node, *model, given); });
+    const Tensors made = run_node(node, *model, given);
     for (size_t i = 0; i < outputs.size(); ++i) *outputs[i].deferred = made[i];
   });
   op.outputs.assign(outputs.size(), outputs.front().type);

@@ -111,7 +111,10 @@ std::string module_path(const onnx::NodeProto& proto) {
     const auto parts = split(entry.value(), '\'');
     if (parts.size() >= 5) return std::string(parts[parts.size() - 4]);
   }
-  return {};
+  // A node that the exporter has rewritten has lost that, but its weights still have the path.
+  constexpr std::string_view kWeights = ".weight";
+  const std::string second = proto.input_size() > 1 ? proto.input(1) : "";
+  return second.ends_with(kWeights) ? second.substr(0, second.size() - kWeights.size()) : "";
 }
 
 Graph to_graph(onnx::GraphProto& proto, const fs::path& folder);
