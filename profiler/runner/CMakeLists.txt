@@ -67,6 +67,7 @@ target_link_libraries(opscope_runner_commands PUBLIC opscope_models opscope_anno
 
 function(add_runner name library)
   add_executable(${name}
+    engine/attributes.cpp
     engine/compiler.cpp
     engine/descs.cpp
     engine/layout_requests.cpp

@@ -39,7 +39,14 @@ OPS = [("Conv", [(6, 2, 2, 2), (6,)], {"group": 2, "dilations": [1, 2], **WINDOW
        ("Slice", [[0], [-1], [2], [2]], {}), ("Pad", [[0, 0, 1, 2] * 2], {"mode": "reflect"}),
        ("Resize", [None, None, [1, 4, 7, 3]], {"mode": "linear"}), ("Reshape", [[0, -1]], {}),
        ("Transpose", [], {"perm": [0, 2, 3, 1]}), ("Gather", [[0, 2]], {"axis": 1}),
-       ("Expand", [[2, 1, 1, 1]], {}), ("Cast", [], {"to": 7}), ("Unsqueeze", [[1]], {})]
+       ("Expand", [[2, 1, 1, 1]], {}), ("Cast", [], {"to": 7}), ("Unsqueeze", [[1]], {}),
+       ("ArgMax", [], {"axis": 2}), ("TopK", [[2]], {"axis": 1}), ("CumSum", [3], {}),
+       ("ReduceMax", [], {"axes": [1]}), ("NonZero", [], {}), ("Trilu", [1], {"upper": 0}),
+       ("GatherElements", [[[[[0, 4]]]]], {"axis": 3}), ("GatherND", [[[0, 3]]], {}),
+       ("ScatterND", [[[0, 3]], (1, 5, 5)], {}), ("Max", [(5,), X], {}), ("Less", [(5,)], {}),
+       ("ScatterElements", [[[[[0, 4]]]], (1, 1, 1, 2)], {"axis": 3}),
+       ("QuantizeLinear", [(4,)], {}), ("DynamicQuantizeLinear", [], {})]
+OUTPUTS = {"TopK": ["y", "indices"], "DynamicQuantizeLinear": ["y", "scale", "zero"]}
 
 
 def output(*words, **variables):
@@ -53,8 +60,9 @@ def model(op, inputs, attributes, shape):
                for i, value in enumerate(inputs) if value is not None]
     names = ["" if value is None else f"w{i}" for i, value in enumerate(inputs)]
     declare = helper.make_tensor_value_info
-    graph = helper.make_graph([helper.make_node(op, ["x", *names], ["y"], **attributes)], "g",
-                              [declare("x", 1, shape)], [declare("y", 1, None)], weights)
+    node = helper.make_node(op, ["x", *names], OUTPUTS.get(op, ["y"]), **attributes)
+    graph = helper.make_graph([node], "g", [declare("x", 1, shape)], [declare("y", 1, None)],
+                              weights)
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
 
 

@@ -12,6 +12,7 @@
 #include "traces/frameworks/tensorflow.hpp"
 #include "traces/importers/capture_notes.hpp"
 #include "traces/importers/spool_records.hpp"
+#include "traces/importers/spool_samples.hpp"
 #include "traces/importers/verbose_record.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/quantities.hpp"
@@ -128,27 +129,11 @@ class SpoolReader {
   }
 
   void read_samples() {
-    // A pid has several images after an exec. An image's id is the time of its start.
-    std::map<int64_t, std::map<int64_t, uint32_t>> processes;
+    // An image's id is the time of its start.
+    ProcessesByStart processes;
     for (const auto& [id, image] : images_)
       processes[*trace_.processes[image.process].pid][static_cast<int64_t>(id)] = image.process;
-    int64_t peak_bytes = 0;
-    for (const fs::path& path : sample_files_) {
-      std::ifstream file(path, std::ios::binary);
-      for (SampleRecord seen{}; file.read(reinterpret_cast<char*>(&seen), sizeof seen);) {
-        const auto& starts = processes[seen.pid];
-        const auto later = starts.upper_bound(seen.time_ns);
-        if (later == starts.begin() || seen.time_ns > until_ns_.value_or(INT64_MAX)) continue;
-        const uint32_t process = std::prev(later)->second;
-        if (seen.rank >= 0) trace_.processes[process].rank = seen.rank;
-        if (seen.time_ns < from_ns_) continue;
-        peak_bytes =
-            std::max(peak_bytes, from_ns_ > 0 ? seen.resident_bytes : seen.peak_resident_bytes);
-        trace_.samples.push_back({process, seen.time_ns, seen.page_faults, seen.resident_bytes,
-                                  seen.user_ns, seen.system_ns, seen.throttled_ns});
-      }
-    }
-    if (peak_bytes > 0) trace_.facts.peak_rss_mb.set(fmt::format("{:.1f}", to_mb(peak_bytes)));
+    add_samples(trace_, sample_files_, processes, from_ns_, until_ns_.value_or(INT64_MAX));
   }
 
   /// Details hold for their thread's next event, which may lie in a later chunk.

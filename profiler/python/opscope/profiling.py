@@ -47,8 +47,12 @@ class Profile(Trace):
 
     def _temporary_file(self) -> str:
         folder, owner = tempfile.mkdtemp(prefix="opscope-profile-"), os.getpid()
-        # A forked worker runs finalizers too.
-        weakref.finalize(self, lambda: os.getpid() == owner and shutil.rmtree(folder, True))
+
+        def remove() -> None:
+            if os.getpid() == owner:  # a forked worker runs finalizers too
+                shutil.rmtree(folder, ignore_errors=True)
+
+        weakref.finalize(self, remove)
         return os.path.join(folder, "profile.opscope")
 
 

@@ -1,10 +1,12 @@
 #pragma once
 
-// The one place where oneDNN 2.6's API and 3.x's differ.
+// Hides the differences between oneDNN 2.6's API and 3.x's.
 
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "profiler/runner/ops/primitive_spec.hpp"
+
+#define OPSCOPE_ONEDNN_3 (DNNL_VERSION_MAJOR >= 3)
 
 namespace opscope::runner {
 
@@ -12,7 +14,7 @@ using Desc = dnnl::memory::desc;
 using StoredType = dnnl::memory::data_type;
 
 /// Whether an int8 kernel adds its bias before it applies its scales.
-constexpr bool kScalesBias = DNNL_VERSION_MAJOR < 3;
+constexpr bool kScalesBias = !OPSCOPE_ONEDNN_3;
 
 struct Argument {
   int number;  ///< DNNL_ARG_SRC and the like

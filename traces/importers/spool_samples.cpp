@@ -1,0 +1,36 @@
+#include "traces/importers/spool_samples.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "traces/file/spool_layout.hpp"
+#include "traces/support/quantities.hpp"
+
+namespace opscope::spool {
+
+void add_samples(Trace& trace, const std::vector<std::filesystem::path>& files,
+                 const ProcessesByStart& processes, int64_t from_ns, int64_t until_ns) {
+  int64_t peak_bytes = 0;
+  for (const auto& path : files) {
+    std::ifstream file(path, std::ios::binary);
+    for (SampleRecord seen{}; file.read(reinterpret_cast<char*>(&seen), sizeof seen);) {
+      const auto found = processes.find(seen.pid);
+      if (found == processes.end()) continue;
+      const auto& starts = found->second;
+      const auto later = starts.upper_bound(seen.time_ns);
+      if (later == starts.begin() || seen.time_ns > until_ns) continue;
+      const uint32_t process = std::prev(later)->second;
+      if (seen.rank >= 0) trace.processes[process].rank = seen.rank;
+      if (seen.time_ns < from_ns) continue;
+      peak_bytes =
+          std::max(peak_bytes, from_ns > 0 ? seen.resident_bytes : seen.peak_resident_bytes);
+      trace.samples.push_back({process, seen.time_ns, seen.page_faults, seen.resident_bytes,
+                               seen.user_ns, seen.system_ns, seen.throttled_ns});
+    }
+  }
+  if (peak_bytes > 0) trace.facts.peak_rss_mb.set(fmt::format("{:.1f}", to_mb(peak_bytes)));
+}
+
+}  // namespace opscope::spool
