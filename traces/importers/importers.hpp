@@ -14,6 +14,7 @@
   IMPORTER(kTraceFile)              \
   IMPORTER(kVerboseLog)             \
   IMPORTER(kSavedResult)            \
+  IMPORTER(kRemedyFile)             \
   IMPORTER(kChromeTrace)            \
   IMPORTER(kOwnCsv)                 \
   IMPORTER(kPaddleTable)            \

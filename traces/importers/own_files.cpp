@@ -22,4 +22,16 @@ const Importer kSavedResult = EventFormat{
                   input.name());
     }};
 
+const Importer kRemedyFile =
+    EventFormat{[](Input& input) {
+                  const std::string_view head = input.peek(64);
+                  return trim(head).starts_with('{') && contains(head, "\"opscope_remedies\"");
+                },
+                [](Input& input) -> Trace {
+                  throw Error(
+                      "{} only lists remedies. Its tuning's traces and result are in the folder "
+                      "that `tune` wrote beside it, whose name ends in -runs",
+                      input.name());
+                }};
+
 }  // namespace opscope

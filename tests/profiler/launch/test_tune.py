@@ -36,8 +36,8 @@ def test_what_is_kept_can_be_applied_compared_and_pasted():
                             command=fixable("paced"))
     assert set(kept()) == remedies and totals["verdict"] == "faster"
     assert totals["error"] < 1e-5 and totals["after_peak_rss_mb"] > 0
-    runs = sorted(Path("r-runs").iterdir())
-    after, before = runs[:len(runs) // 2], runs[len(runs) // 2:]
+    before, after = (sorted(Path("r-runs").glob(side)) for side in ("before-*", "after-*"))
+    assert len(before) == len(after)
     assert result("diff", *before, "--vs", *after)["totals"]["step_verdict"] == "faster"
 
     def outputs_and_ops(*command):
@@ -123,7 +123,8 @@ def test_ctrl_c_keeps_what_is_known():
         shown, said = process.communicate()
     assert process.returncode == -signal.SIGINT
     assert kept() == ["keep-pages"] and "interrupted" in shown and "not confirmed" in shown + said
-    assert sorted(os.listdir("r-runs")) == ["after-001.opscope", "before-001.opscope"]
+    assert sorted(os.listdir("r-runs")) == ["after-001.opscope", "before-001.opscope",
+                                            "tuning-result.json"]
 
 
 def test_the_runners_switches():

@@ -151,6 +151,9 @@ def test_what_tune_kept(page):
     kept = [row["remedy"] for row in tuning["rows"] if row["status"] == "kept"]
     assert sorted(lead.text for lead in page.all("#tuning .fix .bar p")) == sorted(kept)
     assert bool(page.all("#comparison")) == bool(kept)
+    shutil.copy("tuned.json", "alone.json")
+    refusal = opscope("export", "alone.json", "--to", "html", "-o", "alone.html", status=2)
+    assert "alone.json only lists remedies" in refusal.stderr
 
 
 def test_the_keyboard_reaches_the_timeline_and_the_theme(page):
