@@ -54,19 +54,6 @@ void check_replaceable(const std::string& path) {
   }
 }
 
-/// Traces of an earlier tuning would be compared along with the new ones.
-std::string prepare_folder(const std::string& file) {
-  const std::string folder = tuning_folder(file);
-  const RunFiles earlier = tuning_runs(folder);
-  for (const auto& files : {earlier.before, earlier.after, {earlier.tuning}}) {
-    for (const std::string& path : files) {
-      std::error_code is_missing;
-      fs::remove(path, is_missing);
-    }
-  }
-  return folder;
-}
-
 launch::TuneObserver progress_lines() {
   return {
       .measured_plain =
@@ -113,7 +100,8 @@ int do_tune(const Arguments& arguments) {
   {
     const OutputFile can_be_written(path);
   }
-  options.folder = prepare_folder(path);
+  options.folder = tuning_folder(path);
+  remove_tuning(options.folder);  // or its traces would be compared along with the new ones
   tell(
       "this runs the command many times, so whatever it writes or sends happens many times. "
       "Ctrl-C keeps what is known so far.");
@@ -130,7 +118,9 @@ int do_tune(const Arguments& arguments) {
   OutputFile saved(tuning_result_file(options.folder));
   saved.write(to_json(result));
   saved.commit();
-  if (!kept.remedies.empty()) {
+  if (kept.remedies.empty()) {
+    mark_runs_rejected(options.folder);
+  } else {
     const std::string self = launch::own_command(), folder = shell_path(options.folder);
     tell(fmt::format("to run it with these remedies: {} apply {} -- {}", self, shell_path(path),
                      shell_command(options.command)));

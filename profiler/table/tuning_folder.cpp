@@ -16,6 +16,17 @@ bool holds_tuning(const std::string& folder) {
   return fs::is_regular_file(tuning_result_file(folder), ignored);
 }
 
+std::vector<std::string> runs_named(const std::string& folder, const std::string& side) {
+  std::vector<std::string> runs;
+  std::error_code is_missing;
+  for (const auto& entry : fs::directory_iterator(folder, is_missing)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(side + "-0") && name.ends_with(".opscope")) runs.push_back(entry.path());
+  }
+  std::ranges::sort(runs);
+  return runs;
+}
+
 bool are_among(const std::vector<std::string>& files, const std::vector<std::string>& runs) {
   return std::ranges::all_of(files, [&](const std::string& file) {
     return std::ranges::any_of(runs, [&](const std::string& run) {
@@ -36,17 +47,22 @@ std::string tuning_result_file(const std::string& folder) {
 }
 
 RunFiles tuning_runs(const std::string& folder) {
-  RunFiles runs{.tuning = tuning_result_file(folder)};
-  std::error_code is_missing;
-  for (const auto& entry : fs::directory_iterator(folder, is_missing)) {
-    const std::string name = entry.path().filename();
-    if (!name.ends_with(".opscope")) continue;
-    if (name.starts_with("before-0")) runs.before.push_back(entry.path());
-    if (name.starts_with("after-0")) runs.after.push_back(entry.path());
+  return {runs_named(folder, "before"), runs_named(folder, "after"), tuning_result_file(folder)};
+}
+
+void mark_runs_rejected(const std::string& folder) {
+  for (const fs::path run : runs_named(folder, "after")) {
+    const std::string name = run.filename();
+    fs::rename(run, run.parent_path() / ("rejected" + name.substr(name.find('-'))));
   }
-  std::ranges::sort(runs.before);
-  std::ranges::sort(runs.after);
-  return runs;
+}
+
+void remove_tuning(const std::string& folder) {
+  std::error_code is_missing;
+  fs::remove(tuning_result_file(folder), is_missing);
+  for (const char* side : {"before", "after", "rejected"}) {
+    for (const std::string& run : runs_named(folder, side)) fs::remove(run, is_missing);
+  }
 }
 
 RunFiles with_tuning(RunFiles files) {

@@ -93,6 +93,17 @@ def test_no_gain_is_not_kept():
     assert tried["keep-pages"]["status"] == "no-gain" and kept() == []
 
 
+@pytest.mark.parametrize("later, status", [("slower", "no-gain"), ("crash", "failed")])
+def test_a_gain_that_fresh_runs_reject_is_not_shown_as_a_comparison(later, status):
+    options = "--only", "keep-pages", "--keep-unchecked"
+    tried, _, said = tune(*options, command=[*STAND_IN, "faster", later])
+    assert "confirming" in said and tried["keep-pages"]["status"] == status and kept() == []
+    assert not list(Path("r-runs").glob("after-*"))
+    assert result("report", "r-runs/rejected-001.opscope")["totals"]["steps"] == 7
+    tune(*options, command=[*STAND_IN, "same"])
+    assert not list(Path("r-runs").glob("rejected-*"))
+
+
 @pytest.mark.parametrize("fault, reason", [("crash", "signal 6"), ("hang", "had not ended")])
 def test_a_candidate_that_breaks_the_program_has_only_failed(fault, reason):
     tried, _, _ = tune("--only", "keep-pages,bind-threads", command=[*STAND_IN, fault])
