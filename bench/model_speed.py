@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,8 @@ EXPORT = Path(__file__).resolve().parents[1] / "tests/programs/export_modern_mod
 CASES = ["bert-dynamo", "vit-dynamo", "gpt2-dynamo", "bert-legacy-dynamic",
          "resnet18-legacy-unsigned", "ssdlite-legacy"]
 THREADS = len(os.sched_getaffinity(0))
-ROUNDS, PLANS, STEPS = 5, 3, 12
+# A step's time can move by 40% within one process, so a few rounds would measure mostly that.
+ROUNDS, STEPS = 9, 12
 
 
 def compare(case: Path) -> None:
@@ -35,18 +35,20 @@ def compare(case: Path) -> None:
                               "--runner", runner, "-o", os.devnull)
         return float(result["totals"]["step_ms"])
 
-    def plan_error(runner: Path) -> float:
+    def predicted_ms(runner: Path) -> float:
         plan = opscope_json("plan", *words, "--fuse", "on", "--remeasure", "--runner", runner)
-        return float(plan["totals"]["predicted_step_ms"]) / step_ms(runner)
+        return float(plan["totals"]["predicted_step_ms"])
 
-    errors = {runner: [plan_error(runner) for _ in range(PLANS)] for runner in runners()}
-    times = medians({"peer": functools.partial(onnxruntime_ms, model, inputs, THREADS, STEPS),
-                     **{one.name: functools.partial(step_ms, one) for one in runners()}}, ROUNDS)
+    sides = {"peer": functools.partial(onnxruntime_ms, model, inputs, THREADS, STEPS)}
     for runner in runners():
-        print(f"{case.name}, {runner.name}: {times[runner.name]:.1f} ms against "
-              f"{times['peer']:.1f} ms ({times[runner.name] / times['peer']:.2f}x); "
-              f"predicted/measured {statistics.median(errors[runner]):.2f} "
-              f"({min(errors[runner]):.2f} to {max(errors[runner]):.2f})", flush=True)
+        sides[f"plan {runner.name}"] = functools.partial(predicted_ms, runner)
+        sides[runner.name] = functools.partial(step_ms, runner)
+    times = medians(sides, ROUNDS)
+    for runner in runners():
+        step = times[runner.name]
+        print(f"{case.name}, {runner.name}: {step:.1f} ms against "
+              f"{times['peer']:.1f} ms ({step / times['peer']:.2f}x); "
+              f"predicted/measured {times[f'plan {runner.name}'] / step:.2f}", flush=True)
 
 
 def main(folder: Path, cases: list[str]) -> None:
