@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -30,7 +31,9 @@ std::string permanent_fix_text(const Tuning& tuning, const remedies::Choice& cho
 
 std::string describe_setup(const Tuning& tuning) {
   const double saved_ms = tuning.gain.before_ms - tuning.gain.after_ms;
-  if (*tuning.setup_ms <= saved_ms || saved_ms <= 0) return "no longer to speak of";
+  if (*tuning.setup_ms <= std::max(saved_ms, 0.0))
+    return "the first steps are not noticeably slower";
+  if (saved_ms <= 0) return format_duration(*tuning.setup_ms) + " longer";
   return fmt::format(
       "{} longer, which {} repay", format_duration(*tuning.setup_ms),
       counted(static_cast<uint64_t>(std::ceil(*tuning.setup_ms / saved_ms)), "step"));

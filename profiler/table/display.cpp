@@ -13,7 +13,8 @@ namespace {
 std::string rounded(double number, int decimals) {
   const double smallest = std::pow(10.0, -decimals);
   if (number == 0) return "0";
-  if (number > 0 && number < smallest / 2) return fmt::format("<{:.{}f}", smallest, decimals);
+  if (std::abs(number) < smallest / 2)
+    return fmt::format("{}{:.{}f}", number > 0 ? "<" : ">-", smallest, decimals);
   return fmt::format("{:.{}f}", number, decimals);
 }
 
@@ -45,7 +46,7 @@ std::string display_cell(const Value& value, Unit unit, int decimals) {
     case Unit::Change: return *number == 0 ? "0" : fmt::format("{:+.{}f}", *number, decimals);
     case Unit::Milliseconds:
     case Unit::Number: return rounded(*number, decimals);
-    default: return fmt::format("{:.0f}", *number);
+    default: return std::abs(*number) <= 0.5 ? "0" : fmt::format("{:.0f}", *number);
   }
 }
 

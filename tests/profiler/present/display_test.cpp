@@ -1,0 +1,35 @@
+#include "profiler/table/display.hpp"
+
+#include <gtest/gtest.h>
+
+#include "profiler/present/tuning.hpp"
+
+namespace opscope {
+namespace {
+
+TEST(Display, ASmallNegativeNumberIsNoNegativeZero) {
+  EXPECT_EQ(display_cell(-0.3, Unit::Count, 0), "0");
+  EXPECT_EQ(display_cell(-0.7, Unit::Count, 0), "-1");
+  EXPECT_EQ(display_cell(-0.001, Unit::Milliseconds, 2), ">-0.01");
+  EXPECT_EQ(display_cell(-0.007, Unit::Milliseconds, 2), "-0.01");
+}
+
+std::string start_up_remark(double setup_ms, double saved_ms) {
+  Tuning tuning;
+  tuning.remedies.push_back({.id = "keep-pages", .status = RemedyStatus::Kept});
+  tuning.gain = {.before_ms = 100, .after_ms = 100 - saved_ms};
+  tuning.setup_ms = setup_ms;
+  for (const auto& [label, text] : present::tuning_result(tuning).summary) {
+    if (label == "Start-up") return text;
+  }
+  return {};
+}
+
+TEST(Display, StartUpIsWeighedAgainstWhatAStepSaves) {
+  EXPECT_EQ(start_up_remark(5, 10), "the first steps are not noticeably slower");
+  EXPECT_EQ(start_up_remark(255, 10), "255 ms longer, which 26 steps repay");
+  EXPECT_EQ(start_up_remark(255, 0), "255 ms longer");
+}
+
+}  // namespace
+}  // namespace opscope
