@@ -1,5 +1,5 @@
 // An ordinary oneDNN program that marks its ops with the public header. `opscope` starts it with a
-// message. By hand, `opscope-runner model=mnist steps=3` runs a model with the options of `run`.
+// message.
 
 #include <omp.h>
 
@@ -33,30 +33,14 @@ void answer_message(const std::string& request_path, const std::string& reply_pa
     throw Error("cannot hand over the result");
 }
 
-void run_by_hand(const std::vector<std::string>& words) {
-  messages::Request message;
-  for (const std::string& word : words) {
-    const size_t equals = word.find('=');
-    const std::string name = word.substr(0, equals), value = word.substr(equals + 1);
-    if (name == "model") {
-      message.model = value;
-    } else {
-      message.options.emplace_back(name, value);
-    }
-  }
-  serve(message);
-}
-
 }  // namespace
 }  // namespace opscope::runner
 
 int main(int argc, char** argv) {
   return opscope::run_reporting_errors([&] {
-    if (argc == 4 && argv[1] == opscope::messages::kMessagesFlag) {
-      opscope::runner::answer_message(argv[2], argv[3]);
-    } else {
-      opscope::runner::run_by_hand({argv + 1, argv + argc});
-    }
+    if (argc != 4 || argv[1] != opscope::messages::kMessagesFlag)
+      throw opscope::Error("this program is a part of opscope; use `opscope run MODEL`");
+    opscope::runner::answer_message(argv[2], argv[3]);
     return 0;
   });
 }

@@ -83,6 +83,20 @@ void skip_casts_back(BoundGraph& graph) {
   }
 }
 
+/// A float holds whole numbers only up to 2^24. A larger sum that stays an integer is taken in
+/// parts that fit.
+void keep_large_sums_whole(BoundGraph& graph) {
+  graph.drop_dead_nodes();
+  const auto makers = graph.makers();
+  for (BoundNode& node : graph.nodes) {
+    if (node.op.conversion != Conversion::WholeToIntegers) continue;
+    const BoundNode* maker = makers[node.inputs[0]];
+    if (maker == nullptr || maker->op.terms_in_a_sum <= kMostExactTerms) continue;
+    node.op = exact_integer_product(maker->op, graph.values[maker->inputs[0]].type);
+    node.inputs = {maker->inputs[0], maker->inputs[1]};
+  }
+}
+
 /// One convolution or product whose two operands were dequantized.
 class Int8Layer {
  public:
@@ -98,8 +112,8 @@ class Int8Layer {
     output_axis_ = has_outputs_last ? tensor_->type.dims.size() - 1 : 0;
   }
 
-  /// Null if oneDNN has an int8 kernel for it.
-  const char* obstacle() const {
+  /// Null if oneDNN has an exact int8 kernel for it.
+  const char* obstacle(Int8Kernels kernels) const {
     const auto is_constant = [&](ValueId id) {
       return id == kNoValue || graph_->values[id].is_constant;
     };
@@ -120,21 +134,13 @@ class Int8Layer {
       return "have weights with zero points; quantize those as symmetric int8";
     if (kind() == Kind::InnerProduct && !is_constant(source_.zero_point))
       return "have a computed zero point";
-    return nullptr;
+    return kernels.saturate ? obstacle_without_vnni() : nullptr;
   }
 
   void lower(DerivedConstants& derived, Int8Kernels kernels) {
     const int64_t channels = tensor_->type.dims[output_axis_];
     const float weights_zero = weights_zero_points()[0];
     const SharedTensor weights = signed_weights(derived);
-    constexpr float kLargestSafeWeight = 64;
-    if (kernels.saturate && std::ranges::any_of(weights->floats, [](float w) {
-          return std::abs(w) > kLargestSafeWeight;
-        })) {
-      graph_->warnings.insert(
-          "without VNNI, int8 kernels can saturate on these weights. The times hold; for exact "
-          "outputs, quantize with reduce_range=True");
-    }
     auto scales = std::make_shared<Tensor>(*graph_->values[weights_.scale].data);
     for (float& scale : scales->floats) scale *= *graph_->constant_scalar(source_.scale);
     const auto source_zero =
@@ -178,6 +184,20 @@ class Int8Layer {
     return lowering_->operands.size() > 2 ? node_->inputs[lowering_->operands[2].input] : kNoValue;
   }
   bool has_unsigned_weights() const { return tensor_->type.element == ElementType::UInt8; }
+
+  /// Two products of an unsigned and a signed byte must fit in 16 bits. For a signed input, oneDNN
+  /// sees to that by halving the weights, which loses their last bit.
+  const char* obstacle_without_vnni() const {
+    constexpr float kLargestSafeWeight = 64;
+    if (graph_->values[source_.integers].type.element == ElementType::Int8)
+      return "have a signed input, on which int8 kernels are exact only with VNNI";
+    const float offset = has_unsigned_weights() ? kSignedOffset : 0;
+    if (std::ranges::any_of(tensor_->floats,
+                            [&](float w) { return std::abs(w - offset) > kLargestSafeWeight; }))
+      return "have weights beyond 64, on which int8 kernels are exact only with VNNI; quantize "
+             "with reduce_range=True";
+    return nullptr;
+  }
 
   /// Of the weights once they are signed.
   std::vector<float> weights_zero_points() const {
@@ -249,6 +269,8 @@ void use_int8_kernels(BoundGraph& graph, DerivedConstants& derived, Int8Kernels 
   if (graph.dequantized.empty()) return;
   make_activations_unsigned(graph);
   skip_casts_back(graph);
+  keep_large_sums_whole(graph);
+  graph.drop_dead_nodes();
   for (BoundNode& node : graph.nodes) {
     if (!node.op.onednn || !node.op.onednn->spec.has_weights()) continue;
     const Dequantized *source = integers_behind(graph, node.inputs[0]),
@@ -256,7 +278,7 @@ void use_int8_kernels(BoundGraph& graph, DerivedConstants& derived, Int8Kernels 
     if (source == nullptr || weights == nullptr || !graph.values[node.inputs[1]].is_constant)
       continue;
     Int8Layer layer(graph, node, *source, *weights);
-    if (const char* why = layer.obstacle()) {
+    if (const char* why = layer.obstacle(kernels)) {
       graph.warnings.insert(
           fmt::format("some quantized {} nodes run on floats, because they {}", node.type, why));
     } else {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <filesystem>
 #include "profiler/runner/model/onnx_file.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/input.hpp"
@@ -15,6 +16,16 @@ namespace {
 
 /// In the order of ElementType.
 constexpr std::array<std::string_view, 6> kNpyTypes{"<f4", "<i8", "<i4", "|b1", "|i1", "|u1"};
+
+/// A comment at the end of the header, which is Python.
+constexpr std::string_view kOwnMark = " # opscope";
+
+void check_replaceable(const std::string& path) {
+  constexpr size_t kLongestHeader = 512;
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return;
+  if (Input file(path, Input::Encoding::Binary); !contains(file.peek(kLongestHeader), kOwnMark))
+    throw Error("{} was not written by this opscope; remove it, or save to another folder", path);
+}
 
 std::string from_fortran_order(std::string_view bytes, const Dims& dims, size_t width) {
   std::string reordered(bytes.size(), '\0');
@@ -72,7 +83,9 @@ void save_npy(const std::string& path, const Tensor& tensor) {
   for (const int64_t size : tensor.type.dims) shape += fmt::format("{}, ", size);
   std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}",
                                    kNpyTypes.at(static_cast<size_t>(tensor.type.element)), shape);
+  header += kOwnMark;
   header.append(kAlignment - 1 - (kPreambleBytes + header.size()) % kAlignment, ' ') += '\n';
+  check_replaceable(path);
   OutputFile file(path);
   file.write(kNpyMagic);
   file.write(

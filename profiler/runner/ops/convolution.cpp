@@ -214,6 +214,7 @@ BoundOp bind_convolution(OpContext& context, bool transposed) {
   const bool grows = std::ranges::any_of(p.window.pad_end, [](int64_t pad) { return pad < 0; });
   BoundOp op({ElementType::Float, with_batch_and_channels(x[0], channels, p.window.output)},
              [=] { return transposed ? transposed_kernel(p) : convolution_kernel(p); });
+  op.terms_in_a_sum = p.inputs * checked_count(kernel);
   op.gradients = gradients(p, transposed, context.has_input(2));
   return op.lower(lowering, kernel.size() > 3 ? "over three spatial axes"
                             : grows           ? "output_padding beyond the padding"

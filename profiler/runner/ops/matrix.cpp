@@ -69,8 +69,9 @@ BoundOp bind_matmul(OpContext& context) {
     b = {p.depth, p.columns};
     whole = {a[0], p.columns};
   }
-  return BoundOp({ElementType::Float, output}, [=] { return product_kernel(p); })
-      .lower({{Kind::MatMul}, {{0, Role::Source, a}, {1, Role::Weights, b}}, whole});
+  BoundOp op({ElementType::Float, output}, [=] { return product_kernel(p); });
+  op.terms_in_a_sum = p.depth;
+  return op.lower({{Kind::MatMul}, {{0, Role::Source, a}, {1, Role::Weights, b}}, whole});
 }
 
 /// alpha times the product of two of a gradient kernel's inputs.

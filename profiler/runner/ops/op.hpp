@@ -69,6 +69,7 @@ struct BoundOp {
   enum class Conversion : uint8_t { None, Quantize, Dequantize, WholeToIntegers, ToFloats };
   Conversion conversion = Conversion::None;
   size_t quantized_axis = 0;
+  int64_t terms_in_a_sum = 0;  ///< of a convolution or a product
   /// Its outputs' sizes are known only when it runs.
   bool is_deferred = false;
 

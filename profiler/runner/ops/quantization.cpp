@@ -160,6 +160,34 @@ BoundOp requantization(const std::array<const KnownValue*, 3>& inputs, ElementTy
   return op.lower(lowering);
 }
 
+BoundOp exact_integer_product(const BoundOp& on_floats, const TensorType& source) {
+  // Each digit of the source, in this base, gives sums that a float holds.
+  const int64_t base = std::max<int64_t>((1 << 24) / (255 * on_floats.terms_in_a_sum), 2);
+  const int64_t inputs = source.count(), outputs = on_floats.outputs[0].count();
+  BoundOp op(
+      {ElementType::Int32, on_floats.outputs[0].dims}, [=, make = on_floats.reference]() -> Kernel {
+        const auto digits = std::make_shared<std::vector<float>>(inputs);
+        const auto sums = std::make_shared<std::vector<float>>(outputs);
+        const auto part = std::make_shared<Io>(Io{{digits->data(), nullptr}, {sums->data()}});
+        return [=, multiply = make()](const Io& io) {
+          part->inputs[1] = io.in(1);
+          for (int64_t place = 1; place <= 255; place *= base) {
+            parallel_for(inputs, 1, [&](int64_t i) {
+              (*digits)[i] = static_cast<float>(static_cast<int64_t>(io.in(0)[i]) / place % base);
+            });
+            multiply(*part);
+            parallel_for(outputs, 1, [&](int64_t i) {
+              int64_t& total = io.out<int64_t>()[i];
+              total = static_cast<int32_t>((place > 1 ? total : 0) +
+                                           place * static_cast<int64_t>((*sums)[i]));
+            });
+          }
+        };
+      });
+  op.why_not_onednn = "its sums stay integers, and may be too large for a float";
+  return op;
+}
+
 OpTable quantization_ops() {
   return {{"QuantizeLinear", bind_quantize},
           {"DequantizeLinear", bind_dequantize},

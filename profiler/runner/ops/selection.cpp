@@ -65,7 +65,7 @@ BoundOp bind_non_zero(OpContext& context) {
   for (int64_t i = 0, count = x->type.count(); i < count; ++i) {
     if (x->floats.empty() ? x->integers[i] != 0 : x->floats[i] != 0) places.push_back(i);
   }
-  const Dims dims = with_rank(x->type.dims, 1), strides = dense_strides(dims);
+  const Dims dims = x->type.dims, strides = dense_strides(dims);
   for (size_t axis = 0; axis < dims.size(); ++axis) {
     for (const int64_t place : places) coordinates.push_back(place / strides[axis] % dims[axis]);
   }

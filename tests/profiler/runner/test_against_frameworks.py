@@ -2,7 +2,7 @@
 
 import numpy
 import pytest
-from harness import ROOT, python_with, relative_error, report, rows, run, run_model
+from harness import ROOT, python_with, relative_error, report, rows, run, run_model, runner_alone
 
 CNNS = ["resnet50", "mobilenet_v2", "mobilenet_v3_small"]
 OTHER = "pytorch-2.10"
@@ -47,8 +47,8 @@ def test_random_graphs(random_graphs, runner):
     for graph in random_graphs:
         for settings in SETTINGS:
             words = [f"{name[2:]}={value}" for name, value in zip(settings[::2], settings[1::2])]
-            run(runner, f"model={graph}.onnx", f"input={graph}.in.npy", "steps=2",
-                "save-outputs=out", *words)
+            run(*runner_alone(runner, f"model={graph}.onnx", f"input={graph}.in.npy", "steps=2",
+                              "save-outputs=out", *words))
             for i, expected in enumerate(numpy.load(f"{graph}.out.npz").values()):
                 if not relative_error(numpy.load(f"out/output_{i}.npy"), expected) < 1e-4:
                     wrong.append((graph.name, *settings))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy
 import pytest
 from harness import (OPSCOPE, ROOT, findings, opscope, python_with, relative_error, report, result,
-                     rows, run, run_model, save_model)
+                     rows, run, run_model, runner_alone, save_model)
 
 helper = pytest.importorskip("onnx.helper")
 node = helper.make_node
@@ -181,8 +181,8 @@ def test_random_products_and_quantized_layers(runner, random_products):
     for graph in random_products:
         for settings in [*SETTINGS, ["--fuse", "on", "--preset", "eager"]]:
             words = [f"{name[2:]}={value}" for name, value in zip(settings[::2], settings[1::2])]
-            run(runner, f"model={graph}.onnx", f"input={graph}.in.npy", "steps=2",
-                "save-outputs=out", *words)
+            run(*runner_alone(runner, f"model={graph}.onnx", f"input={graph}.in.npy", "steps=2",
+                              "save-outputs=out", *words))
             for i, expected in enumerate(numpy.load(f"{graph}.out.npz").values()):
                 errors = abs(numpy.load(f"out/output_{i}.npy") - expected)
                 share = numpy.mean(errors <= 2e-4 * max(abs(expected).max(), 1))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy
 import pytest
-from harness import ROOT, run
+from harness import ROOT, run, runner_alone
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnx.numpy_helper")
@@ -39,8 +39,8 @@ def test_node_tests_pass_or_are_refused_as_documented(runner, backend):
         count += 1
         data = folder / "test_data_set_0"
         inputs = [f"input={value.name}={data}/input_{i}.pb" for i, value in enumerate(graph.input)]
-        done = run(runner, f"model={folder}/model.onnx", f"backend={backend}", "steps=2",
-                   "save-outputs=out", *inputs, status=None)
+        done = run(*runner_alone(runner, f"model={folder}/model.onnx", f"backend={backend}",
+                                 "steps=2", "save-outputs=out", *inputs), status=None)
         if done.returncode == 2 and "is not supported" in done.stderr:
             refused.add(folder.name)
             continue

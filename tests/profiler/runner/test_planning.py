@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy
 import pytest
-from harness import (BUILD, opscope, relative_error, report, result, run, run_model, save_model,
-                     shared_data)
+from harness import (BUILD, opscope, relative_error, report, result, run, run_model, runner_alone,
+                     save_model, shared_data)
 
 SMALL = ["--shape", "input=1x3x32x32"]
 
@@ -77,7 +77,8 @@ def test_planning_leaves_nothing_in_the_trace(tmp_path):
                                    "model=resnet50 preset=eager train="])
 def test_a_log_replays_whole_on_the_onednn_that_wrote_it(runner, words):
     shape = "shape=2x3x32x32"
-    log = run(runner, *words.split(), shape, "steps=4", env={"ONEDNN_VERBOSE": "1"}).stdout
+    log = run(*runner_alone(runner, *words.split(), shape, "steps=4"),
+              env={"ONEDNN_VERBOSE": "1"}).stdout
     found = result("whatif", "-", input=log)
     rows = {row["scenario"]: row for row in found["rows"]}
     assert found["warnings"] == []
@@ -91,7 +92,7 @@ def test_a_log_replays_whole_on_the_onednn_that_wrote_it(runner, words):
 
 def test_a_scenario_saves_the_reorders_that_it_does_without(runner):
     def log(steps, *words):
-        return run(runner, "model=mnist", "layout=eager", f"steps={steps}", *words,
+        return run(*runner_alone(runner, "model=mnist", "layout=eager", f"steps={steps}", *words),
                    env={"ONEDNN_VERBOSE": "1"}).stdout
 
     def reorders_a_step(*words):
@@ -110,7 +111,8 @@ def test_a_scenario_saves_the_reorders_that_it_does_without(runner):
 
 
 def test_another_implementation_is_not_covered():
-    log = run(BUILD / "bin/opscope-runner", "model=mnist", "steps=4", env={"ONEDNN_VERBOSE": "1"})
+    log = run(*runner_alone(BUILD / "bin/opscope-runner", "model=mnist", "steps=4"),
+              env={"ONEDNN_VERBOSE": "1"})
     found = result("whatif", "-", input=log.stdout.replace(",convolution,", ",convolution,acl+")
                    .replace("isa:", "isa:Other "))
     covered = result("whatif", "-", input=log.stdout)["rows"][0]["coverage"]

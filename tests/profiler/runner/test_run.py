@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy
 import pytest
-from harness import BUILD, events, opscope, relative_error, report, rows, run, run_model, save_model
+from harness import (BUILD, events, opscope, relative_error, report, rows, run, run_model,
+                     runner_alone, save_model)
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnx.numpy_helper")
@@ -108,7 +109,7 @@ def test_a_steady_step_allocates_nothing_of_its_own(runner):
     if not counter.exists() or b"__asan_init" in runner.read_bytes():
         pytest.skip("needs the benchmarks, in a build without sanitizers")
     for backend in ("onednn", "reference"):
-        counts = [run(runner, "model=mnist", f"backend={backend}", f"steps={steps}",
+        counts = [run(*runner_alone(runner, "model=mnist", f"backend={backend}", f"steps={steps}"),
                       env={"LD_PRELOAD": str(counter)}).stderr.split() for steps in (2, 9)]
         assert int(counts[0][0]) == int(counts[1][0]) > 0
 
