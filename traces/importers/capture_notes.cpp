@@ -28,10 +28,10 @@ std::string_view reason_for_log(CaptureMethod method) {
 std::string_view shortfall_warning(spool::Shortfall shortfall) {
   switch (shortfall) {
     case spool::Shortfall::ExecLinesFail:
-      return "executions that only oneDNN's log shows are missing. A thread-pool build of oneDNN "
-             "3.13, such as OpenVINO 2026.4 has, fails them when it logs them, so only its "
-             "creations were logged. For OpenVINO's time in each layer, run `benchmark_app -m "
-             "MODEL -pc > counters.txt` and then `opscope report counters.txt`";
+      return "executions that only oneDNN's log shows are missing. Thread-pool builds of oneDNN "
+             "3.13, as in OpenVINO, fail an execution when they log it. This library may be one, "
+             "so only its creations were logged. For OpenVINO's time in each layer, run "
+             "`benchmark_app -m MODEL -pc > counters.txt` and then `opscope report counters.txt`";
   }
   return {};
 }

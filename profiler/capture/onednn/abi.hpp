@@ -28,10 +28,11 @@ struct Version {
   }
   /// Before 3.11, oneDNN waits for an asynchronous pool itself.
   bool may_return_early() const { return cpu_runtime == kThreadPool && is_at_least(3, 11); }
-  /// 3.13 leaves a flag of a thread pool's stream uninitialised, and reads it when it logs an
-  /// execution. Where it is not zero, the execution fails.
-  bool fails_with_exec_lines() const {
-    return cpu_runtime == kThreadPool && major == 3 && minor == 13;
+  /// A stream that is made from a thread pool has a flag uninitialised, which is read when an
+  /// execution is logged. Where it is not zero, the execution fails. The fault came in with 3.13,
+  /// and was mended in a tree that called itself 3.14.0 already.
+  bool may_fail_with_exec_lines() const {
+    return cpu_runtime == kThreadPool && major == 3 && (minor == 13 || (minor == 14 && patch == 0));
   }
 };
 

@@ -85,7 +85,7 @@ bool SharedOnednn::bind(const Module& candidate) {
   const dnnl::Version& version = *module.find<const dnnl::Version*()>("dnnl_version")();
   has_flags_ = version.is_at_least(3, 2);
   executor.may_return_early = version.may_return_early();
-  exec_lines_fail_ = version.fails_with_exec_lines();
+  exec_lines_fail_ = version.may_fail_with_exec_lines();
   note_library_version(version.major, version.minor);
   exec_lines_ = user_wants_executions() || version.cpu_runtime == dnnl::kSycl;
   watch_module(module);

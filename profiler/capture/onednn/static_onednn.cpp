@@ -34,6 +34,14 @@ const dnnl::Version* find_version(const Module& module) {
   return nullptr;
 }
 
+/// The linker can fold the version into its one use, as in OpenVINO's wheel. The log's header still
+/// needs the name of the library's runtime, and only releases before 3.6 spell its first field so.
+bool bears_exec_lines(const Module& module, const dnnl::Version* version) {
+  using namespace std::string_view_literals;
+  if (version != nullptr) return !version->may_fail_with_exec_lines();
+  return !module.has_in_constants("threadpool\0"sv) || module.has_in_constants("_verbose,info,");
+}
+
 }  // namespace
 
 const char* attach_to_static_onednn(const Module& module, Recorder& recorder) {
@@ -41,7 +49,7 @@ const char* attach_to_static_onednn(const Module& module, Recorder& recorder) {
   const spool::CaptureMethod method = patch_onednn(module, version);
   recorder.note(method);
   if (version != nullptr) note_library_version(version->major, version->minor);
-  if (version != nullptr && version->fails_with_exec_lines() && !user_wants_executions()) {
+  if (!user_wants_executions() && !bears_exec_lines(module, version)) {
     recorder.note(spool::Shortfall::ExecLinesFail);
     return log_setting(LogLines::Creations);
   }
