@@ -9,6 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from runner_request import runner_alone
 from side_by_side import BUILD, OPSCOPE, medians, runners
 
 MAWK = ('$5 == "exec" || $3 == "exec" { s[$5 == "exec" ? $7 : $5] += $NF } '
@@ -31,7 +32,8 @@ def seconds(*command: object) -> float:
 def write_log(path: Path, size: int) -> None:
     """Steps of eager ResNet-50, as the newest runner logs them."""
     lines = subprocess.check_output(
-        [runners()[-1], "model=resnet50", "preset=eager", "shape=1x3x64x64", "steps=20"],
+        runner_alone(runners()[-1], "model=resnet50", "preset=eager", "shape=1x3x64x64",
+                     "steps=20"),
         env={**os.environ, "ONEDNN_VERBOSE": "2", "ONEDNN_VERBOSE_TIMESTAMP": "1"}).splitlines(True)
     timed = [line for line in lines if b",info," not in line]
     steps = b"".join(timed[len(timed) // 20:])

@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy
+from runner_request import runner_alone
 from side_by_side import BUILD, export_torchvision, medians, onnxruntime_ms, opscope_json, runners
 
 THREADS = len(os.sched_getaffinity(0))
@@ -26,7 +27,7 @@ def runner_ms(model: Path, runner: Path) -> float:
 
 def allocations_per_step(model: Path, runner: Path) -> list[float]:
     def totals(steps: int) -> list[int]:
-        done = subprocess.run([runner, f"model={model}", "fuse=on", f"steps={steps}"],
+        done = subprocess.run(runner_alone(runner, f"model={model}", "fuse=on", f"steps={steps}"),
                               env={"LD_PRELOAD": str(BUILD / "bench/count_allocations.so")},
                               check=True, capture_output=True)
         return [int(word) for word in done.stderr.split()]

@@ -11,6 +11,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from runner_request import runner_alone
 from side_by_side import (OPSCOPE, export_torchvision, median_ratios, opscope_json, runners,
                           step_ms)
 
@@ -37,8 +38,8 @@ def predictions(trace: Path) -> tuple[float, dict[str, float]]:
 
 def on_runner(runner: Path, model: object, log: Path, rounds: int) -> str:
     verbose = {**os.environ, "ONEDNN_VERBOSE": "1", "ONEDNN_VERBOSE_TIMESTAMP": "1"}
-    log.write_bytes(subprocess.check_output([runner, f"model={model}", "preset=eager", "steps=15"],
-                                            env=verbose))
+    log.write_bytes(subprocess.check_output(
+        runner_alone(runner, f"model={model}", "preset=eager", "steps=15"), env=verbose))
     recorded_ms, predicted = predictions(log)
     run = partial(step_ms, model, "--runner", runner, "--preset", "eager", about_ms=recorded_ms)
     sides = {name: partial(run, *words.split()) for name, words in MATCHING.items()}

@@ -6,7 +6,7 @@ install(EXPORT opscope NAMESPACE opscope:: FILE opscope-config.cmake DESTINATION
 write_basic_package_version_file(opscope-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/opscope-config-version.cmake DESTINATION share/cmake/opscope)
-install(FILES README.md DESTINATION share/doc/opscope)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/opscope)
 install(DIRECTORY docs DESTINATION share/doc/opscope)
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -30,6 +30,8 @@ namespace {
 
 QString own_program() { return QCoreApplication::applicationDirPath() + "/opscope"; }
 
+QString masked(const QString& command) { return to_qt(without_secrets(command.toStdString())); }
+
 bool holds_events(const QString& path) {
   // A trace without events is far smaller, and a larger one would be slow to read here.
   constexpr qint64 kSurelyFilled = 1 << 20;
@@ -62,7 +64,9 @@ RecordDialog::RecordDialog(QWidget* parent, QSettings* settings)
   new FocusRing(this);
   if (settings != nullptr) {
     tabs_->setCurrentIndex(settings->value("record/tab").toInt());
-    command_->setText(settings->value("record/command").toString());
+    command_->setText(masked(settings->value("record/command").toString()));
+    lacks_secret_ = command_->text().contains(to_qt(std::string(kMask)));
+    connect(command_, &QLineEdit::textChanged, this, [this] { lacks_secret_ = false; });
     model_->setCurrentText(settings->value("record/model", model_->currentText()).toString());
     preset_->setCurrentText(settings->value("record/preset").toString());
     layers_->setChecked(settings->value("record/layers").toBool());
@@ -197,7 +201,7 @@ QStringList RecordDialog::command_words() const {
 void RecordDialog::remember() const {
   if (settings_ == nullptr) return;
   settings_->setValue("record/tab", tabs_->currentIndex());
-  settings_->setValue("record/command", command_->text());
+  settings_->setValue("record/command", masked(command_->text()));
   settings_->setValue("record/model", model_->currentText());
   settings_->setValue("record/preset", preset_->currentText());
   settings_->setValue("record/layers", layers_->isChecked());
@@ -208,6 +212,14 @@ void RecordDialog::remember() const {
 void RecordDialog::start(Purpose purpose) {
   if (process_->state() != QProcess::NotRunning) return;
   if (!has_command()) return status_->setText("Type the command to run.");
+  if (tabs_->currentIndex() == 0 && std::exchange(lacks_secret_, false)) {
+    command_->setFocus();
+    command_->setSelection(static_cast<int>(command_->text().indexOf(to_qt(std::string(kMask)))),
+                           static_cast<int>(kMask.size()));
+    return status_->setText(
+        "This command had a secret, which was not saved. Type it in place of ***, or start again "
+        "to run the command as it stands.");
+  }
   if (!QFileInfo(folder_->text()).isDir())
     return status_->setText("There is no folder " + folder_->text());
   remember();

@@ -65,6 +65,7 @@ class RecordDialog : public QDialog {
   Purpose purpose_ = Purpose::Record;
   QString output_;  ///< the trace, or the file of remedies
   bool has_open_trace_ = false, was_asked_to_stop_ = false;
+  bool lacks_secret_ = false;  ///< the command is a remembered one, with a mask in it
 };
 
 }  // namespace opscope::gui

@@ -17,7 +17,8 @@ opscope_embed_text(${CMAKE_CURRENT_BINARY_DIR}/embedded/page_files.hpp
   kTimelineScript ${page}/timeline.js kPageScript ${page}/page.js)
 target_include_directories(opscope_present SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 opscope_layer(opscope_launch profiler/launch
-  USES opscope_analysis opscope_messages opscope_remedies PRIVATE nlohmann_json::nlohmann_json)
+  USES opscope_analysis opscope_messages opscope_remedies opscope_table
+  PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(cli)
 if(TARGET onednn OR TARGET onednn_other)

@@ -19,7 +19,8 @@ def use(prefix):
         BUILD / "bin/opscope-gui").exists() else "true"
     done = run(*["unshare", "-rm"] * hiding, "sh", "-c", hidden * hiding + f"""
         export PATH='{prefix}/bin':$PATH && opscope run mnist -o t.opscope && {viewer} &&
-        opscope record -o r.opscope -- opscope-runner model=mnist && opscope report r.opscope &&
+        opscope record -o r.opscope -- opscope run mnist -o /dev/null >/dev/null &&
+        opscope report r.opscope &&
         opscope export t.opscope --to html -o page.html &&
         PATH= PYTHONPATH='{prefix}/lib/python3/dist-packages' /usr/bin/python3 -B -c \\
             'import opscope; print(opscope.load("r.opscope"))' """)

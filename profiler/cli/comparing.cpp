@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "profiler/analysis/comparison/gate.hpp"
 #include "profiler/cli/command.hpp"
 #include "profiler/cli/trace_options.hpp"
 #include "profiler/present/comparison.hpp"
@@ -21,8 +22,8 @@ Options comparison_options() {
                  {"filter", "PATTERN",
                   "keep rows whose name holds this text or matches this regular expression"},
                  {"fail-if-slower", "PERCENT",
-                  "exit 1 if the wall time or the total is significantly slower, and by more than "
-                  "this (such as 5%); 2 if there are too few runs to tell"}} +
+                  "exit 0 if the runs rule out a slowdown of this much (such as 5%), 1 if they "
+                  "show one, and 2 if they cannot tell"}} +
          step_options() + format_options();
 }
 
@@ -65,39 +66,45 @@ int Comparer::compare_files(const std::vector<std::string>& before,
   return gate(comparison);
 }
 
+bool Comparer::is_gate_settled(const Runs& before, const Runs& after) const {
+  const Comparison comparison = compare(before, after, options_);
+  return comparison.rows.empty() ||
+         comparison::apply_gate(comparison, most_slowdown_.value(), !options_.filter.empty())
+             .is_settled;
+}
+
 int Comparer::gate(const Comparison& comparison) const {
+  using comparison::GateResult;
+  using enum GateResult::Outcome;
   if (!most_slowdown_) return kExitDone;
   if (comparison.rows.empty()) throw Error("--fail-if-slower cannot tell: there are no rows");
-  const auto slowdown = [](const Judgement& times) { return 1 / times.speedup().value_or(1) - 1; };
-  const auto is_too_slow = [&](const Judgement& times) {
-    return times.verdict == Verdict::Slower && slowdown(times) > *most_slowdown_;
+  const auto name = [](const GateResult& result) {
+    constexpr std::array kNames{"the total", "a step's wall time", "the run's wall time"};
+    return kNames.at(static_cast<size_t>(result.measure));
   };
-  const auto fail = [&](std::string_view what, const Judgement& times) {
-    tell(fmt::format("{} is {} slower, and {} is allowed", what, format_percent(slowdown(times)),
-                     format_percent(*most_slowdown_)));
-    return kExitGateFailed;
-  };
-  const Judgement& total = comparison.total;
-  const Judgement wall = comparison.wall.value_or(comparison.run_wall.value_or(Judgement()));
-  const std::string_view wall_name = comparison.wall ? "a step's wall time" : "the run's wall time";
-  // A filter asks about some rows, and the clock cannot be filtered.
-  const bool gates_wall = options_.filter.empty() && wall.test;
-  if (is_too_slow(total)) return fail("the total", total);
-  if (gates_wall && is_too_slow(wall)) return fail(wall_name, wall);
-  if (!total.test) {
-    throw Error(
-        "--fail-if-slower cannot tell: it needs at least {} different runs a side, each with some "
-        "time",
-        kFewestTestedRuns);
+  const GateResult result =
+      comparison::apply_gate(comparison, *most_slowdown_, !options_.filter.empty());
+  switch (result.outcome) {
+    case Failed:
+      tell(fmt::format("{} is {} slower, and {} is allowed", name(result),
+                       format_percent(result.slowdown), format_percent(*most_slowdown_)));
+      return kExitGateFailed;
+    case TooFewRuns:
+      throw Error(
+          "--fail-if-slower cannot tell: it needs at least {} different runs a side, each with "
+          "some time",
+          kFewestTestedRuns);
+    case TooNoisy:
+      throw Error(
+          "--fail-if-slower cannot tell: these runs cannot rule out that {} is up to {} slower. "
+          "Give it more runs",
+          name(result), format_percent(result.most));
+    case Passed: break;
   }
-  if (is_too_slow(wall))
-    warn({fmt::format("the gate passed on the filtered rows, but {} is {} slower", wall_name,
-                      format_percent(slowdown(wall)))});
-  const double worst = 1 / std::min(total.test->low, gates_wall ? wall.test->low : 1.0) - 1;
-  if (worst > *most_slowdown_)
-    warn({fmt::format(
-        "the gate passed, but these runs cannot rule out a slowdown of up to {}; more runs would",
-        format_percent(worst))});
+  if (const GateResult wall = comparison::check_wall_time(comparison, *most_slowdown_);
+      wall.outcome == Failed)
+    warn({fmt::format("the gate passed on the filtered rows, but {} is {} slower", name(wall),
+                      format_percent(wall.slowdown))});
   return kExitDone;
 }
 

@@ -18,6 +18,11 @@ class Comparer {
   explicit Comparer(const Arguments& arguments);
 
   bool has_gate() const { return most_slowdown_.has_value(); }
+  /// For runs that go on until the gate is settled.
+  void test_sequentially() { options_.stopping = comparison::Stopping::Sequential; }
+  bool is_sequential() const { return options_.stopping == comparison::Stopping::Sequential; }
+  const StepOptions& step_options() const { return steps_; }
+  bool is_gate_settled(const Runs& before, const Runs& after) const;
   /// Prints the comparison, and returns the exit status.
   int compare_files(const std::vector<std::string>& before,
                     const std::vector<std::string>& after) const;

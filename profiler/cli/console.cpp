@@ -43,6 +43,15 @@ void warn(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) tell("warning: " + warning);
 }
 
+void tell_of_waiting(std::chrono::seconds so_far, const std::vector<std::string>& processes) {
+  constexpr ptrdiff_t kMostNamed = 4;
+  tell(fmt::format(
+      "still waiting, after {} s, for the command to end by itself. It is running as process {}",
+      so_far.count(),
+      join({processes.begin(), processes.begin() + std::min(std::ssize(processes), kMostNamed)},
+           ", ")));
+}
+
 Options csv_options() {
   return {
       {"delimiter", "CHAR", "CSV separator, or 'tab' (default ',', or ';' with --decimal-comma)"},

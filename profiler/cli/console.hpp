@@ -10,6 +10,9 @@ namespace opscope::cli {
 void print(std::string_view text);
 void warn(const std::vector<std::string>& warnings);
 
+/// Of one run of many that is taking long.
+void tell_of_waiting(std::chrono::seconds so_far, const std::vector<std::string>& processes);
+
 Options csv_options();
 CsvStyle csv_style(const Arguments& arguments);
 

@@ -65,6 +65,8 @@ void tell_outcome(const launch::RecordOptions& options, const launch::Recording&
   std::signal(SIGXFSZ, SIG_IGN);
   if (const int error = recording.ending.start_errno; error != 0)
     tell(fmt::format("cannot run {}: {}", options.program.command.front(), std::strerror(error)));
+  if (recording.ending.runs_on)
+    tell("the trace is written, so the program runs on without opscope");
   warn(recording.problems);
   warn(recording.trace.warnings);
   if (const std::string hint = launch::failure_hint(options, recording); !hint.empty()) tell(hint);
@@ -85,8 +87,6 @@ int do_record(const Arguments& arguments) {
   options.shapes = arguments.has("shapes");
   options.memory = arguments.has("memory");
   options.source = arguments.has("source");
-  if (arguments.has("dispatch") && arguments.has("no-dispatch"))
-    throw Error("--dispatch and --no-dispatch contradict each other");
   options.dispatch = arguments.has("dispatch");
   options.patches = !arguments.has("no-patch");
   options.waits = arguments.has("wait");
@@ -117,7 +117,6 @@ Command record_command() {
            {"memory", "", "also record each op's page faults and allocations"},
            {"source", "", "also record the line of your Python code that called each op"},
            dispatch_option(),
-           {"no-dispatch", "", "do not ask that (the default)"},
            {"no-patch", "", "record a static oneDNN through its log, and leave its code untouched"},
            {"no-calls", "", "leave Python alone: no calls of the model, and no compiled kernels"},
            {"wait", "", "also wait for background processes that outlive the command"},

@@ -7,12 +7,12 @@
 #include "profiler/launch/child_process.hpp"
 #include "profiler/launch/installation.hpp"
 #include "profiler/launch/machine.hpp"
+#include "profiler/launch/tuning/destination.hpp"
 #include "profiler/launch/tuning/remedy_file.hpp"
 #include "profiler/present/tuning.hpp"
 #include "profiler/remedies/automatic.hpp"
 #include "profiler/table/tuning_folder.hpp"
 #include "traces/support/error.hpp"
-#include "traces/support/output_file.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::cli {
@@ -41,17 +41,11 @@ std::vector<std::string> remedy_ids(const Arguments& arguments, const std::strin
   return ids;
 }
 
-/// An earlier tuning's file may be replaced, and no other.
-void check_replaceable(const std::string& path) {
-  std::error_code ignored;
-  if (path.empty() || path == "-") throw Error("-o: name a file");
-  if (!fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored)) return;
-  try {
-    launch::read_remedy_file(path);
-  } catch (const Error&) {
-    throw Error("{} is no file of remedies, and would be replaced; choose another name for -o",
-                path);
-  }
+std::string default_path() {
+  const std::string stem = "tuned-" + launch::local_time("%Y%m%d-%H%M%S");
+  std::string path = stem + ".json";
+  for (int number = 2; fs::exists(path); ++number) path = fmt::format("{}-{}.json", stem, number);
+  return path;
 }
 
 launch::TuneObserver progress_lines() {
@@ -73,7 +67,10 @@ launch::TuneObserver progress_lines() {
                             : fmt::format("trying {} small gains together", count));
           },
       .confirming =
-          [](size_t pairs) { tell("confirming on " + counted(pairs, "fresh pair") + " of runs"); }};
+          [](size_t pairs) { tell("confirming on " + counted(pairs, "fresh pair") + " of runs"); },
+      .waiting = tell_of_waiting,
+      .restoring =
+          [] { tell("running the plain program last, so that the files it writes are its own"); }};
 }
 
 launch::RemedyFile kept_remedies(const Tuning& tuning) {
@@ -84,7 +81,27 @@ launch::RemedyFile kept_remedies(const Tuning& tuning) {
   return file;
 }
 
-int do_tune(const Arguments& arguments) {
+bool store(const Tuning& tuning, const Result& result, const launch::TuningDestination& destination,
+           const std::string& path) {
+  const std::string remedies = launch::encode_remedy_file(kept_remedies(tuning));
+  if (destination.has_earlier_tuning() &&
+      (tuning.interruption != 0 ||
+       (!tuning.is_complete && tuning.gain.verdict != Verdict::Faster))) {
+    tell(fmt::format("this tuning did not finish, so the earlier {} is left as it was", path));
+    return false;
+  }
+  try {
+    destination.store(remedies, to_json(result), tuning.files);
+    return true;
+  } catch (const std::exception& error) {
+    tell(fmt::format("{}\nNothing was stored. The file of remedies would have been:\n{}",
+                     error.what(), trim(remedies)));
+    return false;
+  }
+}
+
+/// It has cleared up by the time that a signal is passed on.
+launch::Ending tune_and_store(const Arguments& arguments) {
   constexpr double kMostSeconds = 1e9;
   const ResultPrinter printer(arguments);
   launch::TuneOptions options{.command = arguments.operands("COMMAND", 1),
@@ -94,42 +111,37 @@ int do_tune(const Arguments& arguments) {
                               .only = remedy_ids(arguments, "only"),
                               .skipped = remedy_ids(arguments, "skip"),
                               .observer = progress_lines()};
-  const std::string path =
-      arguments.text("output", "tuned-" + launch::local_time("%Y%m%d-%H%M%S") + ".json");
-  check_replaceable(path);
-  {
-    const OutputFile can_be_written(path);
-  }
-  options.folder = tuning_folder(path);
-  remove_tuning(options.folder);  // or its traces would be compared along with the new ones
+  const std::string path = arguments.text("output", default_path());
+  const launch::StopsDeferred deferred;
+  const launch::TuningDestination destination(path);
+  const auto work = launch::LockedFolder::temporary("opscope-tuning-");
+  options.work_folder = work.path();
+  options.shown_folder = destination.folder();
   tell(
       "this runs the command many times, so whatever it writes or sends happens many times. "
-      "Ctrl-C keeps what is known so far.");
-  const launch::StopsDeferred deferred;
+      "Ctrl-C prints what is known so far.");
+  tell(fmt::format("waiting for the first run of `{}` to end", masked_command(options.command)));
   const Tuning tuning = launch::tune(options);
-  if (tuning.gain.before_ms == 0) return launch::pass_on({.signal = tuning.interruption});
-
-  const launch::RemedyFile kept = kept_remedies(tuning);
-  OutputFile file(path);
-  file.write(launch::encode_remedy_file(kept));
-  file.commit();
+  if (tuning.gain.before_ms == 0) {
+    warn(tuning.warnings);
+    return {.signal = tuning.interruption};
+  }
   const Result result = present::tuning_result(tuning);
+  // Neither a closed pipe nor a full disk under standard output may cost the stored result.
+  const bool is_stored = store(tuning, result, destination, path);
   printer.show(result);
-  OutputFile saved(tuning_result_file(options.folder));
-  saved.write(to_json(result));
-  saved.commit();
-  if (kept.remedies.empty()) {
-    mark_runs_rejected(options.folder);
-  } else {
-    const std::string self = launch::own_command(), folder = shell_path(options.folder);
+  if (is_stored && !kept_remedies(tuning).remedies.empty()) {
+    const std::string self = launch::own_command(), folder = shell_path(tuning_folder(path));
     tell(fmt::format("to run it with these remedies: {} apply {} -- {}", self, shell_path(path),
-                     shell_command(options.command)));
+                     masked_command(options.command)));
     tell(fmt::format("to see what changed: {0} diff {1}/before-*.opscope --vs {1}/after-*.opscope",
                      self, folder));
     tell(fmt::format("for a page to share: {} export {} --to html -o tuned.html", self, folder));
   }
-  return launch::pass_on({.signal = tuning.interruption});
+  return {.exit_code = is_stored ? kExitDone : kExitUnusable, .signal = tuning.interruption};
 }
+
+int do_tune(const Arguments& arguments) { return launch::pass_on(tune_and_store(arguments)); }
 
 }  // namespace
 

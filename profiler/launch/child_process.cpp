@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "profiler/launch/process_files.hpp"
+#include "profiler/launch/process_tree.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
 
@@ -46,43 +47,63 @@ pid_t checked_fork() {
   return pid;
 }
 
-/// An idle process in our group. A signal does not say whether it was sent to the whole group, but
-/// if it was, this process has it too.
-class GroupWitness {
+/// An idle process in our group, with two jobs. A signal does not say whether it was sent to the
+/// whole group, but if it was, this process has it too. And SIGKILL cannot be passed on, though
+/// whoever sends it to us means the program, so this process kills the program when we are gone.
+/// The kernel's parent-death signal could do that, but could not be taken back.
+class Guardian {
  public:
-  GroupWitness() {
+  explicit Guardian(const Watcher& watcher) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
     pid_ = checked_fork();
     close(ends[pid_ == 0 ? 0 : 1]);
     socket_ = ends[pid_ == 0 ? 1 : 0];
-    if (pid_ == 0) serve();
+    if (pid_ == 0) serve(watcher);
   }
-  ~GroupWitness() {
+  ~Guardian() {
     close(socket_);
     if (pid_ > 0) waitpid(pid_, nullptr, 0);
   }
-  GroupWitness(const GroupWitness&) = delete;
-  GroupWitness& operator=(const GroupWitness&) = delete;
+  Guardian(const Guardian&) = delete;
+  Guardian& operator=(const Guardian&) = delete;
 
+  /// 0 for none.
+  void guard(pid_t program) const { send_request({Request::Kind::Guard, program}); }
   bool also_got(int signal) const {
     bool got = false;
-    return send(socket_, &signal, sizeof signal, MSG_NOSIGNAL) > 0 && read(socket_, &got, 1) == 1 &&
+    return send_request({Request::Kind::AskForSignal, signal}) && read(socket_, &got, 1) == 1 &&
            got;
   }
 
  private:
-  [[noreturn]] void serve() const {
+  struct Request {
+    enum class Kind : uint8_t { Guard, AskForSignal } kind;
+    int number;
+  };
+
+  bool send_request(const Request& request) const {
+    return send(socket_, &request, sizeof request, MSG_NOSIGNAL) > 0;
+  }
+
+  [[noreturn]] void serve(const Watcher& watcher) const {
     // Under our own name, `pkill opscope` would look like a signal to the group.
-    prctl(PR_SET_NAME, "signal-witness");
-    for (int signal = 0; read(socket_, &signal, sizeof signal) == sizeof signal;) {
+    prctl(PR_SET_NAME, kGuardianName);
+    pid_t program = 0;
+    for (Request request{}; read(socket_, &request, sizeof request) == sizeof request;) {
+      if (request.kind == Request::Kind::Guard) {
+        program = request.number;
+        continue;
+      }
       sigset_t asked;
       sigemptyset(&asked);
-      sigaddset(&asked, signal);
+      sigaddset(&asked, request.number);
       const timespec patience{0, 20'000'000};
-      const bool got = sigtimedwait(&asked, nullptr, &patience) == signal;
+      const bool got = sigtimedwait(&asked, nullptr, &patience) == request.number;
       send(socket_, &got, 1, MSG_NOSIGNAL);
     }
+    if (program != 0 && watcher.orphaned) watcher.orphaned(program);
+    if (program != 0) kill(program, SIGKILL);
     _exit(0);
   }
 
@@ -90,19 +111,19 @@ class GroupWitness {
   int socket_ = -1;
 };
 
-[[noreturn]] void become(const Program& program, int error_pipe, pid_t parent) {
+[[noreturn]] void start_in_child(const Program& program, int error_pipe) {
   if (program.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+  int error = 0;
   if (!program.output_file.empty()) {
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(open(program.output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
-         STDOUT_FILENO);
-    dup2(STDOUT_FILENO, STDERR_FILENO);
+    const int output =
+        open(program.output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (output < 0) error = errno;
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
   }
-  // SIGKILL cannot be passed on, and whoever sends it to us means the program.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(1);
   sigprocmask(SIG_SETMASK, &original_mask, nullptr);
-  const int error = replace_self_with(program);
+  if (error == 0) error = replace_self_with(program);
   [[maybe_unused]] const ssize_t ignored = write(error_pipe, &error, sizeof error);
   _exit(status_of_failed_start(error));
 }
@@ -112,6 +133,37 @@ bool has_ended(pid_t child) {
   siginfo_t state{};
   return waitid(P_PID, static_cast<id_t>(child), &state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
          state.si_pid != 0;
+}
+
+/// Passes signals on until the child has ended, or is to run on without us.
+void wait_for_child(pid_t child, const Program& program, const Watcher& watcher,
+                    const Guardian& guardian, Ending& ending) {
+  const sigset_t signals = relayed_signals();
+  const timespec interval{0, std::chrono::nanoseconds(kWatchInterval).count()};
+  auto deadline = std::chrono::steady_clock::time_point::max();
+  bool has_let_go = false;
+  while (!has_ended(child)) {
+    // Nothing outlives the first process of a container, so that one goes on passing signals.
+    if (!has_let_go && watcher.lets_go && watcher.lets_go() && getpid() != 1) {
+      has_let_go = true;
+      guardian.guard(0);
+    }
+    if (watcher.tick) watcher.tick();
+    if (std::chrono::steady_clock::now() > deadline) kill(child, SIGKILL);
+    siginfo_t origin{};
+    const int signal = sigtimedwait(&signals, &origin, &interval);
+    if (signal <= 0 || signal == SIGCHLD) continue;
+    const bool reached_child = guardian.also_got(signal) && getpgid(child) == getpgrp();
+    const bool is_ours_alone = !reached_child && origin.si_pid != child;
+    if (asks_to_stop(signal)) {
+      ending.interruption = signal;
+      ending.runs_on = has_let_go && is_ours_alone;
+      if (ending.runs_on) return;
+      if (program.time_to_stop)
+        deadline = std::min(deadline, std::chrono::steady_clock::now() + *program.time_to_stop);
+    }
+    if (is_ours_alone) kill(child, signal);
+  }
 }
 
 }  // namespace
@@ -162,15 +214,15 @@ Ending run_child(const Program& program, const Watcher& watcher) {
   const StopsDeferred deferred;
   // An ignored SIGCHLD would discard the child's status. The child still inherits it.
   const auto inherited_handler = std::signal(SIGCHLD, SIG_DFL);
-  const GroupWitness witness;
+  const Guardian guardian(watcher);
   std::array<int, 2> error_pipe{};
   if (pipe2(error_pipe.data(), O_CLOEXEC) != 0)
     throw Error("cannot make a pipe: {}", std::strerror(errno));
-  const pid_t parent = getpid();
   const pid_t child = checked_fork();
   if (child == 0) {
     std::signal(SIGCHLD, inherited_handler);
-    become(program, error_pipe[1], parent);
+    guardian.guard(getpid());
+    start_in_child(program, error_pipe[1]);
   }
   close(error_pipe[1]);
   Ending ending;
@@ -178,16 +230,12 @@ Ending run_child(const Program& program, const Watcher& watcher) {
     ending.start_errno = 0;
   close(error_pipe[0]);
 
-  const sigset_t signals = relayed_signals();
-  const timespec interval{0, std::chrono::nanoseconds(kWatchInterval).count()};
-  while (!has_ended(child)) {
-    if (watcher.tick) watcher.tick();
-    siginfo_t origin{};
-    const int signal = sigtimedwait(&signals, &origin, watcher.tick ? &interval : nullptr);
-    if (signal <= 0 || signal == SIGCHLD) continue;
-    if (asks_to_stop(signal)) ending.interruption = signal;
-    const bool reached_child = witness.also_got(signal) && getpgid(child) == getpgrp();
-    if (!reached_child && origin.si_pid != child) kill(child, signal);
+  wait_for_child(child, program, watcher, guardian, ending);
+  guardian.guard(0);
+  if (ending.runs_on) {
+    ending.signal = ending.interruption;
+    ending.exit_code = 128 + ending.signal;
+    return ending;
   }
   if (watcher.ended) watcher.ended(child);
   int status = 0;
@@ -195,7 +243,7 @@ Ending run_child(const Program& program, const Watcher& watcher) {
   wait4(child, &status, 0, &usage);
   // The kernel's figure includes the copy of us that the child was before its exec.
   constexpr int64_t kGrowthBeforeExec = 1 << 20;
-  const auto own = read_process_counts(parent);
+  const auto own = read_process_counts(getpid());
   if (own && usage.ru_maxrss * 1024 > own->peak_resident_bytes + kGrowthBeforeExec)
     ending.peak_resident_bytes = usage.ru_maxrss * 1024;
   std::signal(SIGCHLD, inherited_handler);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ struct Ending {
   int exit_code = 0;
   int signal = 0;        ///< that ended the program, or 0
   int interruption = 0;  ///< the last request to stop that arrived while it ran, or 0
+  bool runs_on = false;  ///< we were asked to stop after letting go of it
   int start_errno = 0;   ///< why it never started, or 0
   /// Of the largest among it and the descendants that were waited for; 0 if that is unknown.
   int64_t peak_resident_bytes = 0;
@@ -20,10 +22,14 @@ struct Ending {
 
 constexpr std::chrono::milliseconds kWatchInterval(20);
 
-/// What to do while a program runs. Either may be empty, and neither may throw.
+/// What to do while a program runs. Each may be empty, and none may throw.
 struct Watcher {
   std::function<void()> tick;          ///< at least once in each kWatchInterval
   std::function<void(int pid)> ended;  ///< while /proc still has the program's last counts
+  /// Once this holds, the program no longer depends on us: whatever ends us leaves it running.
+  std::function<bool()> lets_go;
+  /// Runs in another process if we are killed, just before the program is.
+  std::function<void(int pid)> orphaned;
 };
 
 struct Program {
@@ -31,8 +37,10 @@ struct Program {
   std::map<std::string, std::string> variables;  ///< on top of our own
   /// Sends the program's standard output to our standard error, to keep ours for a result.
   bool output_to_stderr = false;
-  /// Or both of its streams to this file, with nothing on its standard input.
+  /// Or both of its streams to this private file, with nothing on its standard input.
   std::string output_file;
+  /// It is killed if it has not ended so long after a request to stop.
+  std::optional<std::chrono::seconds> time_to_stop;
 
   /// Puts entries around those of a search path, such as LD_PRELOAD.
   void extend_path(const char* variable, const std::string& before, const std::string& after = "");

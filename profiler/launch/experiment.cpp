@@ -45,6 +45,8 @@ ExperimentOutcome run_interleaved(const Experiment& experiment) {
     }
     outcome.traces[turn.side].push_back(recording.path);
     if (experiment.on_recorded) experiment.on_recorded(turn, recording);
+    const bool ends_round = (number + 1) % experiment.sides == 0;
+    if (ends_round && experiment.has_enough && experiment.has_enough(turn.round + 1)) break;
   }
   return outcome;
 }

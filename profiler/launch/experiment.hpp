@@ -20,6 +20,8 @@ struct Experiment {
   std::function<RecordOptions(const Turn&)> options_for;
   /// Optional. Called after each turn that gave a usable trace.
   std::function<void(const Turn&, const Recording&)> on_recorded;
+  /// Optional. Asked after each whole round.
+  std::function<bool(size_t rounds)> has_enough;
 };
 
 /// The turn that ended an experiment early.

@@ -9,6 +9,8 @@
 #include <set>
 #include <thread>
 
+#include "profiler/launch/process_files.hpp"
+#include "profiler/launch/process_tree.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::launch {
@@ -17,15 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-std::string process_file(int pid, std::string_view name) {
-  std::string text;
-  std::getline(std::ifstream(fmt::format("/proc/{}/{}", pid, name)), text);
-  return text;
-}
-
 bool is_running(int pid) {
-  const std::string status = process_file(pid, "stat");
-  return !status.empty() && !contains(status, ") Z ");
+  const auto state = read_process_state(pid);
+  return state && !state->has_ended;
 }
 
 /// Found by the spool's name in their environment, since an orphan has no link to us.
@@ -78,8 +74,7 @@ LeftBehind wait_for_job(const SpoolFolder& folder, std::chrono::milliseconds pat
   }
   if (!running.empty()) running = running_processes(folder);
   LeftBehind left;
-  for (const int pid : running)
-    left.running.push_back(fmt::format("{} ({})", pid, process_file(pid, "comm")));
+  for (const int pid : running) left.running.push_back(describe_process(pid));
   const auto shut_out = folder.control().lost;
   for (const int pid : folder.unfinished_processes()) {
     if (!running.contains(pid) && std::ranges::count(shut_out, pid, &spool::LostProcess::pid) == 0)

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "traces/file/spool_layout.hpp"
+#include "traces/support/control_groups.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::launch {
@@ -32,19 +33,6 @@ std::string best_instruction_set() {
   return {};
 }
 
-/// A container's limit, in CPUs.
-std::optional<double> cpu_quota() {
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
-    return quota / period;
-  // Version 1 of control groups has -1 for no limit.
-  if (std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota && quota > 0 &&
-      std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period && period > 0)
-    return quota / period;
-  return std::nullopt;
-}
-
 }  // namespace
 
 void describe_machine(Facts& facts) {
@@ -54,7 +42,8 @@ void describe_machine(Facts& facts) {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
     facts.cpus.set(std::to_string(CPU_COUNT(&allowed)));
-  if (const auto quota = cpu_quota()) facts.cpu_quota.set(fmt::format("{:g}", *quota));
+  if (const auto quota = find_cpu_quota(own_control_groups()))
+    facts.cpu_quota.set(fmt::format("{:g}", quota->cpus));
   timespec resolution{};
   clock_getres(CLOCK_MONOTONIC, &resolution);
   facts.clock_resolution_ns.set(std::to_string(resolution.tv_nsec));

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -23,16 +22,24 @@ std::optional<int64_t> keyed_number(std::string_view text, std::string_view key)
   return parse_integer(text.substr(0, text.find_first_of(" \n")));
 }
 
-/// In CPUs. No limit reads "max" in version 2 of control groups, and -1 in version 1.
-std::optional<double> quota_of_group(const std::filesystem::path& group) {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
+/// As proc(5) numbers them. Empty if the process is gone.
+class StatFields {
+ public:
+  explicit StatFields(int pid) : text_(file_text(fmt::format("/proc/{}/stat", pid))) {
+    // The second field is the name, which may hold blanks and brackets.
+    if (const size_t name_end = text_.rfind(") "); name_end != std::string::npos)
+      fields_ = split(std::string_view(text_).substr(name_end + 2), ' ');
   }
-  return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
-}
+
+  bool has(size_t field) const { return field - kAfterName < fields_.size(); }
+  std::string_view text(size_t field) const { return fields_[field - kAfterName]; }
+  int64_t number(size_t field) const { return parse_integer(text(field)).value_or(0); }
+
+ private:
+  static constexpr size_t kAfterName = 3;
+  std::string text_;
+  std::vector<std::string_view> fields_;
+};
 
 }  // namespace
 
@@ -42,19 +49,24 @@ std::string file_text(const std::string& path) {
   return text.str();
 }
 
+std::optional<ProcessState> read_process_state(int pid) {
+  constexpr size_t kState = 3, kParent = 4, kThreads = 20;
+  const StatFields stat(pid);
+  if (!stat.has(kThreads)) return std::nullopt;
+  // A process whose first thread has left shows as a zombie while the others run.
+  return ProcessState{static_cast<int>(stat.number(kParent)),
+                      stat.text(kState) == "Z" && stat.number(kThreads) <= 1};
+}
+
 std::optional<ProcessCounts> read_process_counts(int pid) {
-  // As proc(5) numbers them. The second field is the name, which may hold blanks and brackets.
-  constexpr size_t kAfterName = 3, kMinorFaults = 10, kMajorFaults = 12, kUser = 14, kSystem = 15;
-  const std::string stat = file_text(fmt::format("/proc/{}/stat", pid));
-  const size_t name_end = stat.rfind(") ");
-  if (name_end == std::string::npos) return std::nullopt;
-  const auto fields = split(std::string_view(stat).substr(name_end + 2), ' ');
-  if (fields.size() <= kSystem - kAfterName) return std::nullopt;
-  const auto field = [&](size_t n) { return parse_integer(fields[n - kAfterName]).value_or(0); };
+  constexpr size_t kMinorFaults = 10, kMajorFaults = 12, kUser = 14, kSystem = 15;
+  const StatFields stat(pid);
+  if (!stat.has(kSystem)) return std::nullopt;
   const int64_t tick_ns = 1'000'000'000 / sysconf(_SC_CLK_TCK);
   const std::string status = file_text(fmt::format("/proc/{}/status", pid));
-  return ProcessCounts{field(kMinorFaults) + field(kMajorFaults), field(kUser) * tick_ns,
-                       field(kSystem) * tick_ns, keyed_number(status, "VmRSS:").value_or(0) * 1024,
+  return ProcessCounts{stat.number(kMinorFaults) + stat.number(kMajorFaults),
+                       stat.number(kUser) * tick_ns, stat.number(kSystem) * tick_ns,
+                       keyed_number(status, "VmRSS:").value_or(0) * 1024,
                        keyed_number(status, "VmHWM:").value_or(0) * 1024};
 }
 
@@ -69,29 +81,6 @@ std::optional<int64_t> read_rank(int pid) {
     }
   }
   return std::nullopt;
-}
-
-std::optional<std::string> find_quota_statistics(const std::string& membership,
-                                                 const std::string& root) {
-  std::optional<std::string> found;
-  double tightest = 0;
-  for (const std::string_view line : split(membership, '\n')) {
-    const auto fields = split(line, ':');  // number, controllers (none in version 2), path
-    if (fields.size() < 3) continue;
-    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), "cpu") == 0) continue;
-    const std::filesystem::path mount = fields[1].empty() ? root : root + "/cpu";
-    // A container may have its own group at the mount point, and none of the folders on the path.
-    std::filesystem::path group(line.substr(fields[0].size() + fields[1].size() + 2));
-    for (group = group.relative_path();; group = group.parent_path()) {
-      if (const auto quota = quota_of_group(mount / group);
-          quota && (!found || *quota < tightest)) {
-        found = mount / group / "cpu.stat";
-        tightest = *quota;
-      }
-      if (group.empty()) break;
-    }
-  }
-  return found;
 }
 
 std::optional<int64_t> read_throttled_ns(const std::string& statistics_path) {

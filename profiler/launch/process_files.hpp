@@ -14,18 +14,21 @@ struct ProcessCounts {
   int64_t resident_bytes = 0, peak_resident_bytes = 0;  ///< 0 once it has exited
 };
 
+struct ProcessState {
+  int parent;
+  bool has_ended;  ///< and waits to be reaped
+};
+
 /// Empty if it cannot be read.
 std::string file_text(const std::string& path);
 
+std::optional<ProcessState> read_process_state(int pid);
 std::optional<ProcessCounts> read_process_counts(int pid);
 
 /// From the variables that torchrun, Open MPI or MPICH started it with.
 std::optional<int64_t> read_rank(int pid);
 
-/// The cpu.stat of the group with the tightest CPU quota, among a process's group and those above
-/// it. `membership` is the text of /proc/PID/cgroup.
-std::optional<std::string> find_quota_statistics(const std::string& membership,
-                                                 const std::string& root = "/sys/fs/cgroup");
+/// From a control group's cpu.stat.
 std::optional<int64_t> read_throttled_ns(const std::string& statistics_path);
 
 }  // namespace opscope::launch

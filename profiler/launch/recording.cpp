@@ -10,6 +10,7 @@
 
 #include "profiler/launch/installation.hpp"
 #include "profiler/launch/machine.hpp"
+#include "profiler/launch/process_tree.hpp"
 #include "profiler/launch/recording_warnings.hpp"
 #include "profiler/launch/roofline.hpp"
 #include "profiler/launch/sampler.hpp"
@@ -28,6 +29,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kMoment(1000), kForEver = std::chrono::years(10);
+constexpr std::chrono::seconds kTimeToStop(3);
 
 template <size_t Size>
 void store_path(const std::string& path, std::array<char, Size>& field) {
@@ -125,19 +127,27 @@ std::string claim_default_path(std::string_view program) {
 }
 
 /// Falls back on the temporary folder, since the run may have taken hours.
-std::string save(const std::string& bytes, const std::string& path, const SpoolFolder& folder,
-                 std::vector<std::string>& problems) {
+void save(const std::string& bytes, const std::string& path, const SpoolFolder& folder,
+          Recording& recording) {
   for (const std::string& candidate : {path, folder.path() + ".opscope"}) {
     try {
       OutputFile file(candidate);
       file.write(bytes);
       file.commit();
-      return candidate;
-    } catch (const Error& error) {
-      problems.emplace_back(error.what());
+      recording.path = candidate;
+      return;
+    } catch (const WriteError& error) {
+      recording.problems.emplace_back(error.what());
+      recording.write_errno = error.code;
     }
   }
-  return {};
+}
+
+bool would_lose_a_file(const RecordOptions& options, const Recording& recording) {
+  std::error_code ignored;
+  const bool has_failed = recording.ending.exit_code != 0 || recording.write_errno != 0;
+  return has_failed && recording.trace.events.size() == 0 &&
+         fs::is_regular_file(options.output, ignored) && !fs::is_empty(options.output, ignored);
 }
 
 /// `until_ns` is the end of the window, if the program runs on.
@@ -148,14 +158,20 @@ void make_trace(const RecordOptions& options, SpoolFolder& folder, const LeftBeh
     recording.trace = read_spool(folder.path(), until_ns);
     describe_run(options, !until_ns, recording);
     explain_gaps(options, folder, left, recording);
+    recording.write_errno = folder.control().write_errno;
     const std::string bytes = encode_trace_file(recording.trace);
     folder.share_with_outer_recording();
     // First, as they may be what filled the disk.
     until_ns ? folder.remove_records() : folder.remove();
-    const std::string path =
-        options.output.empty() ? claim_default_path(options.name) : options.output;
-    recording.path = save(bytes, path, folder, recording.problems);
-    if (options.output.empty() && recording.path != path) unlink(path.c_str());
+    if (would_lose_a_file(options, recording)) {
+      recording.problems.push_back(
+          fmt::format("nothing was recorded, so {} is left as it was", options.output));
+    } else {
+      const std::string path =
+          options.output.empty() ? claim_default_path(options.name) : options.output;
+      save(bytes, path, folder, recording);
+      if (options.output.empty() && recording.path != path) unlink(path.c_str());
+    }
   } catch (const std::exception& error) {
     folder.keep();
     recording.problems.push_back(
@@ -168,9 +184,10 @@ void make_trace(const RecordOptions& options, SpoolFolder& folder, const LeftBeh
 /// Opens and closes the window on time, and samples the processes while it is open.
 class WindowKeeper {
  public:
-  WindowKeeper(const RecordOptions& options, SpoolFolder& folder)
+  WindowKeeper(const RecordOptions& options, SpoolFolder& folder, const ProcessScope* scope)
       : options_(options),
         folder_(folder),
+        scope_(scope),
         sampler_(folder),
         start_ns_(monotonic_ns() + options.delay.count()),
         window_(options.delay.count() > 0 ? spool::Window::Ahead : spool::Window::Open) {}
@@ -182,15 +199,40 @@ class WindowKeeper {
     return {[this] { tick(); },
             [this](int pid) {
               if (window_ == spool::Window::Open) sampler_.sample_ended(pid);
+            },
+            [this] { return is_past(); },
+            [this](int pid) {
+              if (scope_ == nullptr) return;
+              for (const int below : descendants_of(pid)) kill(below, SIGKILL);
+              kill_job(folder_);
             }};
   }
 
+  void write_window() {
+    if (!unwritten_end_ns_) return;
+    Recording recording;
+    make_trace(options_, folder_, {}, std::exchange(unwritten_end_ns_, {}), recording);
+    if (options_.on_window_end) options_.on_window_end(recording);
+  }
+
  private:
+  void tell_of_waiting() {
+    if (std::chrono::nanoseconds(monotonic_ns() - launch_ns_) < next_telling_) return;
+    std::vector<std::string> names;
+    for (const int pid : scope_->processes()) names.push_back(describe_process(pid));
+    options_.on_waiting(next_telling_, names);
+    next_telling_ *= 2;
+  }
+
   void tick() {
     if (options_.time_limit && monotonic_ns() > launch_ns_ + options_.time_limit->count()) {
       has_timed_out_ = true;
-      return kill_job(folder_);
+      for (const int pid : scope_->processes()) kill(pid, SIGKILL);
+      return;
     }
+    if (options_.on_waiting) tell_of_waiting();
+    // The trace is written a tick after the window has closed, when the program has been let go.
+    if (is_past()) return write_window();
     if (window_ == spool::Window::Ahead && monotonic_ns() >= start_ns_) {
       start_ns_ = monotonic_ns();
       folder_.set_window(window_ = spool::Window::Open);
@@ -199,16 +241,16 @@ class WindowKeeper {
     if (!options_.duration || monotonic_ns() < start_ns_ + options_.duration->count())
       return sampler_.sample_if_due();
     sampler_.sample_all();
-    const int64_t end_ns = monotonic_ns();
+    unwritten_end_ns_ = monotonic_ns();
     folder_.set_window(window_ = spool::Window::Past);
-    Recording recording;
-    make_trace(options_, folder_, {}, end_ns, recording);
-    if (options_.on_window_end) options_.on_window_end(recording);
   }
 
   const RecordOptions& options_;
   SpoolFolder& folder_;
+  const ProcessScope* scope_;  ///< null unless the run ends its processes
   Sampler sampler_;
+  std::chrono::seconds next_telling_{10};
+  std::optional<int64_t> unwritten_end_ns_;
   const int64_t launch_ns_ = monotonic_ns();
   bool has_timed_out_ = false;
   int64_t start_ns_;
@@ -225,11 +267,16 @@ Recording record(const RecordOptions& options) {
     const OutputFile trial(options.output.empty() ? "trace.opscope" : options.output);
   }
   const StopsDeferred deferred;
-  SpoolFolder folder;
-  WindowKeeper window(options, folder);
-  const Program program = with_recorder(options, folder, window.start_ns());
+  SpoolFolder folder(options.temporary_folder);
+  const auto scope = options.ends_its_processes ? std::make_unique<ProcessScope>() : nullptr;
+  WindowKeeper window(options, folder, scope.get());
+  Program program = with_recorder(options, folder, window.start_ns());
+  if (scope) program.time_to_stop = kTimeToStop;
   leave_facts_for_snapshots(facts_of_launch(options), folder);
   Recording recording{run_child(program, window.watcher()), {}, {}};
+  window.write_window();
+  if (recording.ending.runs_on && folder.has_links()) folder.keep();
+  if (recording.ending.runs_on) return recording;
   recording.has_timed_out = window.has_timed_out();
   if (recording.ending.start_errno != 0 || recording.has_timed_out) return recording;
   if (options.is_runner && recording.ending.exit_code != 0 && recording.ending.signal == 0)
@@ -238,6 +285,7 @@ Recording record(const RecordOptions& options) {
   const LeftBehind left =
       wait_for_job(folder, options.waits && recording.ending.interruption == 0 ? kForEver : kMoment,
                    window.watcher());
+  window.write_window();
   if (!window.is_past()) make_trace(options, folder, left, std::nullopt, recording);
   return recording;
 }

@@ -8,6 +8,8 @@ namespace opscope::launch {
 constexpr int64_t kDefaultDiskLimitMb = 4000;
 
 struct Recording;
+using WaitingObserver =
+    std::function<void(std::chrono::seconds, const std::vector<std::string>& processes)>;
 
 struct RecordOptions {
   Program program;
@@ -31,8 +33,14 @@ struct RecordOptions {
   std::optional<std::chrono::nanoseconds> duration;
   /// Gets the trace if the window ends before the program does. `record` then returns no trace.
   std::function<void(const Recording&)> on_window_end;
-  /// After this long, every process of the job is killed, and there is no trace.
+  /// For one run of many: whatever it has started is ended with it.
+  bool ends_its_processes = false;
+  /// Told, at ever longer intervals, how long such a run has lasted and which processes it has.
+  WaitingObserver on_waiting;
+  /// After this long, such a run is killed, and there is no trace.
   std::optional<std::chrono::nanoseconds> time_limit;
+  /// For the raw records; TMPDIR if empty.
+  std::string temporary_folder;
   int64_t disk_limit_mb = kDefaultDiskLimitMb;  ///< for the raw records
 };
 
@@ -43,6 +51,7 @@ struct Recording {
   /// What went wrong in making or saving the trace.
   std::vector<std::string> problems;
   bool has_timed_out = false;
+  int write_errno = 0;  ///< why its records or its trace could not be written, or 0
 };
 
 /// Runs the command under the recorder and saves the trace. Throws only before the command starts.

@@ -162,7 +162,7 @@ std::string failure_hint(const RecordOptions& options, const Recording& recordin
       "the program {}. To tell whether recording was the cause, run it alone:\n  {}\nIf it works "
       "then, that is a fault of opscope's{}",
       ending.signal != 0 ? "crashed" : fmt::format("failed with status {}", ending.exit_code),
-      shell_command(options.program.command),
+      masked_command(options.program.command),
       remedies.empty() ? "" : "; try recording " + join(remedies, ", or "));
 }
 

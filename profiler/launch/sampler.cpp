@@ -7,6 +7,7 @@
 
 #include "profiler/launch/child_process.hpp"
 #include "profiler/launch/process_files.hpp"
+#include "traces/support/control_groups.hpp"
 
 namespace opscope::launch {
 
@@ -58,10 +59,10 @@ Sampler::Watched& Sampler::watch(int pid) {
   Watched& process = entry->second;
   if (is_new) {
     process.rank = read_rank(pid).value_or(-1);
-    process.quota_statistics =
-        find_quota_statistics(file_text(fmt::format("/proc/{}/cgroup", pid)));
-    if (process.quota_statistics)
-      process.throttled_before_ns = read_throttled_ns(*process.quota_statistics).value_or(0);
+    if (const auto quota = find_cpu_quota(file_text(fmt::format("/proc/{}/cgroup", pid)))) {
+      process.quota_statistics = quota->statistics_file;
+      process.throttled_before_ns = read_throttled_ns(quota->statistics_file).value_or(0);
+    }
   }
   return process;
 }

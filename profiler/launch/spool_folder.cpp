@@ -26,9 +26,13 @@ bool holds_records(const fs::path& file) {
 
 }  // namespace
 
-SpoolFolder::SpoolFolder() {
+std::string system_temporary_folder() {
   const char* chosen = std::getenv("TMPDIR");
-  path_ = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp") / "opscope-XXXXXX";
+  return fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+}
+
+SpoolFolder::SpoolFolder(const std::string& parent)
+    : path_(fs::path(parent.empty() ? system_temporary_folder() : parent) / "opscope-XXXXXX") {
   const bool made = mkdtemp(path_.data()) != nullptr;
   const int error = errno;
   std::random_device random;
@@ -100,7 +104,7 @@ bool SpoolFolder::was_removed() const {
   return setup_errno_ == 0 && !fs::exists(fs::path(records_path_) / spool::kControlName);
 }
 
-std::string SpoolFolder::listable(const std::string& path) const {
+std::string SpoolFolder::listable(const std::string& path) {
   const auto splits = [](const std::string& text) {
     return text.find_first_of(" :") != std::string::npos;
   };
@@ -109,6 +113,7 @@ std::string SpoolFolder::listable(const std::string& path) const {
   if (splits(link))
     throw Error("LD_PRELOAD cannot name {}: set TMPDIR to a path with no blank or colon", path);
   fs::create_symlink(path, link);
+  has_links_ = true;
   return link;
 }
 

@@ -7,10 +7,13 @@
 
 namespace opscope::launch {
 
+std::string system_temporary_folder();
+
 /// The temporary folder that one recording's processes write to.
 class SpoolFolder {
  public:
-  SpoolFolder();
+  /// In TMPDIR, unless a parent is given.
+  explicit SpoolFolder(const std::string& parent = "");
   ~SpoolFolder();
   SpoolFolder(const SpoolFolder&) = delete;
   SpoolFolder& operator=(const SpoolFolder&) = delete;
@@ -29,7 +32,7 @@ class SpoolFolder {
   spool::Control control() const;
   bool was_removed() const;
   /// The path, or a link to it if LD_PRELOAD and PYTHONPATH would split it in two.
-  std::string listable(const std::string& path) const;
+  std::string listable(const std::string& path);
   /// The pids of the processes that wrote records and have not reported their end.
   std::vector<int> unfinished_processes() const;
 
@@ -37,6 +40,7 @@ class SpoolFolder {
   void share_with_outer_recording() const;
   /// Leaves what a program that runs on still needs to start its children.
   void remove_records() const;
+  bool has_links() const { return has_links_; }
   void remove() const;
   void keep() { kept_ = true; }
 
@@ -46,7 +50,7 @@ class SpoolFolder {
   std::string path_, records_path_;
   int control_file_ = -1;
   int setup_errno_ = 0;
-  bool kept_ = false;
+  bool kept_ = false, has_links_ = false;
 };
 
 }  // namespace opscope::launch

@@ -96,7 +96,8 @@ Remarks sides_remarks(const Comparison& comparison) {
   const auto describe = [](const Comparison::Side& side) {
     const Facts& facts = side.facts;
     return fmt::format(
-        "{} ({})", shortened(printable((facts.command ? facts.command : facts.file).text()), 160),
+        "{} ({})",
+        shortened(printable(facts.command ? facts.command.text() : facts.file.text()), 160),
         counted(side.runs, "run"));
   };
   Remarks remarks{{"Before", describe(comparison.before)}, {"After", describe(comparison.after)}};

@@ -7,8 +7,7 @@ namespace opscope {
 namespace {
 
 std::string csv_text(std::string_view raw, const CsvStyle& style) {
-  std::string text = valid_utf8(raw);
-  std::erase_if(text, [](char c) { return c == '\0' || c == '\x1b'; });
+  std::string text = printable(raw, "\t\r\n");
   // A spreadsheet would run such a cell as a formula, also after leading blanks.
   const size_t first = text.find_first_not_of(' ');
   if (style.guards_formulas && first != std::string::npos &&

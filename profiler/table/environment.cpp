@@ -1,17 +1,10 @@
 #include "profiler/table/environment.hpp"
 
-#include <set>
-
 namespace opscope {
 
 Environment::Environment(const Facts& run) : facts(run.texts()) {
-  std::set<std::string> taken{"variables", "notes"};
-  for (const auto& [key, text] : facts) taken.insert(key);
   for (const auto& [name, value] : run.variables) variables.emplace_back(name, value.text());
-  for (const auto& [key, value] : run.notes) {
-    notes.emplace_back(key, value.text());
-    if (!taken.contains(key)) facts.push_back(notes.back());
-  }
+  for (const auto& [key, value] : run.notes) notes.emplace_back(key, value.text());
 }
 
 void Environment::set(std::string_view key, std::string_view text) {
@@ -22,6 +15,7 @@ void Environment::set(std::string_view key, std::string_view text) {
 NamedTexts Environment::flattened() const {
   NamedTexts all = facts;
   for (const auto& [name, text] : variables) all.emplace_back("env." + name, text);
+  for (const auto& [key, text] : notes) all.emplace_back("notes." + key, text);
   return all;
 }
 

@@ -9,12 +9,10 @@ struct Environment {
   Environment() = default;
   explicit Environment(const Facts& run);
 
-  /// A note also stands among these, unless a fact has its key.
-  NamedTexts facts;
-  NamedTexts variables, notes;
+  NamedTexts facts, variables, notes;
 
   void set(std::string_view key, std::string_view text);
-  /// Every fact, and every variable as "env.NAME".
+  /// Every fact, every variable as "env.NAME", and every note as "notes.KEY".
   NamedTexts flattened() const;
 };
 

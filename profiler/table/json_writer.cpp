@@ -20,7 +20,9 @@ std::string number_text(double number) {
           std::to_chars(text.begin(), text.end(), number, std::chars_format::general, kDigits).ptr};
 }
 
-std::string quoted_json(std::string_view text) { return Json(valid_utf8(text)).dump(); }
+std::string quoted_json(std::string_view text) {
+  return printable_json(Json(valid_utf8(text)).dump());
+}
 
 /// Json::dump can neither limit the digits nor keep a row on one line. This gives a line to each
 /// member of the document, and to each item of a list that is such a member.

@@ -56,7 +56,8 @@ Result read_result_file(const std::string& file, std::string_view json) {
     const element root = parser.parse(simdjson::padded_string(json));
     result.measured_by = text_of(root[part = "measured_by"]);
     for (const auto [key, value] : object(root[part = "environment"])) {
-      if (value.is_string()) result.environment.set(key, text_of(value));
+      if (value.is_string())
+        result.environment.set(key, key == "command" ? without_secrets(value) : text_of(value));
       if (!value.is_object()) continue;
       for (const auto [name, text] : object(value))
         (key == "notes" ? result.environment.notes : result.environment.variables)

@@ -12,6 +12,9 @@ from pathlib import Path
 import numpy
 from onnx import helper, numpy_helper
 
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
+from runner_request import runner_alone  # noqa: E402
+
 OPSCOPE, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
 TABLES = [
     "Time unit: us\nEvent Calls Total Min. Max. Ave. Ratio.\nthread0::conv 2 30 1 29 15 0.6\n"
@@ -82,7 +85,7 @@ def npy(array):
 FOLDER.mkdir(parents=True, exist_ok=True)
 path = FOLDER / "mnist.opscope"
 output(OPSCOPE, "run", "mnist", "--preset", "eager", "--steps", "3", "-o", path)
-logs = [output(runner, "model=mnist", "preset=eager", *words, ONEDNN_VERBOSE="2",
+logs = [output(*runner_alone(runner, "model=mnist", "preset=eager", *words), ONEDNN_VERBOSE="2",
                ONEDNN_VERBOSE_TIMESTAMP="1")
         for runner in OPSCOPE.parent.glob("opscope-runner*")
         for words in (["steps=3"], ["steps=1", "train="])]

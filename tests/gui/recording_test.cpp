@@ -15,7 +15,8 @@ class RecordingTest : public WindowFixture {
 
   RecordDialog* dialog() { return window_->findChild<RecordDialog*>(); }
   static QString runner() {
-    return "'" + QCoreApplication::applicationDirPath() + "/opscope-runner' model=mnist steps=5";
+    return "'" + QCoreApplication::applicationDirPath() +
+           "/opscope' run mnist --steps 5 -o /dev/null";
   }
   static qsizetype traces_in_folder() { return QDir().entryList({"*.opscope"}).size(); }
   void wait_for_the_run() {
@@ -76,6 +77,16 @@ class RecordingTest : public WindowFixture {
     QVERIFY(window_->page("compare")->isVisible());
     QVERIFY(window_->windowTitle().startsWith(first + " → recording-"));
     QCOMPARE(MainWindow(settings_.get()).findChild<QLineEdit*>("command")->text(), runner());
+  }
+
+  void a_secret_is_not_remembered_and_its_command_is_not_run_unasked() {
+    record("HF_TOKEN=hunter2 " + runner());
+    QCOMPARE(settings_->value("record/command").toString(), "HF_TOKEN=*** " + runner());
+    RecordDialog later(nullptr, settings_.get());
+    later.start(RecordDialog::Purpose::Compare);
+    QCOMPARE(later.findChild<QProcess*>()->state(), QProcess::NotRunning);
+    QVERIFY(later.findChild<QLabel*>("status")->text().contains("had a secret"));
+    QCOMPARE(later.findChild<QLineEdit*>("command")->selectedText(), "***");
   }
 
   void a_stopped_program_keeps_what_it_recorded() {

@@ -1,7 +1,7 @@
-"""Has no model, and answers the remedy keep-pages as told.
+"""Has no model, and answers the remedy keep-pages as told. It lists its runs in runs.txt.
 
 Usage: stand_in.py faster|same|crash|hang [slower|crash]
-The second answer holds once `tune -o r.json` has saved a confirming run.
+The second answer holds once the file `later` is there.
 """
 
 import os
@@ -10,8 +10,10 @@ import time
 
 import opscope
 
-told = sys.argv[-1 if os.path.exists("r-runs/before-001.opscope") else 1]
-answer = told if "MALLOC_TRIM_THRESHOLD_" in os.environ else "same"
+has_remedy = "MALLOC_TRIM_THRESHOLD_" in os.environ
+with open("runs.txt", "a") as file:
+    print("remedy" if has_remedy else "plain", file=file)
+answer = sys.argv[-1 if os.path.exists("later") else 1] if has_remedy else "same"
 if answer == "crash":
     print("last words", flush=True)
     os.abort()

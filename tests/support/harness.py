@@ -8,6 +8,8 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPSCOPE_BUILD", ROOT / "build/release"))
 OPSCOPE = BUILD / "bin/opscope"
 PROGRAMS = BUILD / "tests/programs"
+sys.path.append(str(ROOT / "bench"))
+from runner_request import runner_alone  # noqa: E402, F401
+
 COUNTS = ("exec_calls", "reorder_calls", "cache_hits", "cache_misses")
 
 
@@ -24,6 +29,20 @@ def run(*command, env=None, status=0, text=True, **options):
                           capture_output=True, text=text, timeout=900, **options)
     assert status is None or done.returncode == status, (done.returncode, done.stderr)
     return done
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
 
 
 def opscope(*words, **options):

@@ -1,6 +1,7 @@
 """Input beyond the limits is refused in good time, under a cap on memory."""
 
 import json
+import os
 import resource
 import subprocess
 from pathlib import Path
@@ -60,3 +61,24 @@ def test_sizes_beyond_any_memory():
     assert result("whatif", "-", input=line)["rows"][0]["coverage"] == 0
     done = opscope("run", "mnist", "--shape", "2000000000x1x20000x20000", status=2)
     assert "larger than any memory" in done.stderr
+
+
+def peak_bytes(*words):
+    process = subprocess.Popen([OPSCOPE, *words], stdout=subprocess.DEVNULL,
+                               stderr=subprocess.DEVNULL)
+    return os.wait4(process.pid, 0)[2].ru_maxrss * 1024
+
+
+@NO_SANITIZER
+def test_a_model_over_the_limit_is_not_read():
+    with open("huge.onnx", "wb") as file:
+        file.truncate(3 << 30)
+    assert "over 2048 MiB" in opscope("run", "huge.onnx", preexec_fn=cap, status=2).stderr
+
+
+@NO_SANITIZER
+def test_a_report_keeps_to_the_memory_that_the_docs_give():
+    count = 2_200_000
+    run("sh", "-c", f"yes {RECORD} | head -{count} >steps.log")
+    assert result("report", "steps.log")["totals"]["steps"] == count
+    assert peak_bytes("report", "steps.log") < (64 + 96) * count

@@ -57,7 +57,7 @@ void for_each_fact(Visit visit) {
 template <typename Value>
 bool add_joined(Fact<Value>& fact, std::string_view text) {
   // A command may hold the separator itself, and reads the same unsplit.
-  if constexpr (std::is_same_v<Value, Text>) return fact.add(text);
+  if constexpr (std::is_base_of_v<Text, Value>) return fact.add(text);
   Fact<Value> all = fact;
   for (const std::string_view part : split(text, ';')) {
     if (!all.add(trim(part))) return false;

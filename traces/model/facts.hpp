@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "traces/support/secrets.hpp"
 
 namespace opscope {
 
@@ -39,6 +40,8 @@ struct Isa {
 
 /// For a fact that is only shown.
 struct Text {};
+/// Likewise, but with its secrets masked on the way in, so that no file or report can have them.
+struct CommandLine : Text {};
 
 /// Each reads the words in which a trace, a log or the recorder gives a fact. False if it cannot.
 bool parse_fact(std::string_view text, Text& value);
@@ -61,6 +64,8 @@ class Fact {
   /// Keeps a value that is new. False if the text is not one.
   bool add(std::string_view text) {
     constexpr size_t kMostValues = 256;
+    std::string masked;
+    if constexpr (std::is_same_v<Value, CommandLine>) text = masked = without_secrets(text);
     Value value{};
     if (!parse_fact(text, value)) return false;
     if (values_.size() < kMostValues && std::ranges::count(texts_, text) == 0) {
@@ -99,7 +104,8 @@ using NamedTexts = std::vector<std::pair<std::string, std::string>>;
 
 struct Facts {
   Fact<Source> source;
-  Fact<> file, command, date, cpu;
+  Fact<> file, date, cpu;
+  Fact<CommandLine> command;
   Fact<int64_t> exit_status, cpus, clock_resolution_ns;
   Fact<double> cpu_quota;    ///< a container's limit, in CPUs
   Fact<double> peak_rss_mb;  ///< of the largest process

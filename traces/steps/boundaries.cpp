@@ -86,7 +86,9 @@ std::vector<Lane::Cut> step_boundaries(const Loop& loop) {
   const UnitRange tail{last_gap.first, divide};
   const UnitRange lead_in{divide, last_gap.end};
 
+  require_memory_for_steps(loop.repeats());
   std::vector<size_t> first_units;
+  first_units.reserve(loop.repeats());
   for (size_t i = 0; i <= last; ++i) {
     const UnitRange gap{i > 0 ? loop.end_unit(i - 1) : 0, loop.first_unit(i)};
     first_units.push_back(match_backward(units, lead_in, gap));
@@ -96,6 +98,7 @@ std::vector<Lane::Cut> step_boundaries(const Loop& loop) {
     return units.trace().events.start_ns[units.lane().events[position]];
   };
   std::vector<Lane::Cut> cuts;
+  cuts.reserve(loop.repeats());
   for (size_t i = 0; i <= last; ++i) {
     const bool is_followed = loop.is_followed(i);
     const size_t first = opening_position(units, first_units[i]);

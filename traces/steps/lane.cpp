@@ -4,8 +4,15 @@
 #include <numeric>
 
 #include "traces/support/memory.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope {
+
+void require_memory_for_steps(size_t count) {
+  constexpr double kBytesWithAnalysis = 96;
+  require_memory(kBytesWithAnalysis * static_cast<double>(count),
+                 "a trace of " + counted(count, "step"));
+}
 
 std::vector<Lane> lanes_by_process(const Trace& trace) {
   std::vector<Lane> lanes(trace.processes.size());

@@ -18,6 +18,9 @@ struct Lane {
   std::vector<Cut> cuts;
 };
 
+/// Throws if so many steps, and their analysis, would not fit in memory.
+void require_memory_for_steps(size_t count);
+
 std::vector<Lane> lanes_by_process(const Trace& trace);
 std::vector<Lane> lanes_by_thread(const Trace& trace, const Lane& process);
 /// Whether chosen events of different threads often run at the same time.

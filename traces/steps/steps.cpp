@@ -70,6 +70,8 @@ Steps::Steps(const Trace& trace, const Nesting& nesting, const StepOptions& opti
   if (lanes.empty()) return;
   std::optional<uint32_t> warmup = options.warmup;
   if (const auto noted = trace.facts.warmup_steps.only(); !warmup && noted) warmup = *noted;
+  require_memory_for_steps(cut_count(lanes));
+  steps_.reserve(cut_count(lanes));
   reserve_large(of_event_, trace.events.size());
   of_event_.assign(trace.events.size(), kNone);
   for (const Lane& lane : lanes) {
@@ -100,6 +102,7 @@ Steps::Steps(const Trace& trace, const Nesting& nesting, const StepOptions& opti
 void Steps::mark_steady(size_t first, bool has_clock, std::optional<uint32_t> warmup) {
   const std::span<Step> lane(steps_.data() + first, steps_.size() - first);
   std::vector<double> times;
+  times.reserve(lane.size());
   for (const Step& step : lane) {
     if (!step.unfinished) times.push_back(has_clock ? step.wall_ms() : step.busy_ms);
   }
@@ -113,6 +116,8 @@ void Steps::summarise(bool has_clock) {
   std::vector<double> closed;
   std::vector<double> open_ended;
   std::vector<double> busy;
+  closed.reserve(steps_.size());
+  busy.reserve(steps_.size());
   for (const Step& step : steps_) {
     if (!step.steady) continue;
     (step.open_ended ? open_ended : closed).push_back(step.wall_ms());

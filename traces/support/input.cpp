@@ -11,6 +11,7 @@
 #include <cstring>
 #include <vector>
 
+#include <sys/stat.h>
 #include "traces/support/error.hpp"
 #include "traces/support/memory.hpp"
 #include "traces/support/text.hpp"
@@ -43,6 +44,11 @@ class FileSource final : public ByteSource {
       if (count >= 0) return static_cast<size_t>(count);
       if (errno != EINTR) throw Error("cannot read {}: {}", name_, std::strerror(errno));
     }
+  }
+  size_t known_size() const override {
+    struct stat file{};
+    const bool is_file = fstat(descriptor_, &file) == 0 && S_ISREG(file.st_mode);
+    return is_file ? static_cast<size_t>(file.st_size) : 0;
   }
 
  private:
@@ -290,12 +296,16 @@ std::string Input::read_all(size_t most) {
   std::string bytes;
   size_t filled = 0;
   while (filled == bytes.size()) {
-    if (filled > most)
-      throw Error("{} is over {} MiB when unpacked, the most for this kind of file", name_,
-                  most >> 20U);
+    const size_t least = std::max(filled, source_->known_size());
+    if (least > most) {
+      throw Error("{} is over {} when unpacked, the most for this kind of file", name_,
+                  most >> 20U > 0 ? fmt::format("{} MiB", most >> 20U)
+                                  : fmt::format("{} KiB", most >> 10U));
+    }
+    const size_t room = std::min(std::max({kChunkBytes, 2 * filled, least + 1}), most + 1);
     // Twice, for what is made of it.
-    require_memory(4 * static_cast<double>(filled), "reading more of " + name_);
-    bytes.resize(std::min(std::max(kChunkBytes, 2 * filled), most + 1));
+    require_memory(2 * static_cast<double>(room), "reading " + name_);
+    bytes.resize(room);
     filled += read(bytes.data() + filled, bytes.size() - filled);
   }
   bytes.resize(filled);

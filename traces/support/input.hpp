@@ -14,6 +14,8 @@ class ByteSource {
   virtual size_t read(char* out, size_t capacity) = 0;
   /// Why the stream ended before it should have; empty if it did not.
   virtual std::string damage() const { return {}; }
+  /// In bytes, where that is known without reading; else 0.
+  virtual size_t known_size() const { return 0; }
 };
 
 /// A file or standard input ("-"), with gzip, zstd and UTF-16 undone. It never seeks.

@@ -8,6 +8,7 @@
 #include <limits>
 #include <memory>
 
+#include "traces/support/control_groups.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/quantities.hpp"
 
@@ -27,8 +28,8 @@ double free_memory() {
   double mapped_pages = 0;
   double resident_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  if (double limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) {
-    free = std::min(free, limit - resident_pages * getpagesize());
+  if (const auto limit = find_memory_limit(own_control_groups())) {
+    free = std::min(free, *limit - resident_pages * getpagesize());
   }
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
     free = std::min(free, static_cast<double>(limit.rlim_cur) - mapped_pages * getpagesize());

@@ -23,6 +23,12 @@ mode_t default_file_mode() {
 
 }  // namespace
 
+WriteError::WriteError(const std::string& path, int error_number)
+    : Error("cannot write {}: {}{}", path, std::strerror(error_number),
+            error_number == EFBIG ? "; it is past the limit of `ulimit -f`, or of the file system"
+                                  : ""),
+      code(error_number) {}
+
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   if (path_.empty()) throw Error("the output file's name is empty");
   struct stat existing{};
@@ -71,10 +77,6 @@ void OutputFile::commit() {
   temporary_.clear();
 }
 
-void OutputFile::fail() const {
-  throw Error("cannot write {}: {}{}", path_ == "-" ? "standard output" : path_,
-              std::strerror(errno),
-              errno == EFBIG ? "; it is past the limit of `ulimit -f`, or of the file system" : "");
-}
+void OutputFile::fail() const { throw WriteError(path_ == "-" ? "standard output" : path_, errno); }
 
 }  // namespace opscope

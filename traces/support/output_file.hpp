@@ -2,8 +2,14 @@
 
 #include <string>
 #include <string_view>
+#include "traces/support/error.hpp"
 
 namespace opscope {
+
+struct WriteError : Error {
+  WriteError(const std::string& path, int error_number);
+  int code;  ///< as errno has it
+};
 
 /// A file that appears whole, on commit(), or not at all. "-" is standard output.
 class OutputFile {
@@ -15,10 +21,11 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
 
   void write(std::string_view bytes);
+  /// After this, commit() needs no more room on the disk.
+  void flush();
   void commit();
 
  private:
-  void flush();
   [[noreturn]] void fail() const;
 
   std::string path_;

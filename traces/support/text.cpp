@@ -34,6 +34,25 @@ size_t cell_count(char32_t code_point) {
   return static_cast<size_t>(utf8proc_charwidth(static_cast<utf8proc_int32_t>(code_point)));
 }
 
+std::string with_controls_spelled_out(std::string_view text, std::string_view kept,
+                                      std::string (*spelling)(unsigned)) {
+  // An export comes here for every cell.
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }))
+    return std::string(text);
+  std::string shown;
+  while (!text.empty()) {
+    const bool is_kept = contains(kept, text.substr(0, 1));
+    const char32_t c = take_code_point(text);
+    const bool turns_text_around = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+    if (!is_kept && (c < 0x20 || (c >= 0x7F && c < 0xA0) || turns_text_around)) {
+      shown += spelling(c);
+    } else {
+      append_utf8(shown, c);
+    }
+  }
+  return shown;
+}
+
 template <typename Number>
 std::optional<Number> parse_whole(std::string_view text) {
   Number value{};
@@ -127,20 +146,15 @@ std::string valid_utf8(std::string_view text) {
   return valid;
 }
 
-std::string printable(std::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    const char32_t c = take_code_point(text);
-    const bool turns_text_around = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-    if (c < 0x20 || (c >= 0x7F && c < 0xA0)) {
-      shown += fmt::format("\\x{:02x}", static_cast<unsigned>(c));
-    } else if (turns_text_around) {
-      shown += fmt::format("\\u{:04x}", static_cast<unsigned>(c));
-    } else {
-      append_utf8(shown, c);
-    }
-  }
-  return shown;
+std::string printable(std::string_view text, std::string_view kept) {
+  return with_controls_spelled_out(text, kept, [](unsigned c) {
+    return c < 0x100 ? fmt::format("\\x{:02x}", c) : fmt::format("\\u{:04x}", c);
+  });
+}
+
+std::string printable_json(std::string_view json) {
+  return with_controls_spelled_out(json, "",
+                                   [](unsigned c) { return fmt::format("\\u{:04x}", c); });
 }
 
 std::string without_colours(std::string_view text) {

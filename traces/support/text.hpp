@@ -36,8 +36,11 @@ std::string with_thousands(int64_t value);
 
 /// Replaces bytes that are not UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);
-/// Spells out control characters, so that the text cannot drive a terminal.
-std::string printable(std::string_view text);
+/// Spells out control characters, but for those of `kept`, so that the text cannot drive a
+/// terminal.
+std::string printable(std::string_view text, std::string_view kept = {});
+/// Likewise for one line of JSON, whose values stay the same.
+std::string printable_json(std::string_view json);
 /// Takes out a terminal's colour codes.
 std::string without_colours(std::string_view text);
 size_t display_width(std::string_view utf8);

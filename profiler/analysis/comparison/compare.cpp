@@ -53,7 +53,7 @@ Comparison::Side describe_side(const Runs& runs, const SideOfRow& everything) {
 
 /// The rows leave out idle time, and for a log all work outside oneDNN, so the clock is judged too.
 std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool paired,
-                                         bool is_per_step) {
+                                         bool is_per_step, Stopping stopping) {
   std::array<std::vector<double>, 2> times;
   for (size_t side = 0; side < 2; ++side) {
     for (const Profile* run : sides[side]) {
@@ -63,7 +63,7 @@ std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool 
       times[side].push_back(*ms);
     }
   }
-  return judge(times[0], times[1], paired, 1);
+  return judge(times[0], times[1], paired, 1, stopping);
 }
 
 void warn_of_time_without_rows(const std::array<Runs, 2>& sides, const Judgement& total,
@@ -86,10 +86,10 @@ void warn_of_time_without_rows(const std::array<Runs, 2>& sides, const Judgement
 }  // namespace
 
 Judgement judge(const std::vector<double>& before, const std::vector<double>& after, bool paired,
-                size_t tests) {
+                size_t tests, Stopping stopping) {
   Judgement judgement{mean(before), mean(after)};
   if (std::min(before.size(), after.size()) >= kFewestTestedRuns)
-    judgement.test = test_ratio(before, after, paired, tests);
+    judgement.test = test_ratio(before, after, paired, tests, stopping);
   if (judgement.test) {
     judgement.verdict = judgement.test->p_value >= kSignificance   ? Verdict::Same
                         : judgement.before_ms > judgement.after_ms ? Verdict::Faster
@@ -123,7 +123,8 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
       }));
   const auto add = [&](const AlignedRow& row, std::vector<RowCause> causes) {
     const auto& [first, second] = row.sides;
-    Judgement judgement = judge(first.run_ms, second.run_ms, paired, std::max<size_t>(tests, 1));
+    Judgement judgement =
+        judge(first.run_ms, second.run_ms, paired, std::max<size_t>(tests, 1), options.stopping);
     if (!first.is_present || !second.is_present)
       judgement.verdict = first.is_present ? Verdict::Removed : Verdict::New;
     std::erase_if(causes,
@@ -137,9 +138,9 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
     add(summed(rows.subspan(listed), sides, others_name(rows.size() - listed)), {});
 
   const AlignedRow all = summed(rows, sides, "");
-  result.total = judge(all.sides[0].run_ms, all.sides[1].run_ms, paired, 1);
+  result.total = judge(all.sides[0].run_ms, all.sides[1].run_ms, paired, 1, options.stopping);
   (aligned.is_per_step ? result.wall : result.run_wall) =
-      judge_wall_time(sides, paired, aligned.is_per_step);
+      judge_wall_time(sides, paired, aligned.is_per_step, options.stopping);
   result.step_mismatch = aligned.step_mismatch;
   const std::string sources[]{result.before.facts.source.text(), result.after.facts.source.text()};
   if (sources[0] != sources[1]) {

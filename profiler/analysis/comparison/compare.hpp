@@ -15,6 +15,7 @@ struct CompareOptions {
   std::vector<GroupKey> keys;  ///< empty for op where both sides have ops, else primitive
   size_t top = 0;              ///< 0 for every row
   std::string filter;
+  comparison::Stopping stopping = comparison::Stopping::Fixed;
 };
 
 enum class Verdict : uint8_t { Untested, Same, Faster, Slower, New, Removed };
@@ -32,7 +33,7 @@ struct Judgement {
 
 /// From one time a run. `tests` is the number of such judgements that are made together.
 Judgement judge(const std::vector<double>& before, const std::vector<double>& after, bool paired,
-                size_t tests);
+                size_t tests, comparison::Stopping stopping = comparison::Stopping::Fixed);
 
 struct ComparedRow {
   std::vector<std::string> names;  ///< one for each key, or just one for a sum of rows

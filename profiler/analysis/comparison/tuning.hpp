@@ -40,7 +40,10 @@ struct Tuning {
 
   size_t runs = 0, saved_pairs = 0;
   double seconds = 0;
-  int interruption = 0;  ///< the signal that ended it early, or 0
+  /// The traces, and the output of runs that failed: their paths by their names in its folder.
+  std::map<std::string, std::string> files;
+  bool is_complete = true;  ///< else it ran out of time or room, or was interrupted
+  int interruption = 0;     ///< the signal that ended it early, or 0
   std::vector<std::string> warnings;
 };
 

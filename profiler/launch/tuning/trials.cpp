@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kUsualBudgetSeconds = 290, kFewestUsefulRuns = 24;
+constexpr double kUsualBudgetSeconds = 290, kFewestUsefulRuns = 24, kLongestFirstRunSeconds = 900;
 
 bool compiles(const Choices& choices) {
   return std::ranges::any_of(choices, [](const remedies::Choice& choice) {
@@ -26,7 +26,7 @@ bool compiles(const Choices& choices) {
 std::shared_ptr<const fs::path> scratch_folder(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
-  if (error) throw Error("cannot make the folder {}: {}", path.string(), error.message());
+  if (error) return nullptr;
   return {new fs::path(fs::absolute(path)), [](const fs::path* own) {
             std::error_code ignored;
             fs::remove_all(*own, ignored);
@@ -79,8 +79,9 @@ double excess_of_first_steps(const Steps& steps, double step_ms) {
 }  // namespace
 
 Trials::Trials(std::vector<std::string> command, fs::path folder,
-               std::optional<double> budget_seconds)
-    : command_(std::move(command)),
+               std::optional<double> budget_seconds, WaitingObserver on_waiting)
+    : on_waiting_(std::move(on_waiting)),
+      command_(std::move(command)),
       folder_(std::move(folder)),
       has_own_budget_(!budget_seconds),
       budget_seconds_(budget_seconds.value_or(kUsualBudgetSeconds)) {}
@@ -98,6 +99,9 @@ RecordOptions Trials::options_for(const Choices& choices, const Trial& trial) co
   RecordOptions options{.program = with_remedies(command_, choices), .output = trial.trace()};
   options.shown_command = shell_command(options.program.command);
   options.program.output_file = trial.output();
+  options.ends_its_processes = true;
+  if (count_ == 0) options.on_waiting = on_waiting_;
+  options.temporary_folder = folder_;
   options.program.variables["OPSCOPE_TRIAL"] = *trial.folder;
   if (is_runner_command(command_)) {
     // Its inputs are files or come from a seed, so they need no check.
@@ -106,12 +110,14 @@ RecordOptions Trials::options_for(const Choices& choices, const Trial& trial) co
     set_runner_option(options.program.command, "save-outputs", call / "outputs");
     set_runner_option(options.program.command, "output", *trial.folder / "inner.opscope");
   }
-  std::optional<double> seconds;
-  if (count_ > 0)
-    seconds = kPatience * plain_seconds_ + (compiles(choices) ? kCompileSeconds : kSlackSeconds);
-  if (!has_own_budget_)
-    seconds = std::min(seconds.value_or(budget_seconds_), budget_seconds_ - seconds_spent());
-  if (seconds) options.time_limit = std::chrono::nanoseconds(to_ns(1e3 * *seconds));
+  double seconds = count_ > 0 ? kPatience * plain_seconds_ +
+                                    (compiles(choices) ? kCompileSeconds : kSlackSeconds)
+                   : has_own_budget_ ? kLongestFirstRunSeconds
+                                     : budget_seconds_;
+  // A plain run that is cut short would only have to be made again.
+  if (!has_own_budget_ && !choices.empty())
+    seconds = std::min(seconds, budget_seconds_ - seconds_spent() - usual_seconds_);
+  options.time_limit = std::chrono::nanoseconds(to_ns(1e3 * seconds));
   return options;
 }
 
@@ -141,10 +147,16 @@ void Trials::measure(Trial& trial) {
       "its steps cannot be matched with those of the first run; mark them with opscope.step()";
 }
 
+Trial Trials::run_plain() {
+  budget_seconds_ = std::numeric_limits<double>::infinity();
+  return run({});
+}
+
 Trial Trials::run(const Choices& choices, const std::string& pair) {
   using enum Trial::Outcome;
   if (count_ > 0 && !affords(1)) return {OutOfBudget};
   Trial trial{.folder = scratch_folder(folder_ / fmt::format("run-{}", count_ + 1))};
+  if (!trial.folder) return {OutOfDisk};
   RecordOptions options = options_for(choices, trial);
   if (!pair.empty()) options.facts.pair.set(pair);
   const double start_seconds = seconds_spent();
@@ -161,9 +173,15 @@ Trial Trials::run(const Choices& choices, const std::string& pair) {
   }
   trial.interruption = recording.ending.interruption;
   trial.failure = failure_of(recording, seconds);
-  const bool hit_budget =
-      recording.has_timed_out && !has_own_budget_ && seconds_spent() >= budget_seconds_;
+  const bool hit_budget = recording.has_timed_out &&
+                          (count_ == 1 || (!has_own_budget_ && !choices.empty() &&
+                                           seconds_spent() + usual_seconds_ >= budget_seconds_));
+  const bool is_disk_full =
+      recording.write_errno != 0 || (!trial.failure.empty() && fs::space(folder_).available == 0);
+  last_choices_ = choices;
+  has_last_finished_ = recording.ending.exit_code == 0 && trial.interruption == 0;
   trial.outcome = trial.interruption != 0 ? Interrupted
+                  : is_disk_full          ? OutOfDisk
                   : hit_budget            ? OutOfBudget
                   : trial.failure.empty() ? Done
                                           : Failed;

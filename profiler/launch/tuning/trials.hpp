@@ -15,7 +15,7 @@ using Choices = std::vector<remedies::Choice>;
 
 /// One run.
 struct Trial {
-  enum class Outcome : uint8_t { Done, Failed, OutOfBudget, Interrupted };
+  enum class Outcome : uint8_t { Done, Failed, OutOfBudget, Interrupted, OutOfDisk };
   Outcome outcome = Outcome::Done;
   std::string failure;
   int interruption = 0;
@@ -40,10 +40,16 @@ class Trials {
  public:
   /// Without a budget, it sets one from the first run's length, and does not count compiling.
   Trials(std::vector<std::string> command, std::filesystem::path folder,
-         std::optional<double> budget_seconds);
+         std::optional<double> budget_seconds, WaitingObserver on_waiting);
 
   /// The first must be of the plain program, which the later ones are held against.
   Trial run(const Choices& choices, const std::string& pair = "");
+
+  /// Whatever is left of the budget.
+  Trial run_plain();
+  /// Those of the last run, whose results are in the files that the program writes.
+  const Choices& last_choices() const { return last_choices_; }
+  bool has_last_finished() const { return has_last_finished_; }
 
   /// Whether the budget has room for so many more.
   bool affords(size_t runs) const;
@@ -57,6 +63,9 @@ class Trials {
   RecordOptions options_for(const Choices& choices, const Trial& trial) const;
   void measure(Trial& trial);
 
+  WaitingObserver on_waiting_;
+  Choices last_choices_;
+  bool has_last_finished_ = true;
   std::vector<std::string> command_;
   std::filesystem::path folder_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

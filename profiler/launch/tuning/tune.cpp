@@ -1,8 +1,10 @@
 #include "profiler/launch/tuning/tune.hpp"
 
+#include <fstream>
 #include "profiler/analysis/comparison/outputs.hpp"
 #include "profiler/analysis/comparison/screening.hpp"
 #include "profiler/launch/experiment.hpp"
+#include "profiler/launch/spool_folder.hpp"
 #include "profiler/launch/tuning/applying.hpp"
 #include "profiler/launch/tuning/candidates.hpp"
 #include "profiler/launch/tuning/trials.hpp"
@@ -30,11 +32,23 @@ bool has_acted(const Trial& trial, const std::string& id) {
   return !find_automatic(id)->acts_on_calls() || trial.acted.contains(id);
 }
 
+/// Each after a line break.
+std::string last_lines(const std::string& path) {
+  constexpr std::streamoff kMostBytes = 2000;
+  constexpr ptrdiff_t kMostLines = 12;
+  std::ifstream file(path, std::ios::ate);
+  file.seekg(std::max<std::streamoff>(file.tellg() - kMostBytes, 0));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(file, line);) lines.push_back('\n' + line);
+  return join({lines.end() - std::min(std::ssize(lines), kMostLines), lines.end()}, "");
+}
+
 class Tuner {
  public:
   explicit Tuner(const TuneOptions& options)
       : options_(options),
-        trials_(options.command, options.folder, options.budget_seconds),
+        trials_(options.command, options.work_folder, options.budget_seconds,
+                options.observer.waiting),
         tuning_{.tolerance = options.tolerance.value_or(kDefaultTolerance)} {}
 
   Tuning run() {
@@ -48,6 +62,8 @@ class Tuner {
       if (!kept_.empty()) save(best_.trace(), "after-001.opscope");
       tuning_.saved_pairs = kept_.empty() ? 0 : 1;
     }
+    if (kept_.empty()) mark_runs_rejected();
+    leave_right_files();
     if (screening_.is_noisy())
       tuning_.warnings.emplace_back(
           "equal runs differ by more than 10% on this machine, so each remedy's own speed-up is "
@@ -63,21 +79,58 @@ class Tuner {
   Trial run_trial(const Choices& choices, const std::string& pair = "") {
     Trial trial = trials_.run(choices, pair);
     tuning_.interruption = trial.interruption;
+    if (trial.outcome == Trial::Outcome::OutOfDisk && !std::exchange(is_out_of_disk_, true))
+      tuning_.warnings.push_back(
+          fmt::format("the tuning stopped early: {} is full; set TMPDIR to a folder with more room",
+                      system_temporary_folder()));
+    tuning_.is_complete &=
+        trial.outcome == Trial::Outcome::Done || trial.outcome == Trial::Outcome::Failed;
     return trial;
   }
 
+  std::string why_stopped() const {
+    return is_interrupted()  ? "interrupted"
+           : is_out_of_disk_ ? "the disk is full"
+                             : "out of budget";
+  }
+
+  /// The last run's results stay in the files that the program writes.
+  void leave_right_files() {
+    const auto is_right = [&] {
+      return trials_.has_last_finished() &&
+             (trials_.last_choices().empty() ||
+              (trials_.last_choices() == kept_ && tuning_.gain.verdict == Verdict::Faster));
+    };
+    if (!is_right() && !is_interrupted()) {
+      if (options_.observer.restoring) options_.observer.restoring();
+      tuning_.interruption = trials_.run_plain().interruption;
+    }
+    if (is_right()) return;
+    std::vector<std::string> ids;
+    for (const Choice& choice : trials_.last_choices()) ids.push_back(choice.id);
+    tuning_.warnings.push_back(fmt::format(
+        "the last run was {}{}. Run the command again before you use any file that it writes",
+        ids.empty() ? "the plain program" : "with " + join(ids, ", "),
+        trials_.has_last_finished() ? "" : ", and did not finish"));
+  }
+
+  /// So that the runs of remedies that were not kept in the end show no gain.
+  void mark_runs_rejected() {
+    for (const auto& [name, path] : std::exchange(tuning_.files, {}))
+      tuning_.files[name.starts_with("after-") ? "rejected" + name.substr(name.find('-')) : name] =
+          path;
+  }
+
   std::string save(const std::string& file, const std::string& name) {
-    const fs::path path = fs::path(options_.folder) / name;
+    const fs::path path = fs::path(options_.work_folder) / name;
     std::error_code error;
-    fs::copy_file(file, path, fs::copy_options::overwrite_existing, error);
-    if (error)
-      tuning_.warnings.push_back(
-          fmt::format("cannot write {}: {}", path.string(), error.message()));
-    return path;
+    fs::rename(file, path, error);
+    if (!error) tuning_.files[name] = path;
+    return fs::path(options_.shown_folder) / name;
   }
 
   std::string describe_failure(const Trial& trial, const std::string& name) {
-    if (fs::is_empty(trial.output())) return trial.failure;
+    if (last_lines(trial.output()).empty()) return trial.failure;
     return fmt::format("{}; its output is in {}", trial.failure,
                        save(trial.output(), name + ".txt"));
   }
@@ -91,11 +144,15 @@ class Tuner {
     using enum Trial::Outcome;
     best_ = plain_ = run_trial({});
     if (plain_.outcome == OutOfBudget)
-      throw Error("--budget: the program had not ended when the time was up");
+      throw Error(
+          "`{}` cannot be tuned: {}. tune needs a short run that ends by itself; --budget allows a "
+          "longer one",
+          masked_command(options_.command), plain_.failure);
+    if (plain_.outcome == OutOfDisk) throw Error("{}", tuning_.warnings.back());
     const Trial again = plain_.outcome == Done ? run_trial({}) : plain_;
     if (again.outcome == Failed)
-      throw Error("`{}` cannot be tuned: {}", shell_command(options_.command),
-                  describe_failure(again, "plain"));
+      throw Error("`{}` cannot be tuned: {}{}", masked_command(options_.command), again.failure,
+                  last_lines(again.output()));
     if (plain_.outcome != Done) return false;
     workload_.emplace(plain_.profile->trace);
     tuning_.facts = workload_->facts;
@@ -176,7 +233,7 @@ class Tuner {
     if (row.status == RemedyStatus::Kept) *row_of(row.id) = row;
   }
 
-  bool may_try(TriedRemedy& row) const {
+  bool may_try(TriedRemedy& row) {
     constexpr size_t kRunsToKeep = 3;
     const Automatic& remedy = *find_automatic(row.id);
     if (remedy.scope == Automatic::Scope::Runner && !is_runner_command(options_.command)) {
@@ -187,10 +244,10 @@ class Tuner {
       row.reason = "it found no gradients to skip";
     } else if (remedy.lowers_precision && !options_.tolerance) {
       row.reason = "it lowers the precision, which needs --tolerance";
-    } else if (is_interrupted()) {
-      row.reason = "interrupted";
-    } else if (!trials_.affords(kRunsToKeep + 2 * pairs_to_confirm())) {
-      row.reason = "out of budget";
+    } else if (is_interrupted() || is_out_of_disk_ ||
+               !trials_.affords(kRunsToKeep + 2 * pairs_to_confirm())) {
+      row.reason = why_stopped();
+      tuning_.is_complete = false;
     }
     return row.reason.empty();
   }
@@ -211,9 +268,8 @@ class Tuner {
     if (trial.outcome == Trial::Outcome::Done) return true;
     const bool has_failed = trial.outcome == Trial::Outcome::Failed;
     row.status = has_failed ? RemedyStatus::Failed : RemedyStatus::NotTried;
-    row.reason = has_failed         ? describe_failure(trial, row.id)
-                 : is_interrupted() ? "interrupted"
-                                    : "out of budget";
+    row.reason = has_failed ? describe_failure(trial, row.id) : why_stopped();
+    tuning_.is_complete &= has_failed;
     return false;
   }
 
@@ -359,7 +415,7 @@ class Tuner {
     const std::string id = new_experiment_id();
     std::array<Side, 2> sides;
     size_t pairs = pairs_to_confirm();
-    bool goes_on = !is_interrupted();
+    bool goes_on = !is_interrupted() && !is_out_of_disk_;
     // Each look is a chance of a false gain, so there are two at most.
     for (int look = 0; look < 2 && goes_on; ++look, pairs *= 2) {
       if (options_.observer.confirming) options_.observer.confirming(pairs - sides[0].ms.size());
@@ -402,7 +458,7 @@ class Tuner {
   Trial plain_, best_;   ///< the first run, and the latest with all that is kept
   size_t best_run_ = 0;  ///< its number
   Choices kept_;
-  bool has_tried_together_ = false;
+  bool has_tried_together_ = false, is_out_of_disk_ = false;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "profiler/analysis/comparison/tuning.hpp"
+#include "profiler/launch/recording.hpp"
 
 namespace opscope::launch {
 
@@ -18,13 +19,14 @@ struct TuneObserver {
   std::function<void(const TriedRemedy&)> trying, tried;
   std::function<void(size_t remedies)> trying_together;
   std::function<void(size_t pairs)> confirming;
+  WaitingObserver waiting;
+  std::function<void()> restoring;
 };
 
 struct TuneOptions {
   std::vector<std::string> command;
-  /// Gets before-001.opscope, after-001.opscope and so on, and the output of each remedy that
-  /// failed.
-  std::string folder;
+  std::string work_folder;   ///< for the runs, and the files that are to be stored
+  std::string shown_folder;  ///< where those will be
   std::optional<double> budget_seconds;
   std::optional<double> tolerance;  ///< giving one allows lower precision
   bool keeps_unchecked = false;

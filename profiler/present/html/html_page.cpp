@@ -40,7 +40,7 @@ std::string page_text(std::string_view text, size_t width = kWidestSentence) {
 /// Without a "<", no text in it can end its element.
 std::string script_text(const Json& json) {
   std::string text;
-  for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace))
+  for (const char c : printable_json(json.dump(-1, ' ', false, Json::error_handler_t::replace)))
     c == '<' ? text.append("\\u003c") : text.append(1, c);
   return text;
 }

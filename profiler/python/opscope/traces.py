@@ -19,6 +19,7 @@ File = Union[str, "os.PathLike[str]"]
 # Every other column of the events is text, even where it looks like a number.
 _EVENT_TYPES = {"start_ms": "float64", "duration_ms": "float64", "thread": "Int64", "step": "Int64",
                 "rank": "Int64", "steady": "bool", "outermost": "bool", "collective": "boolean"}
+_EXPORT_FORMATS = {".html": "html", ".htm": "html", ".csv": "events-csv", ".json": "chrome"}
 
 
 def _result(command: str, operands: Sequence[str], options: Mapping[str, object]) -> DataFrame:
@@ -33,6 +34,16 @@ def _result(command: str, operands: Sequence[str], options: Mapping[str, object]
     for warning in result["warnings"]:
         warnings.warn(warning, TraceWarning, stacklevel=3)
     return frame
+
+
+def _format_of(path: File) -> str:
+    stem, ending = os.path.splitext(os.fspath(path).lower())
+    if ending in (".gz", ".zst"):
+        ending = os.path.splitext(stem)[1]
+    if ending not in _EXPORT_FORMATS:
+        raise ValueError(f"{os.fspath(path)} does not end in .html, .csv or .json; name one of "
+                         "them, or give to='html', 'events-csv' or 'chrome'")
+    return _EXPORT_FORMATS[ending]
 
 
 class Trace:
@@ -78,10 +89,10 @@ class Trace:
             return pandas.read_csv(file.name, keep_default_na=False, na_values=[""],
                                    dtype={key: _EVENT_TYPES.get(key, "object") for key in columns})
 
-    def export(self, path: File, to: str = "html", **options: object) -> None:
-        """Write the page to share, or the events."""
-        run("export", self.paths,
-            {**self._step_options, **options, "to": to, "output": os.path.abspath(path)})
+    def export(self, path: File, to: str | None = None, **options: object) -> None:
+        """Write the page to share, or the events. Without `to`, the file's ending chooses."""
+        run("export", self.paths, {**self._step_options, **options, "to": to or _format_of(path),
+                                   "output": os.path.abspath(path)})
 
     def __repr__(self) -> str:
         return self._summary

@@ -126,9 +126,8 @@ def test_reasons_for_passing_over_implementations(onednn):
     refused = re.findall(r"create:dispatch,convolution,cpu,convolution,([^,]*),", log)
     assert bool(reasons.strip()) == bool(refused)
     assert all(f"{impl}: " in reasons for impl in refused)
-    for flags in ([], ["--no-dispatch"]):
-        record(*program, flags=flags)
-        assert not any(event["passed_over"] for event in events())
+    record(*program)
+    assert not any(event["passed_over"] for event in events())
 
 
 def test_pause_keeps_what_was_created_meanwhile(onednn):

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from harness import BUILD, report, result, run
+from harness import BUILD, report, result, run, runner_alone
 
 CONV = "mb2ic16oc32_ih9oh9kh3ph1"
 ONCE = ("--mode=P", "--fix-times-per-prb=1")
@@ -96,8 +96,9 @@ def test_the_runners_primitives(benchdnn):
     runner = BUILD / "bin/opscope-runner-other"
     if not runner.exists():
         pytest.skip("configured without OPSCOPE_OTHER_ONEDNN")
-    check_commands(benchdnn, executed(runner, "model=mnist", "preset=eager", "steps=1")
-                   | executed(runner, "model=mnist", "preset=tuned", "steps=1"))
+    eager, tuned = (executed(*runner_alone(runner, "model=mnist", f"preset={preset}", "steps=1"))
+                    for preset in ("eager", "tuned"))
+    check_commands(benchdnn, eager | tuned)
 
 
 @pytest.mark.parametrize("template", ["def", "csv", "%prb%,%0time%"])

@@ -77,7 +77,7 @@ def test_the_gate():
     assert "10.4% slower" in gate("5%", before, slower, 1).stderr
     gate("15%", before, slower, 0)
     gate("5%", slower, before, 0)
-    assert "cannot rule out" in gate("5%", before, noisy, 0).stderr
+    assert "cannot rule out" in gate("5%", before, noisy, 2).stderr
     assert "at least 3" in gate("5%", before[:1], slower[:1], 2).stderr
     assert "given twice" in gate("5%", before[:1] * 3, slower, 2).stderr
     assert "such as 5%" in gate("0.05", before, slower, 2).stderr
@@ -107,6 +107,22 @@ def test_ab_of_the_runner_and_of_a_failing_command():
     rows = by_event(result("ab", "--runs", 1, command, command + " --reference-ops Relu"))
     assert rows["Relu"]["cause"].startswith("moved off oneDNN")
     assert "failed with status 3" in opscope("ab", command, "exit 3", status=2).stderr
+
+
+def test_ab_stops_as_soon_as_its_gate_is_settled():
+    def sleeper(seconds):
+        return (f"/usr/bin/python3 -S -c 'import opscope, time\nfor _ in range(4):\n"
+                f" with opscope.step(), opscope.op(\"a\"): time.sleep({seconds})'")
+
+    def runs(limit, after, status):
+        found = result("ab", "--fail-if-slower", limit, sleeper(0.01), sleeper(after), status=status)
+        return found["totals"]["after_runs"]
+    assert runs("50%", 0.01, 0) < 40 and runs("50%", 0.04, 1) < 40
+    # The second takes half as long and twice as long in turn.
+    erratic = f"if rm flag; then {sleeper(0.005)}; else touch flag; {sleeper(0.02)}; fi"
+    undecided = result("ab", "--runs", 12, "--fail-if-slower", "5%", sleeper(0.01), erratic,
+                       status=2)
+    assert undecided["totals"]["after_runs"] == 12
 
 
 def profile(name, steps, ops_per_step, op_us=1000, idle_us=0):

@@ -4,7 +4,7 @@ import collections
 from pathlib import Path
 
 import pytest
-from harness import events, opscope, report, result, run, run_model, shared_data
+from harness import events, opscope, report, result, run, run_model, runner_alone, shared_data
 
 MODELS = ["mnist", "resnet50", "mobilenet_v1", "mobilenet_v2", "generator"]
 SWITCHES = ["--preset eager", "--fuse on", "--layout eager", "--weights every-call",
@@ -109,8 +109,8 @@ def test_findings_in_pytorch_logs(log, present, absent):
 
 @pytest.mark.parametrize("model", ["resnet50", "mobilenet_v2"])
 def test_predicted_misses_equal_real_reruns(runner, model):
-    command = [runner, f"model={model}", "preset=eager", "steps=6", "shape=input=1x3x64x64",
-               "shape=input=1x3x64x96"]
+    command = runner_alone(runner, f"model={model}", "preset=eager", "steps=6",
+                           "shape=input=1x3x64x64", "shape=input=1x3x64x96")
     opscope("record", "-q", "-o", "t.opscope", "--", *command)
     for row in result("cache", "t.opscope", "--capacity", "0,4,16,64,128,1024")["rows"]:
         log = run(*command, env={"ONEDNN_VERBOSE": "2",

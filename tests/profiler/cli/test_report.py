@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, opscope, record, result, run, shared_data
+from harness import BUILD, PROGRAMS, ROOT, opscope, record, result, run, runner_alone, shared_data
 
 SAMPLES = ROOT / "traces/samples"
 LINE = ("onednn_verbose,exec,cpu,reorder,jit:uni,undef,src_f32::blocked:abcd:f0 "
@@ -98,7 +98,8 @@ def test_a_trace_of_format_version_1_opens_whole():
 
 
 def test_a_long_log_names_the_same_top_finding_as_advise():
-    lines = run(BUILD / "bin/opscope-runner", "model=mnist", "preset=eager", "steps=2",
+    lines = run(*runner_alone(BUILD / "bin/opscope-runner", "model=mnist", "preset=eager",
+                              "steps=2"),
                 env={"ONEDNN_VERBOSE": "1"}).stdout.splitlines(True)
     timed = [line for line in lines if ",exec," in line]
     Path("long.log").write_text("".join(timed[len(timed) // 2:]) * 20000)
@@ -172,3 +173,24 @@ def test_bad_usage(words, message):
     done = opscope(*words, status=2)
     assert message in done.stderr and done.stdout == ""
     assert [path.name for path in Path().iterdir()] == ["log"]
+
+
+@pytest.mark.parametrize("words", [["report", "--format", "csv"], ["report", "--format", "json"],
+                                   ["report", "--format", "markdown"], ["report"],
+                                   ["export", "--to", "events-csv"], ["export", "--to", "chrome"],
+                                   ["export", "--to", "html"]])
+def test_no_output_can_drive_a_terminal(words):
+    controls = "\a\x1b\x7f\x9b\u202e\u2066"
+    Path("t.json").write_text(json.dumps({"traceEvents": [
+        {"ph": "X", "cat": "cpu_op", "name": f"aten::first{controls}last", "ts": 1, "dur": 1}]}))
+    shown = opscope(words[0], "t.json", *words[1:]).stdout
+    assert "first" in shown and not set(controls) & set(shown)
+
+
+def test_what_was_kept_only_for_old_programs_is_gone():
+    assert "no-dispatch" in opscope("record", "--no-dispatch", "--", "true", status=2).stderr
+    assert "opscope run" in run(BUILD / "bin/opscope-runner", "model=mnist", status=2).stderr
+    opscope("record", "-o", "t.opscope", "--", "/usr/bin/python3", "-c",
+            "import opscope; opscope.note('colour', 'red'); opscope.step()")
+    environment = result("report", "t.opscope")["environment"]
+    assert environment["notes"] == {"colour": "red"} and "colour" not in environment

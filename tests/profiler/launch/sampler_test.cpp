@@ -8,6 +8,7 @@
 
 #include "profiler/launch/process_files.hpp"
 #include "profiler/launch/recording.hpp"
+#include "traces/support/control_groups.hpp"
 
 namespace opscope {
 namespace {
@@ -21,9 +22,10 @@ class ControlGroups : public testing::Test {
     std::ofstream(path) << text;
   }
   std::optional<int64_t> throttled_ns(const std::string& membership) const {
-    const auto statistics = launch::find_quota_statistics(membership, folder_.path());
-    return statistics ? launch::read_throttled_ns(*statistics) : std::nullopt;
+    const auto quota = find_cpu_quota(membership, root());
+    return quota ? launch::read_throttled_ns(quota->statistics_file) : std::nullopt;
   }
+  const std::string& root() const { return folder_.path(); }
 
  private:
   launch::SpoolFolder folder_;
@@ -38,6 +40,16 @@ TEST_F(ControlGroups, TheTightestQuotaAboveAProcessCounts) {
   write("free/cpu.stat", "throttled_usec 0\n");
   EXPECT_EQ(throttled_ns("0::/pod/app\n"), 1'500'000);
   EXPECT_EQ(throttled_ns("0::/free\n"), std::nullopt);
+  EXPECT_EQ(find_cpu_quota("0::/pod/app\n", root()).value().cpus, 0.5);
+}
+
+TEST_F(ControlGroups, TheTightestMemoryLimitAboveAProcessCounts) {
+  write("job/memory.max", "3000\n");
+  write("job/step/memory.max", "max\n");
+  write("memory/old/memory.limit_in_bytes", "2000\n");
+  EXPECT_EQ(find_memory_limit("0::/job/step\n", root()), 3000);
+  EXPECT_EQ(find_memory_limit("4:memory:/old\n", root()), 2000);
+  EXPECT_EQ(find_memory_limit("0::/other\n", root()), std::nullopt);
 }
 
 TEST_F(ControlGroups, AContainerHasItsVersion1GroupAtTheMountPoint) {

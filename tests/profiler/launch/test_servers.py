@@ -5,12 +5,11 @@ import contextlib
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import OPSCOPE, counts, events, opscope, record, report, rows, scenario
+from harness import OPSCOPE, counts, events, opscope, record, report, rows, scenario, wait_until
 
 STOP_LAUNCHER = ("sh", "-c", 'kill -STOP $PPID; exec "$@"', "sh")
 
@@ -35,13 +34,6 @@ def server(*flags, prefix=()):
 def serve(launcher, requests):
     print(requests, file=launcher.stdin, flush=True)
     assert launcher.stdout.readline() == "served\n"
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def spooled_bytes():

@@ -156,3 +156,12 @@ def test_pip_installs_it(from_git):
     [installed] = Path("v").rglob("opscope-*.dist-info")
     assert installed.name == f"opscope-{run(OPSCOPE, '--version').stdout.split()[1]}.dist-info"
     assert (installed.parent / "opscope/py.typed").exists()
+
+
+def test_an_exports_ending_chooses_its_format():
+    trace = opscope.load(SAMPLE)
+    for name, start in (("e.csv", "kind,"), ("e.json", "{"), ("e.html", "<!doctype")):
+        trace.export(name)
+        assert Path(name).read_text().lower().startswith(start)
+    with pytest.raises(ValueError, match="e.parquet"):
+        trace.export("e.parquet")
