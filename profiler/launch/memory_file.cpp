@@ -1,6 +1,6 @@
 #include "profiler/launch/memory_file.hpp"
 
-#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -10,7 +10,9 @@
 
 namespace opscope::launch {
 
-MemoryFile::MemoryFile(std::string_view contents) : descriptor_(memfd_create("opscope", 0)) {
+// glibc has a function for this call only from 2.27.
+MemoryFile::MemoryFile(std::string_view contents)
+    : descriptor_(static_cast<int>(syscall(SYS_memfd_create, "opscope", 0))) {
   if (descriptor_ < 0 ||
       write(descriptor_, contents.data(), contents.size()) != std::ssize(contents))
     throw Error("cannot make a file in memory: {}", std::strerror(errno));

@@ -12,6 +12,11 @@
 #include "profiler/capture/patching/patching.hpp"
 #include "profiler/capture/support.hpp"
 
+// Old headers lack it. An old kernel ignores it, and takes the address as a hint.
+#ifndef MAP_FIXED_NOREPLACE
+#define MAP_FIXED_NOREPLACE 0x100000
+#endif
+
 namespace opscope::patching {
 namespace {
 
