@@ -1,9 +1,19 @@
 cmake_minimum_required(VERSION 3.22)
-project(opscope VERSION 0.1.0 LANGUAGES C CXX)
+project(opscope VERSION 0.1.0 LANGUAGES NONE)
+
+include(cmake/Missing.cmake)
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  unset(CMAKE_CXX_COMPILER CACHE)  # so that the next try looks again
+  opscope_stop_for_missing(g++)
+endif()
+enable_language(C CXX)
 
 option(OPSCOPE_TESTS "Build the tests" OFF)
 option(OPSCOPE_BENCHMARKS "Build the benchmarks" OFF)
 option(OPSCOPE_VIEWER "Build the viewer, if Qt is there" ON)
+option(OPSCOPE_PATCHING "Build the part of the recorder that patches a static oneDNN" ON)
 option(OPSCOPE_FUZZERS "Build the fuzzers; needs Clang" OFF)
 option(OPSCOPE_WERROR "Treat warnings in the source as errors" OFF)
 set(OPSCOPE_SANITIZERS "" CACHE STRING "Passed to -fsanitize=, such as address,undefined")
@@ -16,7 +26,8 @@ add_subdirectory(traces)
 add_subdirectory(layouts)
 add_subdirectory(profiler)
 
-if(OPSCOPE_VIEWER)
+# SKBUILD is set when pip builds the wheel, which has neither the viewer nor the runner.
+if(OPSCOPE_VIEWER AND NOT SKBUILD)
   find_package(Qt6 6.2 QUIET COMPONENTS Widgets Charts Svg)
   if(Qt6_FOUND)
     add_subdirectory(gui)

@@ -8,6 +8,6 @@ target_link_libraries(opscope_viewer PUBLIC opscope_present Qt6::Widgets PRIVATE
 add_executable(opscope-gui main.cpp)
 target_link_libraries(opscope-gui PRIVATE opscope_viewer)
 
-install(TARGETS opscope-gui RUNTIME DESTINATION bin)
-install(FILES opscope.desktop DESTINATION share/applications)
-install(FILES opscope.svg DESTINATION share/icons/hicolor/scalable/apps)
+install(TARGETS opscope-gui RUNTIME DESTINATION bin COMPONENT viewer)
+install(FILES opscope.desktop DESTINATION share/applications COMPONENT viewer)
+install(FILES opscope.svg DESTINATION share/icons/hicolor/scalable/apps COMPONENT viewer)

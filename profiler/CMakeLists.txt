@@ -23,6 +23,6 @@ opscope_layer(opscope_launch profiler/launch
 add_subdirectory(cli)
 if(TARGET onednn OR TARGET onednn_other)
   add_subdirectory(runner)
-else()
+elseif(NOT SKBUILD)
   message(WARNING "There is no oneDNN, so the runner behind `opscope run` is not built")
 endif()

@@ -47,9 +47,16 @@ def test_an_installation_works_and_has_a_cmake_package():
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="dpkg-dev is not installed")
 def test_the_packages_work():
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path("packages").resolve())
-    [deb], [tarball] = Path("packages").glob("*.deb"), Path("packages").glob("*.tar.gz")
-    assert "libdnnl" in run("dpkg-deb", "--field", deb, "Depends").stdout
+    [deb], [tarball] = Path("packages").glob("opscope_*.deb"), Path("packages").glob("*.tar.gz")
+    needs = run("dpkg-deb", "--field", deb, "Depends").stdout
+    assert "libdnnl" in needs and "qt" not in needs
     run("dpkg-deb", "--extract", deb, "deb")
+    assert {file.name for file in Path("deb/usr/bin").iterdir()} == {"opscope", "opscope-runner"}
+    if (BUILD / "bin/opscope-gui").exists():
+        [viewer] = Path("packages").glob("opscope-viewer_*.deb")
+        needs = run("dpkg-deb", "--field", viewer, "Depends").stdout
+        assert "libqt6widgets" in needs and "opscope (= " in needs
+        run("dpkg-deb", "--extract", viewer, "deb")
     use(Path("deb/usr").resolve())
     run("tar", "xf", tarball)
     use(Path(tarball.name.removesuffix(".tar.gz")).resolve())

@@ -44,12 +44,13 @@ add_guest_library(opscope_capture
   tensorflow/op_hooks.cpp
   tensorflow/trace_string.cpp
   usage.cpp)
-target_link_libraries(opscope_capture PRIVATE opscope_annotations Threads::Threads ${CMAKE_DL_LIBS})
+# By name, since -nodefaultlibs drops what -pthread adds. From glibc 2.34 both are part of libc.
+target_link_libraries(opscope_capture PRIVATE opscope_annotations pthread ${CMAKE_DL_LIBS})
 
-find_package(zydis 4 QUIET)
-if(zydis_FOUND AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+if(TARGET Zydis::Zydis)
   add_guest_library(opscope_patching patching/patcher.cpp patching/symbol_table.cpp)
   target_link_libraries(opscope_patching PRIVATE Zydis::Zydis)
+  set_target_properties(opscope_patching PROPERTIES INSTALL_RPATH $<$<BOOL:${SKBUILD}>:$ORIGIN>)
   add_dependencies(opscope_capture opscope_patching)
 else()
   message(WARNING "Patching needs x86-64 and Zydis 4, so a static oneDNN will be recorded by its log")

@@ -3,6 +3,9 @@ add_executable(opscope ${sources})
 opscope_show_folder(opscope PRIVATE profiler/cli)
 target_link_libraries(opscope PRIVATE opscope_launch opscope_present Boost::program_options)
 add_dependencies(opscope opscope_capture)
+if(SKBUILD)
+  set_target_properties(opscope PROPERTIES INSTALL_RPATH $ORIGIN/../lib/opscope)
+endif()
 install(TARGETS opscope RUNTIME DESTINATION bin)
 
 add_custom_command(TARGET opscope POST_BUILD

@@ -5,14 +5,26 @@
 #include "profiler/cli/command.hpp"
 #include "profiler/launch/installation.hpp"
 #include "traces/support/error.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::cli {
 namespace {
 
+std::string find_viewer(const Arguments& arguments) {
+  if (const auto viewer = launch::optional_program("opscope-gui")) return *viewer;
+  std::vector<std::string> files;
+  for (const std::string& file : arguments.operands()) files.push_back(shell_path(file));
+  if (files.empty()) files.emplace_back("FILE");
+  if (arguments.has("vs")) files.emplace_back("--vs");
+  for (const std::string& file : arguments.all("vs")) files.push_back(shell_path(file));
+  throw Error(
+      "this needs opscope-gui on PATH: install the opscope-viewer .deb, or write a page for a "
+      "browser: {} export {} --to html -o page.html",
+      launch::own_command(), join(files, " "));
+}
+
 int do_view(const Arguments& arguments) {
-  std::vector<std::string> words{in_context("the viewer needs Qt 6 to be built", [] {
-    return launch::installed_file("bin/opscope-gui");
-  })};
+  std::vector<std::string> words{find_viewer(arguments)};
   for (const char* name : {"page", "screenshot", "theme", "size"}) {
     if (arguments.has(name)) words.push_back(fmt::format("--{}={}", name, arguments.text(name)));
   }

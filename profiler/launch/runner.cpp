@@ -8,7 +8,12 @@
 
 namespace opscope::launch {
 
-std::string default_runner() { return installed_file("bin/opscope-runner"); }
+std::string default_runner() {
+  if (const auto runner = optional_program("opscope-runner")) return *runner;
+  throw Error(
+      "this needs opscope-runner on PATH: install opscope's .deb, or run scripts/quickstart in a "
+      "clone and add build/release/bin");
+}
 
 RunnerOutcome ask_runner(const RunnerJob& job) {
   const MemoryFile request(messages::encode(job.request)), reply;

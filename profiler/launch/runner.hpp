@@ -7,7 +7,7 @@
 
 namespace opscope::launch {
 
-/// The runner that ships with opscope.
+/// The runner that ships with opscope, or one on PATH. Throws what to install if there is none.
 std::string default_runner();
 
 struct RunnerJob {

@@ -9,6 +9,8 @@ install(FILES ${package_files} DESTINATION ${python_folder}/opscope)
 configure_file(opscope/marks.py ${PROJECT_BINARY_DIR}/${python_folder}/opscope.py COPYONLY)
 install(FILES opscope/marks.py DESTINATION ${python_folder} RENAME opscope.py)
 
-# Under /usr, this is where Debian's Python looks.
-file(CREATE_LINK ../../../${python_folder}/opscope ${CMAKE_CURRENT_BINARY_DIR}/opscope SYMBOLIC)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/opscope DESTINATION lib/python3/dist-packages)
+if(NOT SKBUILD)
+  # Under /usr, this is where Debian's Python looks.
+  file(CREATE_LINK ../../../${python_folder}/opscope ${CMAKE_CURRENT_BINARY_DIR}/opscope SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/opscope DESTINATION lib/python3/dist-packages)
+endif()

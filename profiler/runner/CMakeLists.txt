@@ -1,6 +1,4 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(Protobuf REQUIRED)  # ONNX's package assumes it
-find_package(ONNX REQUIRED)
 
 add_library(opscope_kernels OBJECT
   ops/activations.cpp

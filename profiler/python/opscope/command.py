@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-from pathlib import Path
 from typing import Mapping, Sequence
+
+from .installation import own_prefix, recorder_prefix
 
 
 class Error(Exception):
@@ -19,9 +20,9 @@ class TraceWarning(UserWarning):
 
 def find_program() -> str:
     named = os.environ.get("OPSCOPE_PROGRAM")
-    # An installation has this package in share/opscope/python.
-    beside = Path(__file__).resolve().parent / "../../../../bin/opscope"
-    program = shutil.which(named) if named else shutil.which(str(beside)) or shutil.which("opscope")
+    # Only the opscope that records this process is sure to read what its recorder writes.
+    prefix = recorder_prefix() or own_prefix()
+    program = shutil.which(named or (str(prefix / "bin/opscope") if prefix else "opscope"))
     if program is None:
         raise Error(f"OPSCOPE_PROGRAM is {named}, which is no program" if named else
                     "this package needs the opscope program: install it, and put it on PATH or "

@@ -7,9 +7,9 @@ import json
 import os
 import tempfile
 import warnings
-from typing import TYPE_CHECKING, Mapping, Sequence, Union
+from typing import TYPE_CHECKING, Any, Mapping, Sequence, Union
 
-from .command import TraceWarning, run
+from .command import Error, TraceWarning, run
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -22,9 +22,18 @@ _EVENT_TYPES = {"start_ms": "float64", "duration_ms": "float64", "thread": "Int6
 _EXPORT_FORMATS = {".html": "html", ".htm": "html", ".csv": "events-csv", ".json": "chrome"}
 
 
-def _result(command: str, operands: Sequence[str], options: Mapping[str, object]) -> DataFrame:
-    import pandas
+def _pandas() -> Any:
+    try:
+        import pandas
+    except ModuleNotFoundError as error:
+        if error.name != "pandas":
+            raise
+        raise Error("results are DataFrames, which need pandas: pip install pandas") from None
+    return pandas
 
+
+def _result(command: str, operands: Sequence[str], options: Mapping[str, object]) -> DataFrame:
+    pandas = _pandas()
     result = json.loads(run(command, operands, {**options, "format": "json"}))
     rows = result.pop("rows")
     # Without a row, JSON names no columns.
@@ -81,8 +90,7 @@ class Trace:
 
     def events(self, **options: object) -> DataFrame:
         """Every event, as `export --to events-csv` writes it."""
-        import pandas
-
+        pandas = _pandas()
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
             self.export(file.name, to="events-csv", raw=True, **options)
             columns = pandas.read_csv(file.name, nrows=0).columns

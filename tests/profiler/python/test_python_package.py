@@ -112,7 +112,7 @@ def check_block(printed):
 
 
 def test_a_block_is_profiled_alone():
-    done = record(python_with("pandas", "pytorch-2.10"), "-c", BLOCK)
+    done = record(python_with("pandas", "pytorch"), "-c", BLOCK)
     check_block(done.stdout)
     assert "warning" not in done.stderr.lower()
 
@@ -136,26 +136,16 @@ finally:
     assert summary.startswith("<pre>") and "aten::conv2d" in summary
 
 
-@pytest.mark.parametrize("from_git", [False, True])
-def test_pip_installs_it(from_git):
-    python_with("wheel")
-    source = Path("source").resolve()
-    shutil.copytree(ROOT / "profiler/python", source / "profiler/python")
-    shutil.copy(ROOT / "pyproject.toml", source)
-    if from_git:
-        run("sh", "-c", "git init && git add . && git -c user.name=t -c user.email=t@localhost "
-            "commit -m t", cwd=source)
-    run("/usr/bin/python3", "-m", "venv", "--system-site-packages", "v")
-    run("v/bin/pip", "install", "--no-index", "--no-build-isolation",
-        f"git+{source.as_uri()}" if from_git else source)
-    shutil.rmtree(source)
+def test_a_copy_without_a_program_looks_on_the_path():
+    shutil.copytree(PACKAGES / "opscope", "copy/opscope")
     shutil.copy(SAMPLE, "run.opscope")
-    example = ["v/bin/python", ROOT / "docs/examples/analyse.py"]
-    assert "needs the opscope program" in run(*example, env={"PATH": "/absent"}, status=1).stderr
-    assert "a step takes 2.8 ms" in run(*example, env={"PATH": str(OPSCOPE.parent)}).stdout
-    [installed] = Path("v").rglob("opscope-*.dist-info")
-    assert installed.name == f"opscope-{run(OPSCOPE, '--version').stdout.split()[1]}.dist-info"
-    assert (installed.parent / "opscope/py.typed").exists()
+
+    def example(path, **options):
+        return run(sys.executable, ROOT / "docs/examples/analyse.py",
+                   env={"PYTHONPATH": "copy", "PATH": path}, **options)
+
+    assert "needs the opscope program" in example("/absent", status=1).stderr
+    assert "a step takes 2.8 ms" in example(str(OPSCOPE.parent)).stdout
 
 
 def test_an_exports_ending_chooses_its_format():
