@@ -45,5 +45,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for path in sorted((BUILD / "bench").glob("tiny_primitive_*")):
             compare(f"shared, {path.name}", [str(path)], Path(folder))
-        for path in sorted(ENVIRONMENTS.glob("pytorch-*/lib/libtorch_cpu.so")):
-            compare(f"static, {path.parents[1].name}", static_command(path), Path(folder))
+        for path in sorted(ENVIRONMENTS.glob("pytorch*/lib/*/*/torch/lib/libtorch_cpu.so")):
+            compare(f"static, {path.parents[5].name}", static_command(path), Path(folder))

@@ -2,7 +2,7 @@
 
 Usage: python3 scripts/refresh_docs.py PAGE...
 
-They run in order, in one folder with docs/examples, on the release build and PyTorch 2.10. A
+They run in order, in one folder with docs/examples, on the release build and PyPI's PyTorch. A
 command that several pages show runs once. A number after `console` keeps so many lines of each.
 """
 
@@ -18,7 +18,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PROGRAMS = (ROOT / "build/release/bin", ROOT / "build/conda/pytorch-2.10/bin",
+PROGRAMS = (ROOT / "build/release/bin", ROOT / "build/pypi/pytorch/bin",
             ROOT / "build/conda/duckdb/bin")
 BLOCK = re.compile(r"^(```console ?(\d*))\n(.*?)^```$", re.M | re.S)
 

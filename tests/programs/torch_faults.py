@@ -3,6 +3,7 @@
 import collections
 import functools
 import itertools
+import ctypes
 import json
 import operator
 import resource
@@ -34,6 +35,7 @@ def mixed():
 
 
 def page_faults():
+    ctypes.CDLL(None).prctl(41, 1, 0, 0, 0)  # PR_SET_THP_DISABLE: huge pages would hide the faults
     x = torch.ones(4 << 20)
     return lambda: [x + 1 for _ in range(6)]
 

@@ -21,6 +21,7 @@ PROGRAMS = BUILD / "tests/programs"
 sys.path.append(str(ROOT / "bench"))
 from runner_request import runner_alone  # noqa: E402, F401
 
+IS_STRICT = bool(os.environ.get("OPSCOPE_TEST_STRICT"))
 COUNTS = ("exec_calls", "reorder_calls", "cache_hits", "cache_misses")
 
 
@@ -94,12 +95,23 @@ def shared_data(name):
     return path
 
 
+def skip_as_missing(reason):
+    (pytest.fail if IS_STRICT else pytest.skip)(reason)
+
+
+def only_in_matrix():
+    if not os.environ.get("OPSCOPE_TEST_MATRIX"):
+        pytest.skip("runs with scripts/test-matrix")
+
+
 def environment(name):
     """A folder that scripts/create-environments makes."""
-    path = Path(os.environ.get("OPSCOPE_TEST_ENVIRONMENTS", ROOT / "build/conda")) / name
-    if not path.exists():
-        pytest.skip(f"no {name}; scripts/create-environments makes it")
-    return path
+    if name in ("pytorch-2.10", "openvino"):
+        only_in_matrix()
+    for path in (ROOT / "build/pypi" / name, ROOT / "build/conda" / name):
+        if path.exists():
+            return path
+    skip_as_missing(f"no {name}; scripts/create-environments makes it")
 
 
 def python_with(module, name="debian"):
@@ -107,8 +119,14 @@ def python_with(module, name="debian"):
     python = "/usr/bin/python3" if name == "debian" else environment(name) / "bin/python"
     probe = f"import importlib.util, sys; sys.exit(importlib.util.find_spec('{module}') is None)"
     if run(python, "-c", probe, status=None).returncode:
-        pytest.skip(f"no {module} in {python}")
+        skip_as_missing(f"no {module} in {python}")
     return str(python)
+
+
+def example(name, *words):
+    """The command for one of the pretrained programs."""
+    own = {"keras_predict": "tensorflow", "paddle_predict": "paddle"}.get(name, "pytorch")
+    return [environment(own) / "bin/python", ROOT / f"docs/examples/{name}.py", *words]
 
 
 def scenario(onednn, name, count):

@@ -76,7 +76,7 @@ def test_openvinos_current_form():
     assert calls_and_totals(text * 2) == {"Conv": (2, 0.1)}
 
 
-@pytest.mark.parametrize("variable", ["debian", "pytorch-2.10"])
+@pytest.mark.parametrize("variable", ["debian", "pytorch"])
 def test_fresh_pytorch_profiles_agree_with_pytorch(variable):
     own = json.loads(run(python_with("torchvision", variable), "-c", """
 import json, torch, torchvision
@@ -102,7 +102,7 @@ print(json.dumps({e.key: (e.count, e.cpu_time_total, e.self_cpu_time_total) for 
 
 
 def test_a_fresh_onnx_runtime_profile_agrees_with_its_own_sums():
-    path = run(python_with("onnxruntime", "pytorch-2.10"), "-c", """
+    path = run(python_with("onnxruntime", "pytorch"), "-c", """
 import onnxruntime, torch, torchvision
 x = torch.ones(1, 3, 64, 64)
 torch.onnx.export(torchvision.models.mobilenet_v3_small().eval(), (x,), "m.onnx",

@@ -39,7 +39,7 @@ def test_no_calls_leaves_python_alone():
     assert record(python_with("torch"), probe, flags=["--no-calls"]).stdout == "False\n"
 
 
-@pytest.mark.parametrize("name", ["pytorch-2.10", "pytorch-newest"])
+@pytest.mark.parametrize("name", ["pytorch", "pytorch-2.10"])
 def test_the_compiler_sees_the_same_program(name):
     """More models than one function may be compiled for, and a break in a graph."""
     command = [python_with("torch", name), script("""
@@ -66,7 +66,7 @@ print(graphs)""")]
 
 
 def test_compiled_kernels_are_ops():
-    record(python_with("torch", "pytorch-2.10"), script("""
+    record(python_with("torch", "pytorch"), script("""
 model = torch.compile(nn.Sequential(nn.Conv2d(8, 8, 1), nn.Tanh()).eval())
 with torch.no_grad():
     for _ in range(6):

@@ -248,7 +248,7 @@ def test_the_c_header(program):
         ("request", 0), ("outer", 1), ("inner", 2)]
     assert {name: row["calls"] for name, row in rows("--by", "step").items()} == {
         str(step): 1 for step in range(5)}
-    assert report()["environment"]["model"] == "tiny"
+    assert report()["environment"]["notes"]["model"] == "tiny"
 
 
 @pytest.mark.parametrize("loop", ["opscope.step(); work()", "work(); opscope.step()",

@@ -1,6 +1,6 @@
 """Real programs give the same result alone and recorded, and the counts of oneDNN's own log.
 
-A part runs by default. OPSCOPE_TEST_CONFORMANCE=all runs every kind in every environment.
+A part runs by default. scripts/test-matrix runs every kind in every environment.
 """
 
 import os
@@ -8,22 +8,21 @@ import re
 
 import numpy
 import pytest
-from harness import (ROOT, counts, counts_in_log, environment, events, python_with, record, report,
-                     result, rows, run, save_model)
+from harness import (ROOT, counts, counts_in_log, environment, events, only_in_matrix, python_with,
+                     record, report, result, rows, run, save_model)
 
 PROGRAMS = ROOT / "tests/programs"
 TORCH = PROGRAMS / "torch_workloads.py"
 FLAGS = os.environ.get("OPSCOPE_TEST_RECORD_FLAGS", "").split()
 KINDS = ["eager", "script", "graph_fusion", "compiled", "int8", "autocast", "lstm", "attention",
          "workers", "distributed"]
-USUAL = {"debian": {"script", "int8", "workers"},
-         "pytorch-2.10": set(KINDS) - {"eager", "compiled"}, "pytorch-newest": {"eager"},
-         "tensorflow": {"function"}}
+USUAL = {"debian": {"script", "int8", "workers"}, "pytorch": set(KINDS) - {"eager", "compiled"},
+         "tensorflow": {"function"}, "tensorflow-2.19": {"function"}}
 
 
 def skip_unless_chosen(name, kind):
-    if kind not in USUAL[name] and os.environ.get("OPSCOPE_TEST_CONFORMANCE") != "all":
-        pytest.skip("runs with OPSCOPE_TEST_CONFORMANCE=all")
+    if kind not in USUAL.get(name, ()):
+        only_in_matrix()
 
 
 def results(done):
@@ -51,12 +50,11 @@ def descriptors_in_log(log):
     return sorted(re.findall(r"(?<!graph)(?<!ukernel),exec,cpu,\w+,([^,]*),.*,(.*),.*", log))
 
 
-@pytest.mark.parametrize("name", ["debian", "pytorch-2.10", "pytorch-newest"])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name, kind", [
+    (name, kind) for name in ("debian", "pytorch", "pytorch-2.10") for kind in KINDS
+    if name != "debian" or kind not in ("compiled", "attention", "graph_fusion")])
 def test_pytorch(name, kind, tmp_path_factory):
     skip_unless_chosen(name, kind)
-    if name == "debian" and kind in ("compiled", "attention", "graph_fusion"):
-        pytest.skip("Debian's PyTorch lacks this")
     python = python_with("torch", name)
     launcher = ["-m", "torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1",
                 "--redirects=2", "--tee=2",  # Debian's launcher fails without these
@@ -77,10 +75,11 @@ def test_pytorch(name, kind, tmp_path_factory):
         assert kind in ("autocast", "attention") or (name, kind) == ("debian", "lstm")
 
 
+@pytest.mark.parametrize("name", ["tensorflow", "tensorflow-2.19"])
 @pytest.mark.parametrize("kind", ["eager", "function", "xla"])
-def test_tensorflow(kind):
-    skip_unless_chosen("tensorflow", kind)
-    command = [python_with("tensorflow", "tensorflow"), PROGRAMS / "keras_workloads.py", kind]
+def test_tensorflow(name, kind):
+    skip_unless_chosen(name, kind)
+    command = [python_with("tensorflow", name), PROGRAMS / "keras_workloads.py", kind]
     # Ops that run side by side would race to fill the caches, and so change the counts.
     check_conformance(command, {"TF_ENABLE_ONEDNN_OPTS": "1", "TF_NUM_INTEROP_THREADS": "1"})
     assert kind == "xla" or report()["environment"]["capture"] == "patched"
@@ -104,12 +103,12 @@ def test_openvino_is_left_with_its_creations():
 
 
 def test_a_stripped_library_is_recorded_by_its_log():
-    library = environment("pytorch-2.10") / "lib/libtorch_cpu.so"
+    library = next(environment("pytorch").glob("lib/*/site-packages/torch/lib/libtorch_cpu.so"))
     run("strip", "-o", library.name, library)
     # The copy is loaded first, and so stands in for the library of its name.
     load = (f"import ctypes, runpy; ctypes.CDLL('./{library.name}');"
             f"runpy.run_path('{TORCH}', run_name='__main__')")
-    check_conformance([python_with("torch", "pytorch-2.10"), "-c", load, "eager"],
+    check_conformance([python_with("torch", "pytorch"), "-c", load, "eager"],
                       {"LD_LIBRARY_PATH": str(library.parent)})
     os.remove(library.name)
     facts = report()["environment"]
@@ -118,23 +117,23 @@ def test_a_stripped_library_is_recorded_by_its_log():
 
 
 def test_patching_can_be_turned_off():
-    record(python_with("torch", "pytorch-2.10"), TORCH, "eager", flags=["--no-patch"])
+    record(python_with("torch", "pytorch"), TORCH, "eager", flags=["--no-patch"])
     assert report()["environment"]["capture"] == "log" and report()["warnings"] == []
     assert report()["totals"]["ukernel_calls"] is None
 
 
 def test_reorders_in_a_static_library_are_linked_by_address():
-    record(python_with("torch", "pytorch-2.10"), TORCH, "eager")
+    record(python_with("torch", "pytorch"), TORCH, "eager")
     assert {row["evidence"] for row in result("layouts", "t.opscope")["rows"]} == {"exact"}
 
 
 def test_an_rnn_is_described_with_its_layouts():
-    record(python_with("torch", "pytorch-2.10"), TORCH, "lstm")
+    record(python_with("torch", "pytorch"), TORCH, "lstm")
     [described] = {event["tensors"] for event in events() if event["event"] == "rnn"}
     assert ":any:" not in described and "wei_layer:f32:a" in described
 
 
-@pytest.mark.parametrize("name", ["debian", "pytorch-2.10"])
+@pytest.mark.parametrize("name", ["debian", "pytorch"])
 def test_a_quantised_model_keeps_its_layer_names(name):
     record(python_with("torch", name), TORCH, "int8", flags=["--layers"])
     assert {row["layer"]: row["calls"] for row in rows("--by", "layer,op").values()
@@ -142,7 +141,7 @@ def test_a_quantised_model_keeps_its_layer_names(name):
 
 
 def test_the_fix_for_tensorflows_weights_keeps_the_outputs():
-    python, env = python_with("tensorflow", "tensorflow"), {"TF_ENABLE_ONEDNN_OPTS": "1"}
+    python, env = python_with("tensorflow", "tensorflow-2.19"), {"TF_ENABLE_ONEDNN_OPTS": "1"}
     start = f"""import sys; sys.path.insert(0, "{PROGRAMS}")
 from keras_workloads import *
 model, x = twin_convolutions(), image()

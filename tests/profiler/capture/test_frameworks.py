@@ -1,4 +1,4 @@
-"""Real PyTorch and TensorFlow. Debian's PyTorch has a shared oneDNN; conda-forge's a static one."""
+"""Real PyTorch and TensorFlow. Debian's PyTorch has a shared oneDNN; PyPI's a static one."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from harness import ROOT, counts, counts_in_log, python_with, record, report, re
 JOB = ROOT / "tests/programs/torch_job.py"
 
 
-@pytest.fixture(params=["debian", "pytorch-2.10"])
+@pytest.fixture(params=["debian", "pytorch"])
 def python(request):
     return python_with("torchvision", request.param)
 
@@ -157,7 +157,7 @@ for _ in range(10):
 
 
 def test_lstm_weights_that_are_packed_on_every_call():
-    record_script(python_with("torch", "pytorch-2.10"), """
+    record_script(python_with("torch", "pytorch"), """
 model = nn.LSTM(32, 64).eval()
 with torch.no_grad():
     for _ in range(6):
@@ -181,7 +181,7 @@ for _ in range(4): model(numpy.ones((1, 224, 224, 3), "float32"))"""]
 
 
 def test_a_loaders_workers_are_in_the_steady_rows_and_not_blamed_for_the_step():
-    record_script(python_with("torch", "pytorch-2.10"), """import time
+    record_script(python_with("torch", "pytorch"), """import time
 class Images(torch.utils.data.Dataset):
     def __len__(self):
         return 24

@@ -6,8 +6,8 @@ import statistics
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, PROGRAMS, ROOT, findings, pasted, python_with, record, report, result,
-                     rows, run)
+from harness import (BUILD, OPSCOPE, PROGRAMS, ROOT, findings, only_in_matrix, pasted, python_with,
+                     record, report, result, rows, run)
 
 PROGRAM = ROOT / "tests/programs/torch_faults.py"
 RETURNS_PAGES = {"MALLOC_MMAP_THRESHOLD_": "131072"}
@@ -15,10 +15,10 @@ RETURNS_PAGES = {"MALLOC_MMAP_THRESHOLD_": "131072"}
 
 @pytest.fixture
 def python():
-    return python_with("torch", "pytorch-2.10")
+    return python_with("torch", "pytorch")
 
 
-@pytest.mark.parametrize("name", ["debian", "pytorch-2.10", "pytorch-newest"])
+@pytest.mark.parametrize("name", ["debian", "pytorch", "pytorch-2.10"])
 def test_inputs_work_and_conversions(name):
     command = [python_with("torch", name), PROGRAM, "mixed"]
     module = next((BUILD / "share").rglob("opscope.py"))
@@ -64,8 +64,6 @@ def test_page_faults_and_their_fix(python):
     add = rows("--steps", "steady")["aten::add"]
     assert add["page_faults"] == pytest.approx(sum(counted), rel=0.05)
     assert add["allocated_mb"] == pytest.approx(16 * add["calls"], rel=0.01)
-    if statistics.mean(counted) < 20000:
-        pytest.skip("huge pages hide the faults")
     finding = findings()["page-faults"]
     assert finding["where"].startswith("aten::add")
 
@@ -105,10 +103,10 @@ def test_a_late_rank(python):
 
 
 def test_a_cap_on_the_instruction_set():
+    if " avx2" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("this processor has no AVX2")
     program = [PROGRAMS / "small_net_onednn", 20]
     record(*program, env={"ONEDNN_MAX_CPU_ISA": "SSE41"})
-    if "cpu_isa" not in report()["environment"]:
-        pytest.skip("this processor has no AVX2")
     name, value = findings()["isa-unused"]["fix"].split()[-1].split("=")
     record(*program, env={name: value})
     assert "isa-unused" not in findings()
@@ -127,17 +125,18 @@ def test_the_caches_memory(python):
 
 
 def test_a_cpu_quota():
-    parent = os.environ.get("OPSCOPE_TEST_CGROUP")
-    if not parent:
-        pytest.skip("OPSCOPE_TEST_CGROUP names no version 1 cpu group to make a quota in")
-    group = Path(parent) / f"opscope-test-{os.getpid()}"
+    only_in_matrix()
+    is_version_1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
+    group = Path("/sys/fs/cgroup", "cpu" * is_version_1, f"opscope-test-{os.getpid()}")
+    limit, none = ("cpu.cfs_quota_us", "-1") if is_version_1 else ("cpu.max", "max")
     group.mkdir()
     try:
-        for quota_us, is_throttled in [(20000, True), (-1, False)]:
-            (group / "cpu.cfs_quota_us").write_text(str(quota_us))
-            record("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', group,
-                   PROGRAMS / "small_net_onednn", 100, env={"OMP_NUM_THREADS": "1"})
-            assert ("cpu-throttled" in findings()) == is_throttled
+        for quota_us, cpus in [("20000", "0.2"), (none, None)]:
+            (group / limit).write_text(quota_us)
+            run("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', group, OPSCOPE, "record",
+                "-o", "t.opscope", PROGRAMS / "small_net_onednn", 100, env={"OMP_NUM_THREADS": "1"})
+            assert report()["environment"].get("cpu_quota") == cpus
+            assert ("cpu-throttled" in findings()) == bool(cpus)
     finally:
         group.rmdir()
 

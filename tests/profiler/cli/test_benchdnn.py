@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from harness import BUILD, report, result, run, runner_alone
+from harness import BUILD, only_in_matrix, report, result, run, runner_alone
 
 CONV = "mb2ic16oc32_ih9oh9kh3ph1"
 ONCE = ("--mode=P", "--fix-times-per-prb=1")
@@ -55,10 +55,8 @@ PROBLEMS = [
 
 @pytest.fixture
 def benchdnn():
-    path = os.environ.get("OPSCOPE_TEST_BENCHDNN")
-    if not path:
-        pytest.skip("OPSCOPE_TEST_BENCHDNN names no benchdnn")
-    return path
+    only_in_matrix()
+    return os.environ["OPSCOPE_TEST_BENCHDNN"]
 
 
 def executed(*command):

@@ -149,7 +149,7 @@ def test_what_a_program_printed_is_private():
         assert os.stat(path).st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("answer, words", [("same", []), ("crash", []), ("hang", ["--budget", 6])])
+@pytest.mark.parametrize("answer, words", [("same", []), ("crash", []), ("hang", ["--budget", 10])])
 def test_the_last_run_is_never_a_rejected_remedys(answer, words):
     tune("r.json", answer, *words)
     runs = Path("runs.txt").read_text().split()
@@ -197,9 +197,12 @@ def test_secrets_are_neither_stored_nor_printed():
     command = ["env", "HF_TOKEN=hunter2", "sh", "-c", f"{NET} 4; exit $0", 0, *SECRETS]
     said = record(*command).stderr
     assert report()["environment"]["command"].endswith(MASKED)
-    blocks = Path("t.opscope").read_bytes()[24:]
-    assert b"--batch 77" in run("zstd", "-dc", input=blocks, text=False, status=None).stdout
-    assert b"hunter2" not in run("zstd", "-dc", input=blocks, text=False, status=None).stdout
+    rest, stream = Path("t.opscope").read_bytes()[12:], b""
+    while rest:  # as docs/trace-format.md has it
+        end = 12 + int.from_bytes(rest[:4], "little")
+        stream, rest = stream + rest[12:end], rest[end:]
+    stored = run("zstd", "-dc", input=stream, text=False, status=None).stdout
+    assert b"--batch 77" in stored and b"hunter2" not in stored
     said += record(*command[:5], 3, *SECRETS, status=3).stderr
     said += opscope("tune", "-o", "r.json", "--only", "runner-fuse", "--", *command).stderr
     said += opscope("ab", "false --password hunter2", "true", status=2).stderr

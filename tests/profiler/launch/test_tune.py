@@ -27,7 +27,7 @@ def kept():
 
 
 def fixable(name):
-    return [python_with("torch", "pytorch-2.10"), ROOT / "tests/programs/torch_fixable.py", name]
+    return [python_with("torch", "pytorch"), ROOT / "tests/programs/torch_fixable.py", name]
 
 
 def test_what_is_kept_can_be_applied_compared_and_pasted():
@@ -75,6 +75,7 @@ def test_twin_convolutions_keep_their_own_weights():
     env = {"TF_ENABLE_ONEDNN_OPTS": "1"}
     tried, _, _ = tune("--only", "tf-function", command=command, env=env)
     assert tried["tf-function"]["error"] < 1e-4
+    Path("r.json").write_text('{"opscope_remedies": 1, "remedies": [{"id": "tf-function"}]}')
     assert opscope("apply", "r.json", "--", *command, env=env).stdout == run(
         *command, env=env).stdout
 

@@ -26,7 +26,7 @@ def test_the_columns_are_stable():
 def test_the_query_in_the_docs_finds_the_slow_rank():
     duckdb = environment("duckdb") / "bin/duckdb"
     shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
-    path = [OPSCOPE.parent, environment("pytorch-2.10") / "bin", os.environ["PATH"]]
+    path = [OPSCOPE.parent, environment("pytorch") / "bin", os.environ["PATH"]]
     run("sh", "record_ranks.sh", env={"PATH": os.pathsep.join(map(str, path))})
     found = json.loads(run(duckdb, "-json", "-f", "slow_rank.sql").stdout)
     assert found[0]["rank"] == 1

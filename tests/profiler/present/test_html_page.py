@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from browser import start_chromium
-from harness import HOSTILE, OPSCOPE, ROOT, opscope, record_hostile_names, result
+from harness import HOSTILE, ROOT, opscope, record_hostile_names, result
 
 pytest.importorskip("selenium")
 pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="no chromedriver")
@@ -144,13 +144,13 @@ def test_a_comparison_and_its_waterfall(page):
 
 
 def test_what_tune_kept(page):
-    tuning = json.loads(opscope("tune", "--budget", "15", "-o", "tuned.json", "--format", "json",
-                                "--", OPSCOPE, "run", "mnist", "--preset", "eager").stdout)
+    tuning = json.loads(opscope("tune", "--only", "keep-pages,bind-threads", "--keep-unchecked",
+                                "-o", "tuned.json", "--format", "json", "--", "/usr/bin/python3",
+                                "-S", ROOT / "tests/programs/stand_in.py", "faster").stdout)
     page.open("tuned.json")
     assert page.columns("tuning")["Status"] == [row["status"] for row in tuning["rows"]]
-    kept = [row["remedy"] for row in tuning["rows"] if row["status"] == "kept"]
-    assert sorted(lead.text for lead in page.all("#tuning .fix .bar p")) == sorted(kept)
-    assert bool(page.all("#comparison")) == bool(kept)
+    assert [lead.text for lead in page.all("#tuning .fix .bar p")] == ["keep-pages"]
+    assert page.all("#comparison")
     shutil.copy("tuned.json", "alone.json")
     refusal = opscope("export", "alone.json", "--to", "html", "-o", "alone.html", status=2)
     assert "alone.json only lists remedies" in refusal.stderr

@@ -16,8 +16,8 @@ def remedy_file(*remedies, **fields):
     return "r.json"
 
 
-@pytest.mark.parametrize("name, remedies", [("pytorch-2.10", PACKING), ("pytorch-newest", PACKING),
-                                            ("pytorch-2.10", ["channels-last", "fold-batch-norm"])])
+@pytest.mark.parametrize("name, remedies", [("pytorch", PACKING), ("pytorch-2.10", PACKING),
+                                            ("pytorch", ["channels-last", "fold-batch-norm"])])
 def test_hazards_give_the_same_results(name, remedies):
     command = [python_with("torch", name), ROOT / "tests/programs/torch_hazards.py"]
     expected = json.loads(run(*command).stdout)

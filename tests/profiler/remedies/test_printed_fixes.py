@@ -28,11 +28,11 @@ def try_fix(command, finding, also_gone=(), env=None):
     ("conv3d", "layout-round-trips"),
     ("heights", "new-shapes"), ("widths", "new-shapes"), ("batches", "new-shapes")])
 def test_pytorch(model, finding):
-    try_fix([python_with("torch", "pytorch-2.10"), FIXABLE, model], finding)
+    try_fix([python_with("torch", "pytorch"), FIXABLE, model], finding)
 
 
 def test_compiling_with_freezing():
-    try_fix([python_with("torch", "pytorch-2.10"), FIXABLE, "blocks"], "weights-reordered",
+    try_fix([python_with("torch", "pytorch"), FIXABLE, "blocks"], "weights-reordered",
             also_gone=["missed-fusion", "layout-round-trips"])
 
 
@@ -43,7 +43,7 @@ def test_pytorch_1(model, finding):
 
 
 def test_too_many_threads():
-    command = [python_with("torch", "pytorch-2.10"), "-c", "import runpy, sys, torch; "
+    command = [python_with("torch", "pytorch"), "-c", "import runpy, sys, torch; "
                "torch.set_num_threads(512); sys.argv[1:] = ['blocks']; "
                f"runpy.run_path('{FIXABLE}')"]
     try_fix(command, "thread-count")
@@ -64,7 +64,7 @@ x = tf.ones((1, 4, 4, 512))
 for _ in range(20):
     y = model(x)
 numpy.save("y.npy", y)"""
-    try_fix([python_with("tensorflow", "tensorflow"), "-c", script], finding,
+    try_fix([python_with("tensorflow", "tensorflow-2.19"), "-c", script], finding,
             env={"TF_ENABLE_ONEDNN_OPTS": "1"})
 
 
@@ -83,7 +83,7 @@ def test_the_runner(fault, finding):
 
 def test_an_optimised_model_is_not_told_to_change_its_layout():
     Path("fix.py").write_text("model = torch.jit.optimize_for_inference(torch.jit.script(model))")
-    record(python_with("torch", "pytorch-2.10"), FIXABLE, "blocks")
+    record(python_with("torch"), FIXABLE, "blocks")  # PyTorch 2.16 no longer has it
     assert findings() and not any("channels_last" in row["fix"] for row in findings().values())
 
 

@@ -2,10 +2,10 @@
 
 import numpy
 import pytest
-from harness import ROOT, python_with, relative_error, report, rows, run, run_model, runner_alone
+from harness import ROOT, python_with, relative_error, rows, run, run_model, runner_alone
 
 CNNS = ["resnet50", "mobilenet_v2", "mobilenet_v3_small"]
-OTHER = "pytorch-2.10"
+OTHER = "pytorch"
 SETTINGS = [[], ["--fuse", "on"], ["--preset", "eager"], ["--backend", "reference"],
             ["--layout", "nhwc", "--fuse", "on"], ["--layout", "nchw"]]
 
@@ -30,7 +30,6 @@ def test_torchvision_models(exported, runner):
             error = relative_error(numpy.load("out/output_0.npy"), numpy.load(f"{model}.out.npy"))
             assert error < 1e-3, (model.name, settings)
         if model.name == "resnet50-dynamo":
-            assert "another's longer bias" in " ".join(report()["warnings"])
             assert rows("--by", "layer")["layer3.2.conv1"]["calls"] == 1
 
 

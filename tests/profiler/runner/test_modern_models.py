@@ -21,13 +21,13 @@ HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text() and (
 
 
 def python():
-    return python_with("onnxruntime", "pytorch-2.10")
+    return python_with("onnxruntime", "pytorch")
 
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    run(python_with("transformers", "pytorch-2.10"),
+    run(python_with("transformers", "pytorch"),
         ROOT / "tests/programs/export_modern_models.py", "small", *F32, *INT8, cwd=folder)
     return folder
 

@@ -1,12 +1,11 @@
 """`plan`, `--layout auto` and `whatif`, on real oneDNN. The benchmarks judge their times."""
 
-import gzip
 from pathlib import Path
 
 import numpy
 import pytest
-from harness import (BUILD, opscope, relative_error, report, result, run, run_model, runner_alone,
-                     save_model, shared_data)
+from harness import (BUILD, ROOT, opscope, python_with, relative_error, report, result, run,
+                     run_model, runner_alone, save_model)
 
 SMALL = ["--shape", "input=1x3x32x32"]
 
@@ -121,11 +120,10 @@ def test_another_implementation_is_not_covered():
 
 
 def test_advice_is_measured_on_a_pytorch_log():
-    log = gzip.open(shared_data("samples/pytorch-mobilenet-v2-eager-10-steps.log.gz")).read()
-    found = result("advise", "-", "--measure", input=log.decode())
+    # Debian's PyTorch has the runner's own oneDNN, so every kernel of its log can be replayed.
+    log = run(python_with("torchvision"), ROOT / "tests/programs/torch_job.py", "resnet18", 5,
+              env={"ONEDNN_VERBOSE": "1", "ONEDNN_VERBOSE_TIMESTAMP": "1"}).stdout
+    found = result("advise", "-", "--measure", input=log)
     measured = {row["id"] for row in found["rows"] if row["saving_is_measured"]}
     dropped = set((found["totals"]["dropped"] or "").split(","))
-    if not any("under half" in warning for warning in found["warnings"]):
-        assert {"weights-reordered", "layout-round-trips"} <= measured | dropped
-    else:
-        pytest.skip("this CPU runs other kernels than the log's")
+    assert {"weights-reordered", "layout-round-trips"} <= measured | dropped

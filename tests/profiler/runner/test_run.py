@@ -205,3 +205,15 @@ def test_bad_options():
             ([model, "--input", "x=doubles.npy"], "doubles.npy: its data type is '<f8'"),
             ([model, "-o", model], "would replace it")]:
         assert message in refusal(*words)
+
+
+def test_a_bias_that_an_exporter_shared_between_two_convolutions():
+    def ones(name, shape):
+        return onnx.numpy_helper.from_array(numpy.ones(shape, "f4"), name)
+
+    model = save_model([node("Conv", ["x", "wide", "b"], ["a"]),
+                        node("Conv", ["a", "narrow", "b"], ["y"])], (1, 1, 2, 2),
+                       [ones("wide", (4, 1, 1, 1)), ones("narrow", (2, 4, 1, 1)), ones("b", 4)])
+    numpy.save("x.npy", numpy.ones((1, 1, 2, 2), "f4"))
+    assert "another's longer bias" in run_model(model, "--input", "x=x.npy").stderr
+    assert (numpy.load("out/output_0.npy") == 4 * 2 + 1).all()

@@ -1,0 +1,58 @@
+"""Programs as users write them give the same answers and status when they are recorded."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import counts, counts_in_log, example, record, report, rows, run
+
+
+def same_answers(command, env=None, verbose="2"):
+    """Returns the counts in oneDNN's own log, and what the recording said."""
+    env = {"ANSWERS": "answers.json", "TF_ENABLE_ONEDNN_OPTS": "1", **(env or {})}
+    log = run(*command, env={**env, "ONEDNN_VERBOSE": verbose}).stdout
+    alone = Path("answers.json").read_text()
+    Path("answers.json").unlink()
+    recorded = record(*command, env=env)
+    assert Path("answers.json").read_text() == alone and "_verbose," not in recorded.stdout
+    answers = json.loads(alone)
+    assert answers[0] != answers[1]
+    return counts_in_log(log), recorded.stderr
+
+
+@pytest.mark.parametrize("name, op, calls", [
+    # Six layers of six products, and in these two a pooler or a head.
+    ("embed", "aten::linear", 6 * 6 + 1), ("sentiment", "aten::linear", 6 * 6 + 2),
+    # Twelve tokens, through six layers of four products.
+    ("generate", "aten::addmm", 12 * 6 * 4),
+    ("transcribe", "aten::conv1d", 2), ("classify_image", "aten::conv2d", 53)])
+def test_pytorch(name, op, calls):
+    expected, _ = same_answers(example(name, 3))
+    assert counts() == expected
+    assert rows()[op]["calls"] == 3 * calls
+    assert report()["environment"]["capture"] == "patched"
+
+
+def test_onnx_runtime():
+    expected, said = same_answers(example("onnx_embed", 3))
+    assert expected["exec_calls"] == 0 and "does not use oneDNN" in said
+
+
+def test_openvino():
+    # Dirty memory makes its oneDNN fail any execution that it logs.
+    env = {"RUNTIME": "openvino",
+           "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=1"}
+    expected, said = same_answers(example("onnx_embed", 3), env, "profile_create")
+    assert counts() == {**expected, "exec_calls": None, "reorder_calls": None}
+    assert "only its creations were logged" in said
+
+
+def test_paddle():
+    expected, _ = same_answers(example("paddle_predict", 3))
+    assert counts() == expected and expected["reorder_calls"] > 0
+
+
+def test_keras():
+    same_answers(example("keras_predict", 3), verbose="0")
+    assert sum(row["calls"] for name, row in rows("--steps", "all").items()
+               if "Conv2D" in name or "Depthwise" in name) >= 3 * 28
