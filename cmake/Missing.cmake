@@ -5,7 +5,7 @@ function(opscope_stop_for_missing)
   endif()
   list(JOIN ARGN " " packages)
   if("libzydis-dev" IN_LIST ARGN)
-    set(note "Where there is no Zydis 4, give pip `-C cmake.define.OPSCOPE_PATCHING=OFF`. \
+    set(note "Where there is no Zydis 4, give pip `--config-settings=cmake.define.OPSCOPE_PATCHING=OFF`. \
 A static oneDNN is then recorded by its log.")
   endif()
   # CMake does not wrap an indented line.
