@@ -5,6 +5,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(write_large_trace write_large_trace.cpp)
 target_link_libraries(write_large_trace PRIVATE opscope_traces)
 
+add_executable(tuning_simulation tuning_simulation.cpp)
+target_link_libraries(tuning_simulation PRIVATE opscope_trials)
+
 if(TARGET opscope_viewer)
   add_executable(timeline_benchmark timeline_benchmark.cpp)
   target_link_libraries(timeline_benchmark PRIVATE opscope_viewer benchmark::benchmark)

@@ -6,7 +6,9 @@
 #include <QProcess>
 
 #include "gui/text.hpp"
+#include "profiler/present/tuning.hpp"
 #include "profiler/table/result_file.hpp"
+#include "profiler/tuning/result/tuning_file.hpp"
 #include "traces/importers/load.hpp"
 #include "traces/support/error.hpp"
 
@@ -113,14 +115,17 @@ bool holds_result(const std::string& path) {
   constexpr size_t kHead = 4096;
   try {
     return QFileInfo(QFile::decodeName(path.c_str())).isFile() &&
-           is_result_file(Input(path).peek(kHead));
+           (is_result_file(Input(path).peek(kHead)) ||
+            tuning::is_tuning_file(Input(path).peek(kHead)));
   } catch (const Error&) {
     return false;  // loading it as a trace gives the message
   }
 }
 
 Result read_result(const std::string& path) {
-  return read_result_file(path, Input(path).read_all());
+  const std::string text = Input(path).read_all();
+  return tuning::is_tuning_file(text) ? present::tuning_result(tuning::read_tuning(path))
+                                      : read_result_file(path, text);
 }
 
 Result run_whatif(const std::string& path, JobState& state) {
@@ -141,7 +146,7 @@ std::shared_ptr<const Document> load_document(const Files& files, JobState& stat
   const auto& [before, after, tuning] = document.files;
   for (const std::string& path : before) document.before.push_back(load_profile(path, state));
   for (const std::string& path : after) document.after.push_back(load_profile(path, state));
-  if (!tuning.empty()) document.tuning = read_result(tuning);
+  if (!tuning.empty()) document.tuning = opscope::tuning::read_tuning(tuning);
   return analysed(std::move(document), state);
 }
 

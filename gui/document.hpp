@@ -16,7 +16,8 @@
 #include "profiler/analysis/report/series.hpp"
 #include "profiler/analysis/report/timeline_index.hpp"
 #include "profiler/table/result.hpp"
-#include "profiler/table/tuning_folder.hpp"
+#include "profiler/tuning/result/tuning.hpp"
+#include "profiler/tuning/result/tuning_folder.hpp"
 
 namespace opscope::gui {
 
@@ -37,7 +38,7 @@ struct Document {
   std::shared_ptr<const Conversions> conversions;
   std::vector<Naming> namings;  ///< by descriptor
   std::vector<Facet> facets;
-  std::optional<Result> tuning;
+  std::optional<tuning::Tuning> tuning;
 
   /// The run that every page but the comparison shows.
   const Profile& profile() const { return *after.front(); }

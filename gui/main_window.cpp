@@ -19,6 +19,7 @@
 #include "gui/theme.hpp"
 #include "gui/widgets/facet_picker.hpp"
 #include "gui/widgets/table_card.hpp"
+#include "profiler/present/tuning.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -117,7 +118,8 @@ void MainWindow::show_document(const Document& document) {
       !document.before.empty() && (!view_ || view_->document->before.empty() || document.tuning);
   stack_->setCurrentWidget(tabs_);
   if ((shows_measurement_ = document.tuning.has_value()))
-    findChild<ResultsPage*>()->show_result(document.tuning, to_qt(document.files.tuning));
+    findChild<ResultsPage*>()->show_result(present::tuning_result(*document.tuning),
+                                           to_qt(document.files.tuning));
   if (document.tuning && !has_chosen_page_) tabs_->setCurrentWidget(page("results"));
   if (starts_comparing && !has_chosen_page_) tabs_->setCurrentWidget(page("compare"));
   has_chosen_page_ = false;

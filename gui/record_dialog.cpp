@@ -21,7 +21,7 @@
 
 #include "gui/text.hpp"
 #include "gui/widgets/focus_ring.hpp"
-#include "profiler/table/tuning_folder.hpp"
+#include "profiler/tuning/result/tuning_folder.hpp"
 #include "traces/importers/load.hpp"
 #include "traces/support/error.hpp"
 

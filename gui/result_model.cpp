@@ -61,7 +61,7 @@ void ResultModel::choose_columns(const std::map<std::string, std::string>& also_
     if (shown.column.title.empty() || is_empty) continue;
     for (const Level& level : levels_) shown.in_level.push_back(level.table.find(shown.column.key));
     const auto place = std::ranges::find(shown_, shown.column.shown_before,
-                                         [](const Shown& other) { return other.column.title; });
+                                         [](const Shown& other) { return other.column.key; });
     shown_.insert(place, std::move(shown));
   }
 }

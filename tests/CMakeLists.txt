@@ -63,7 +63,7 @@ add_executable(unit_tests ${unit_sources} support/traces.cpp)
 # Optimising test bodies doubles their build time and tests nothing more.
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE OPSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit_tests PRIVATE opscope_launch opscope_present onednn GTest::gmock_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE opscope_trials opscope_present onednn GTest::gmock_main rapidcheck)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")

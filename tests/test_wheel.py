@@ -11,7 +11,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, OPSCOPE, PROGRAMS, ROOT, python_with, report, run, wait_until
+from harness import (BUILD, OPSCOPE, PROGRAMS, ROOT, python_with, remedy_file, report, run,
+                     wait_until)
 
 SAMPLE = ROOT / "traces/samples/format-1.opscope"
 TOOLS = ROOT / "build/wheel-tools"
@@ -143,7 +144,7 @@ def test_a_plain_build_names_a_missing_package_too(without, package):
 
 
 def test_pytorch_of_another_environment_is_patched_and_takes_remedies(command):
-    Path("r.json").write_text('{"opscope_remedies": 1, "remedies": [{"id": "fold-batch-norm"}]}')
+    remedy_file({"id": "fold-batch-norm", "allowed": True})
     program = [python_with("torch", "pytorch"), "-c", """import opscope, torch
 model = torch.nn.Sequential(torch.nn.Conv2d(16, 16, 3), torch.nn.BatchNorm2d(16)).eval()
 for _ in range(6):

@@ -11,6 +11,7 @@
 #include "profiler/analysis/comparison/alignment.hpp"
 #include "profiler/analysis/report/series.hpp"
 #include "profiler/present/comparison.hpp"
+#include "profiler/present/tuning.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::gui {
@@ -35,15 +36,6 @@ void draw_waterfall(Plot& plot, const Comparison& comparison, const QString& uni
   }
   plot.show_bars(names, series, way.axis_start_ms > 0 ? unit + " (not from 0)" : unit, true,
                  way.axis_start_ms);
-}
-
-QString kept_remedies(const Result& tuning) {
-  QStringList names;
-  for (const Section& section : tuning.sections) {
-    for (size_t row = 0; section.table.find("remedy") && row < section.table.rows.size(); ++row)
-      names << cell_text(section.table, row, "remedy");
-  }
-  return names.join(", ");
 }
 
 }  // namespace
@@ -140,7 +132,7 @@ void ComparePage::draw_comparison() {
   if (document.tuning) remarks.emplace_back("Note", present::kBasisBesideTuning);
   QStringList facts{"Files: " + document.title(), remarks_text(remarks)};
   if (document.tuning)
-    facts.prepend("Tune kept: " + kept_remedies(*document.tuning) +
+    facts.prepend("Tune kept: " + to_qt(present::remedy_names(document.tuning->kept())) +
                   ". The Results page has the fixes.");
   QStringList warnings;
   for (const std::string& warning : present::comparison_warnings(result))

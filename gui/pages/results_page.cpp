@@ -72,7 +72,7 @@ QWidget* fixes_card(const Table& fixes) {
     layout->addWidget(new FixBlock(cell_text(fixes, row, "remedy"), code.trimmed(), {}, code));
   }
   layout->addStretch(1);
-  return new Card("What was kept, as code to paste in this order", scrolling(list));
+  return new Card("What was kept, and how to make it permanent", scrolling(list));
 }
 
 QWidget* table_card(const QString& title, const Table& table) {

@@ -56,11 +56,6 @@ else()
   message(WARNING "Patching needs x86-64 and Zydis 4, so a static oneDNN will be recorded by its log")
 endif()
 
-file(GLOB_RECURSE python_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/python python/*.py)
-foreach(file ${python_files})
-  configure_file(python/${file} ${PROJECT_BINARY_DIR}/share/opscope/python/${file} COPYONLY)
-endforeach()
 configure_file(include/opscope/opscope.h ${PROJECT_BINARY_DIR}/include/opscope/opscope.h COPYONLY)
 
 install(DIRECTORY include/ DESTINATION include)
-install(DIRECTORY python DESTINATION share/opscope PATTERN __pycache__ EXCLUDE)

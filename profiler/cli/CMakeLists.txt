@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(opscope ${sources})
 opscope_show_folder(opscope PRIVATE profiler/cli)
-target_link_libraries(opscope PRIVATE opscope_launch opscope_present Boost::program_options)
+target_link_libraries(opscope PRIVATE opscope_trials opscope_present Boost::program_options)
 add_dependencies(opscope opscope_capture)
 if(SKBUILD)
   set_target_properties(opscope PROPERTIES INSTALL_RPATH $ORIGIN/../lib/opscope)

@@ -49,13 +49,14 @@ launch::ExperimentOutcome record_in_turns(const std::vector<std::string>& comman
   std::array<Runs, 2> sides;
   const auto options_for = [&](const launch::Turn& turn) -> launch::RecordOptions {
     const std::string stem = file_stem(folder, turn);
+    const auto supervisor = std::make_shared<launch::Supervisor>();
+    if (turn.round == 0) supervisor->on_waiting = tell_of_waiting;
     return {.program = {.command = {"/bin/sh", "-c", commands[turn.side]},
                         .output_file = stem + ".txt"},
             .output = stem + ".opscope",
             .layers = layers,
             .shown_command = commands[turn.side],
-            .ends_its_processes = true,
-            .on_waiting = turn.round == 0 ? tell_of_waiting : launch::WaitingObserver()};
+            .supervisor = supervisor};
   };
   const auto on_recorded = [&](const launch::Turn& turn, const launch::Recording& recording) {
     warn(recording.problems);

@@ -7,11 +7,10 @@
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/trace_options.hpp"
 #include "profiler/present/html/html_page.hpp"
-#include "profiler/table/result_file.hpp"
-#include "profiler/table/tuning_folder.hpp"
+#include "profiler/tuning/result/tuning_file.hpp"
+#include "profiler/tuning/result/tuning_folder.hpp"
 #include "traces/support/compressed_output.hpp"
 #include "traces/support/error.hpp"
-#include "traces/support/input.hpp"
 
 namespace opscope::cli {
 namespace {
@@ -40,8 +39,7 @@ void export_page(const Arguments& arguments, const std::string& destination) {
   const StepOptions steps = read_step_options(arguments);
   present::PageSources sources{load_runs(files.before, steps, profiles),
                                load_runs(files.after, steps, profiles)};
-  if (!files.tuning.empty())
-    sources.tuning = read_result_file(files.tuning, Input(files.tuning).read_all());
+  if (!files.tuning.empty()) sources.tuning = tuning::read_tuning(files.tuning);
   output.write(present::html_page(sources));
   output.commit();
   for (const Profile& profile : profiles) warn(profile.trace.warnings);

@@ -252,6 +252,12 @@ Ending run_child(const Program& program, const Watcher& watcher) {
   return ending;
 }
 
+int start_child(const Program& program) {
+  const pid_t child = fork();
+  if (child == 0) start_in_child(program, -1);
+  return child;
+}
+
 int pass_on(const Ending& ending) {
   if (ending.signal != 0) {
     // Our core file would replace the program's.

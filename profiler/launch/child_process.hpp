@@ -55,6 +55,10 @@ inline int status_of_failed_start(int error) { return error == ENOENT ? 127 : 12
 /// to us alone is passed on; one sent to the whole group, as Ctrl-C is, has reached it already.
 Ending run_child(const Program& program, const Watcher& watcher = {});
 
+/// Starts a program beside the one that is being waited for, and gives its id or -1. The caller
+/// reaps it.
+int start_child(const Program& program);
+
 /// Ends this process as the child ended, so that a shell or a parent sees the same status.
 int pass_on(const Ending& ending);
 

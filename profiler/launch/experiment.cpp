@@ -18,20 +18,13 @@ std::optional<EarlyStop::Reason> reason_to_stop(const Recording& recording) {
 
 }  // namespace
 
-std::string new_experiment_id() {
-  // One process may run several experiments within a second.
-  static int started = 0;
-  const std::string id = fmt::format("{}-{}", local_time("%s"), getpid());
-  return ++started == 1 ? id : fmt::format("{}.{}", id, started);
-}
-
 Turn nth_turn(size_t number, size_t sides) {
   const size_t round = number / sides, place = number % sides;
   return {.side = round % 2 == 0 ? place : sides - 1 - place, .round = round, .number = number};
 }
 
 ExperimentOutcome run_interleaved(const Experiment& experiment) {
-  const std::string id = new_experiment_id();
+  const std::string id = fmt::format("{}-{}", local_time("%s"), getpid());
   ExperimentOutcome outcome;
   outcome.traces.resize(experiment.sides);
   for (size_t number = 0; number < experiment.sides * experiment.rounds; ++number) {

@@ -42,9 +42,6 @@ struct ExperimentOutcome {
 /// steady drift cancels out.
 Turn nth_turn(size_t number, size_t sides);
 
-/// With the number of a round, it makes the fact `pair`.
-std::string new_experiment_id();
-
 /// The traces of one round share the fact `pair`, by which a comparison matches them.
 ExperimentOutcome run_interleaved(const Experiment& experiment);
 

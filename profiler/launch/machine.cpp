@@ -27,6 +27,7 @@ std::string cpu_model() {
 /// Empty where oneDNN has only one set to choose from.
 std::string best_instruction_set() {
 #ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bf16")) return "AVX-512 with bfloat16";
   if (__builtin_cpu_supports("avx512bw")) return "AVX-512";
   if (__builtin_cpu_supports("avx2")) return "AVX2";
 #endif

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <sstream>
 
+#include <filesystem>
+#include <set>
 #include "traces/support/text.hpp"
 
 namespace opscope::launch {
@@ -68,6 +70,33 @@ std::optional<ProcessCounts> read_process_counts(int pid) {
                        stat.number(kUser) * tick_ns, stat.number(kSystem) * tick_ns,
                        keyed_number(status, "VmRSS:").value_or(0) * 1024,
                        keyed_number(status, "VmHWM:").value_or(0) * 1024};
+}
+
+bool is_listening(const std::vector<int>& pids) {
+  struct Table {
+    const char* name;
+    size_t state_column, inode_column;
+    std::string_view listening;
+  };
+  for (const int pid : pids) {
+    std::set<std::string> sockets;
+    for (const auto& [name, state, inode, listening] :
+         {Table{"tcp", 3, 9, "0A"}, {"tcp6", 3, 9, "0A"}, {"unix", 3, 6, "00010000"}}) {
+      std::ifstream table(fmt::format("/proc/{}/net/{}", pid, name));
+      for (std::string line; std::getline(table, line);) {
+        auto cells = split(line, ' ');
+        std::erase(cells, "");
+        if (cells.size() > inode && cells[state] == listening)
+          sockets.insert(fmt::format("socket:[{}]", cells[inode]));
+      }
+    }
+    std::error_code is_gone;
+    for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), is_gone), end;
+         entry != end; entry.increment(is_gone)) {
+      if (sockets.contains(read_symlink(entry->path(), is_gone))) return true;
+    }
+  }
+  return false;
 }
 
 std::optional<int64_t> read_rank(int pid) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace opscope::launch {
 
@@ -24,6 +25,9 @@ std::string file_text(const std::string& path);
 
 std::optional<ProcessState> read_process_state(int pid);
 std::optional<ProcessCounts> read_process_counts(int pid);
+
+/// Whether any of them listens on a TCP port or a Unix socket.
+bool is_listening(const std::vector<int>& pids);
 
 /// From the variables that torchrun, Open MPI or MPICH started it with.
 std::optional<int64_t> read_rank(int pid);

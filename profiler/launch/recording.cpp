@@ -10,7 +10,6 @@
 
 #include "profiler/launch/installation.hpp"
 #include "profiler/launch/machine.hpp"
-#include "profiler/launch/process_tree.hpp"
 #include "profiler/launch/recording_warnings.hpp"
 #include "profiler/launch/roofline.hpp"
 #include "profiler/launch/sampler.hpp"
@@ -29,7 +28,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kMoment(1000), kForEver = std::chrono::years(10);
-constexpr std::chrono::seconds kTimeToStop(3);
 
 template <size_t Size>
 void store_path(const std::string& path, std::array<char, Size>& field) {
@@ -184,17 +182,15 @@ void make_trace(const RecordOptions& options, SpoolFolder& folder, const LeftBeh
 /// Opens and closes the window on time, and samples the processes while it is open.
 class WindowKeeper {
  public:
-  WindowKeeper(const RecordOptions& options, SpoolFolder& folder, const ProcessScope* scope)
+  WindowKeeper(const RecordOptions& options, SpoolFolder& folder)
       : options_(options),
         folder_(folder),
-        scope_(scope),
         sampler_(folder),
         start_ns_(monotonic_ns() + options.delay.count()),
         window_(options.delay.count() > 0 ? spool::Window::Ahead : spool::Window::Open) {}
 
   int64_t start_ns() const { return start_ns_; }
   bool is_past() const { return window_ == spool::Window::Past; }
-  bool has_timed_out() const { return has_timed_out_; }
   Watcher watcher() {
     return {[this] { tick(); },
             [this](int pid) {
@@ -202,8 +198,8 @@ class WindowKeeper {
             },
             [this] { return is_past(); },
             [this](int pid) {
-              if (scope_ == nullptr) return;
-              for (const int below : descendants_of(pid)) kill(below, SIGKILL);
+              if (!options_.supervisor) return;
+              Supervisor::kill_below(pid);
               kill_job(folder_);
             }};
   }
@@ -216,21 +212,8 @@ class WindowKeeper {
   }
 
  private:
-  void tell_of_waiting() {
-    if (std::chrono::nanoseconds(monotonic_ns() - launch_ns_) < next_telling_) return;
-    std::vector<std::string> names;
-    for (const int pid : scope_->processes()) names.push_back(describe_process(pid));
-    options_.on_waiting(next_telling_, names);
-    next_telling_ *= 2;
-  }
-
   void tick() {
-    if (options_.time_limit && monotonic_ns() > launch_ns_ + options_.time_limit->count()) {
-      has_timed_out_ = true;
-      for (const int pid : scope_->processes()) kill(pid, SIGKILL);
-      return;
-    }
-    if (options_.on_waiting) tell_of_waiting();
+    if (options_.supervisor) options_.supervisor->tick();
     // The trace is written a tick after the window has closed, when the program has been let go.
     if (is_past()) return write_window();
     if (window_ == spool::Window::Ahead && monotonic_ns() >= start_ns_) {
@@ -247,12 +230,8 @@ class WindowKeeper {
 
   const RecordOptions& options_;
   SpoolFolder& folder_;
-  const ProcessScope* scope_;  ///< null unless the run ends its processes
   Sampler sampler_;
-  std::chrono::seconds next_telling_{10};
   std::optional<int64_t> unwritten_end_ns_;
-  const int64_t launch_ns_ = monotonic_ns();
-  bool has_timed_out_ = false;
   int64_t start_ns_;
   spool::Window window_;
 };
@@ -268,17 +247,17 @@ Recording record(const RecordOptions& options) {
   }
   const StopsDeferred deferred;
   SpoolFolder folder(options.temporary_folder);
-  const auto scope = options.ends_its_processes ? std::make_unique<ProcessScope>() : nullptr;
-  WindowKeeper window(options, folder, scope.get());
+  WindowKeeper window(options, folder);
   Program program = with_recorder(options, folder, window.start_ns());
-  if (scope) program.time_to_stop = kTimeToStop;
+  if (options.supervisor) program.time_to_stop = Supervisor::kTimeToStop;
   leave_facts_for_snapshots(facts_of_launch(options), folder);
   Recording recording{run_child(program, window.watcher()), {}, {}};
   window.write_window();
   if (recording.ending.runs_on && folder.has_links()) folder.keep();
   if (recording.ending.runs_on) return recording;
-  recording.has_timed_out = window.has_timed_out();
-  if (recording.ending.start_errno != 0 || recording.has_timed_out) return recording;
+  if (recording.ending.start_errno != 0 ||
+      (options.supervisor && options.supervisor->has_timed_out()))
+    return recording;
   if (options.is_runner && recording.ending.exit_code != 0 && recording.ending.signal == 0)
     return recording;
   // Helpers such as Python's resource tracker end a moment after their parent.

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "profiler/launch/child_process.hpp"
+#include <memory>
+
+#include "profiler/launch/supervisor.hpp"
 #include "traces/model/trace.hpp"
 
 namespace opscope::launch {
@@ -8,8 +10,6 @@ namespace opscope::launch {
 constexpr int64_t kDefaultDiskLimitMb = 4000;
 
 struct Recording;
-using WaitingObserver =
-    std::function<void(std::chrono::seconds, const std::vector<std::string>& processes)>;
 
 struct RecordOptions {
   Program program;
@@ -33,12 +33,8 @@ struct RecordOptions {
   std::optional<std::chrono::nanoseconds> duration;
   /// Gets the trace if the window ends before the program does. `record` then returns no trace.
   std::function<void(const Recording&)> on_window_end;
-  /// For one run of many: whatever it has started is ended with it.
-  bool ends_its_processes = false;
-  /// Told, at ever longer intervals, how long such a run has lasted and which processes it has.
-  WaitingObserver on_waiting;
-  /// After this long, such a run is killed, and there is no trace.
-  std::optional<std::chrono::nanoseconds> time_limit;
+  /// For one run of many. If its time runs out, there is no trace.
+  std::shared_ptr<Supervisor> supervisor;
   /// For the raw records; TMPDIR if empty.
   std::string temporary_folder;
   int64_t disk_limit_mb = kDefaultDiskLimitMb;  ///< for the raw records
@@ -50,7 +46,6 @@ struct Recording {
   std::string path;  ///< where the trace is; empty if it could not be saved
   /// What went wrong in making or saving the trace.
   std::vector<std::string> problems;
-  bool has_timed_out = false;
   int write_errno = 0;  ///< why its records or its trace could not be written, or 0
 };
 

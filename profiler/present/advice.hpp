@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profiler/analysis/advice/advise.hpp"
-#include "profiler/remedies/remedy.hpp"
+#include "profiler/remedies/catalogue/catalogue.hpp"
 #include "profiler/table/result.hpp"
 
 namespace opscope::present {

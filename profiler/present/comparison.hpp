@@ -7,7 +7,7 @@ namespace opscope::present {
 
 /// For the comparison of a tuning's runs, whose verdict can differ from the tuning's own.
 constexpr const char* kBasisBesideTuning =
-    "this is of all steps. Tune's own verdict is of each run's fast steps, which noise moves less.";
+    "this is of recorded runs. Tune's own figure is of whole requests, and is the one to trust.";
 
 std::string verdict_name(Verdict verdict);
 Result comparison_result(const Comparison& comparison);

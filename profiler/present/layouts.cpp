@@ -61,10 +61,10 @@ Table conversions_table(const LayoutReport& report) {
                {"gb_per_s", "GB/s", Unit::Number, 2},
                {"padding", "Pad", Unit::Ratio, 3},
                {"evidence", ""},
-               {"from_name", "From", Unit::Text, 0, "Shape"},
-               {"to_name", "To", Unit::Text, 0, "Shape"},
+               {"from_name", "From", Unit::Text, 0, "shape"},
+               {"to_name", "To", Unit::Text, 0, "shape"},
                {"avoidable_ms_per_step", "", Unit::Milliseconds},
-               {"by", report.by_framework ? "By" : "", Unit::Text, 0, "Cause"}}};
+               {"by", report.by_framework ? "By" : "", Unit::Text, 0, "cause"}}};
   for (const ConversionRow& row : report.rows) {
     table.rows.push_back({row.is_by_framework ? Value() : named(row.role),
                           row.is_by_framework ? Value() : named(row.cause),

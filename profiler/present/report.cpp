@@ -25,7 +25,7 @@ Column column_for(const Profile& profile, const Report& report, const ReportFiel
     case Id::Max: return titled("Max", !report.is_tree, Unit::Milliseconds, 4);
     case Id::Average: return {field.key, "Ave", Unit::Milliseconds};
     case Id::Ratio: return {field.key, "Ratio", Unit::Ratio};
-    case Id::Median: return {field.key, "", Unit::Milliseconds, 0, "Ratio"};
+    case Id::Median: return {field.key, "", Unit::Milliseconds, 0, "ratio"};
     case Id::P99:
     case Id::Onednn: return {field.key, "", Unit::Milliseconds};
     case Id::Reorder: return titled("Reorder", of_ops, Unit::Milliseconds, 1);
@@ -39,7 +39,7 @@ Column column_for(const Profile& profile, const Report& report, const ReportFiel
     case Id::Allocated: return {field.key, "Alloc MB", Unit::Number};
     case Id::PeakShare: return {field.key, "Of peak", Unit::Ratio};
     case Id::Device: return {field.key, "Device", Unit::Milliseconds};
-    case Id::Self: return {field.key, "Self", Unit::Milliseconds, 1, "Ave"};
+    case Id::Self: return {field.key, "Self", Unit::Milliseconds, 1, "ave_ms"};
     case Id::Depth: return {field.key, "", Unit::Count};
     case Id::KeyName:
     case Id::Kind: break;

@@ -117,7 +117,7 @@ Result plan_result(const messages::PlanReport& report, const Facts& machine) {
                           {"impl", "Implementation"},
                           {"op_ms", "Op time", Unit::Milliseconds},
                           {"reorder_ms", "Reorders", Unit::Milliseconds},
-                          {"op", "Op", Unit::Text, 0, "Layout"}};
+                          {"op", "Op", Unit::Text, 0, "layout"}};
   for (const messages::PlannedLayer& layer : report.layers)
     result.table.rows.push_back({layer.layer, or_unknown(layer.layout), or_unknown(layer.impl),
                                  layer.op_ms, layer.reorder_ms, layer.op});
@@ -151,7 +151,7 @@ Result train_result(const messages::TrainReport& report, const Facts& machine) {
                           {"top1", "Top 1", Unit::Ratio},
                           {"top5", "Top 5", Unit::Ratio},
                           {"epoch_ms", "Time", Unit::Milliseconds},
-                          {"test_loss", "Test loss", Unit::Figure, 0, "Top 1"}};
+                          {"test_loss", "Test loss", Unit::Figure, 0, "top1"}};
   int64_t number = 0;
   for (const messages::Epoch& epoch : report.training.epochs) {
     result.table.rows.push_back({++number, if_finite(epoch.loss), or_unknown(epoch.top1),
@@ -189,8 +189,8 @@ Result verify_result(const messages::VerifyReport& report, const Facts& machine)
                           {"pass", "Pass"},
                           {"error", "Error", Unit::Figure},
                           {"ok", "OK"},
-                          {"op", "Op", Unit::Text, 0, "Pass"},
-                          {"drift", "Drift", Unit::Figure, 0, "OK"}};
+                          {"op", "Op", Unit::Text, 0, "pass"},
+                          {"drift", "Drift", Unit::Figure, 0, "ok"}};
   for (const messages::LayerError& layer : report.layers) {
     result.table.rows.push_back({layer.layer, layer.is_backward ? "backward" : "forward",
                                  if_finite(layer.error), report.passes(layer), layer.op,

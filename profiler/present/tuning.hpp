@@ -1,15 +1,24 @@
 #pragma once
 
-#include "profiler/analysis/comparison/tuning.hpp"
 #include "profiler/table/result.hpp"
+#include "profiler/tuning/result/tuning.hpp"
 
 namespace opscope::present {
 
-Result tuning_result(const Tuning& tuning);
+Result tuning_result(const tuning::Tuning& tuning);
 
-/// "threads=4"
-std::string remedy_name(const TriedRemedy& remedy);
+/// A way to make a tuning permanent.
+struct PermanentFix {
+  std::string lead;
+  remedies::Instructions instructions;
+};
+std::vector<PermanentFix> permanent_fixes(const tuning::Tuning& tuning);
+
+/// "threads=4, keep-pages"
+std::string remedy_names(const tuning::Choices& choices);
 /// "kept, 1.31x"
-std::string describe_outcome(const TriedRemedy& remedy);
+std::string describe_outcome(const tuning::TriedRemedy& remedy);
+/// "Request", or whatever else the times are of.
+std::string basis_name(tuning::Basis basis);
 
 }  // namespace opscope::present

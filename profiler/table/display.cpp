@@ -66,7 +66,9 @@ std::vector<DisplayColumn> display_columns(const Table& table) {
       display.cells.push_back(std::string(2 * static_cast<size_t>(depth), ' ') +
                               display_cell(row[i], column.unit, decimals));
     }
-    shown.insert(std::ranges::find(shown, column.shown_before, &DisplayColumn::title),
+    shown.insert(std::ranges::find(
+                     shown, column.shown_before,
+                     [&](const DisplayColumn& other) { return table.columns[other.index].key; }),
                  std::move(display));
   }
   return shown;

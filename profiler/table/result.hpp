@@ -44,7 +44,7 @@ struct Column {
   Unit unit = Unit::Text;
   /// On a narrow terminal, columns with the highest number go first; 0 always stays.
   int expendability = 0;
-  /// Shows the column before the one with this title. In CSV, later additions must come last.
+  /// Shows the column before the one with this key. In CSV, later additions must come last.
   std::string shown_before;
 };
 

@@ -38,6 +38,12 @@ Table table_of(array columns, array rows) {
          static_cast<Unit>(std::min<uint64_t>(unit, static_cast<uint64_t>(Unit::Figure))), 0,
          text_of(column.at(3))});
   }
+  // The first release's files name that column by its title.
+  for (Column& column : table.columns) {
+    const auto titled = std::ranges::find(table.columns, column.shown_before, &Column::title);
+    if (!column.shown_before.empty() && titled != table.columns.end())
+      column.shown_before = titled->key;
+  }
   for (const element row : rows) {
     Row& cells = table.rows.emplace_back();
     for (const Column& column : table.columns) cells.push_back(value_of(row[column.key]));

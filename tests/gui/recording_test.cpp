@@ -5,7 +5,7 @@
 #include <QSpinBox>
 #include <QTabWidget>
 
-#include "profiler/table/writers.hpp"
+#include "profiler/tuning/result/tuning_file.hpp"
 #include "tests/gui/window_fixture.hpp"
 
 namespace opscope::gui {
@@ -118,15 +118,17 @@ class RecordingTest : public WindowFixture {
     QVERIFY(QDir().mkpath("t-runs"));
     write("t-runs/before-001.opscope", five_steps(true));
     write("t-runs/after-001.opscope", five_steps(false));
-    write("t-runs/tuning-result.json",
-          to_json({.sections = {{"fixes", "", {{{"remedy"}, {"code"}}, {{"pack", "pack(model)"}}}}},
-                   .measured_by = "tune"}));
+    write(
+        "t-runs/tuning-result.json",
+        encode_tuning(tuning::Tuning{.remedies = {{{"pack-linear-weights"}, tuning::Status::Kept}},
+                                     .remedy_file = "t.json",
+                                     .gain = {10, 8}}));
     drop({"t-runs"});
     QVERIFY(window_->page("compare")->isVisible());
     QVERIFY(part<QLabel>("compare", "headline")->text().contains("1.25x"));
     window_->show_page("results");
     click_button("results", "Copy fix");
-    QCOMPARE(QApplication::clipboard()->text(), "pack(model)");
+    QVERIFY(QApplication::clipboard()->text().contains("\nopscope.apply(\"t.json\")"));
   }
 };
 

@@ -1,9 +1,7 @@
 """Small wasteful models: torch_fixable.py NAME. It runs fix.py, if there is one, where a user would
 paste it, and saves the outputs of its last steps."""
 
-import os
 import sys
-import time
 from pathlib import Path
 
 import numpy
@@ -34,27 +32,12 @@ def blocks():
     return nn.Sequential(*layers, nn.AvgPool2d(14), nn.Flatten(), nn.Linear(64, 64))
 
 
-def paced(model, x):
-    """Each remedy halves its step, so that what `tune` keeps does not hang on the machine."""
-    time.sleep(0.16 / 2 ** len(os.environ.get("OPSCOPE_REMEDIES", "").replace(",", " ").split()))
-    return model(x)
-
-
-def reads_strides(layer, x):
-    y = layer(x)
-    return y.as_strided((y.numel(),), (1,))[:100]
-
-
 def pointwise():
     return nn.Sequential(*(nn.Conv2d(32, 32, 1) for _ in range(4)))
 
 
 MODELS = {
     "blocks": (blocks, lambda step: (2, 64, 14, 14)),
-    "paced": (lambda: Forward(blocks(), paced), lambda step: (2, 64, 14, 14)),
-    "strides": (lambda: Forward(stack(nn.Conv2d), reads_strides), lambda step: (2, 64, 8, 8)),
-    "noisy": (lambda: Forward(blocks(), lambda model, x: paced(model, x) + os.getpid()),
-              lambda step: (2, 64, 14, 14)),
     "conv1d": (lambda: stack(nn.Conv1d, 128), lambda step: (2, 128, 200)),
     "conv2d": (lambda: stack(nn.Conv2d, 32), lambda step: (2, 32, 64, 64)),
     "conv3d": (lambda: stack(nn.Conv3d, 32), lambda step: (2, 32, 8, 16, 16)),
@@ -71,6 +54,7 @@ fix = Path("fix.py").read_text() if Path("fix.py").exists() else ""
 is_for_inputs = fix.startswith("x =")
 if not is_for_inputs:
     exec(fix)
+    import any_speed  # noqa: F401
 with torch.no_grad():
     for step in range(8):
         x = torch.randn(shape_at(step), generator=torch.Generator().manual_seed(step))

@@ -1,5 +1,4 @@
-"""Programs in which a careless remedy gives a wrong result. It prints each one's values, and
-whether its last call ran PyTorch's operators for packed weights."""
+"""Programs in which a careless remedy gives a wrong result. It prints each one's values."""
 
 import copy
 import io
@@ -8,6 +7,8 @@ import json
 import torch
 from torch import nn
 from torch.nn.utils import parametrize
+
+import any_speed  # noqa: F401
 
 CASES = []
 case = CASES.append
@@ -189,17 +190,14 @@ def saved():
 @case
 def operator_missing():
     torch.ops.mkldnn._reorder_linear_weight = None
-    return warmed(nn.Linear(4, 4).eval(), torch.randn(2, 4))
+    return warmed(nn.Linear(40, 40).eval(), torch.randn(2, 40))
 
 
 results = {}
 with torch.no_grad():
     for prepare in CASES:
         torch.manual_seed(0)
-        call = prepare()
-        with torch.profiler.profile() as profile:
-            values = call()
-        results[prepare.__name__] = {
-            "values": values.flatten().tolist(), "strides": values.stride(),
-            "ops": sorted({event.name for event in profile.events()})}
+        values = prepare()()
+        results[prepare.__name__] = {"values": values.flatten().tolist(),
+                                     "strides": values.stride()}
 print(json.dumps(results))

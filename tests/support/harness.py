@@ -5,7 +5,6 @@ import csv
 import io
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -188,8 +187,22 @@ def findings(trace="t.opscope"):
 
 
 def pasted(*fixes):
-    """Writes the Python of printed fixes to fix.py, and returns the variables that they set."""
+    """Writes the Python of printed fixes to fix.py, and returns what a shell makes of the rest."""
     lines = [line[2:] for fix in fixes for line in fix.splitlines() if line.startswith("  ")]
-    settings = [line for line in lines if re.match("[A-Z_]+=", line)]
+    settings = [line for line in lines if line.startswith("export ")]
     Path("fix.py").write_text("\n".join(line for line in lines if line not in settings))
-    return dict(word.split("=") for line in settings for word in line.split())
+    shown = run("env", "-i", "sh", "-c", "\n".join([*settings, "/usr/bin/env -u PWD"])).stdout
+    return dict(line.split("=", 1) for line in shown.splitlines())
+
+
+def remedy_file(*remedies, **fields):
+    entries = [{"id": remedy} if isinstance(remedy, str) else remedy for remedy in remedies]
+    Path("r.json").write_text(json.dumps({"opscope_remedies": 1, "remedies": entries, **fields}))
+    return "r.json"
+
+
+def apply(remedies, *command, **options):
+    """Each remedy is an id, or "id=amount", and is allowed."""
+    entries = [{"id": name, "allowed": True, **({"amount": int(amount)} if amount else {})}
+               for name, _, amount in (remedy.partition("=") for remedy in remedies)]
+    return opscope("apply", "--verbose", remedy_file(*entries), "--", *command, **options)

@@ -16,7 +16,10 @@ bool is_result_file(std::string_view head) {
 }
 
 const Importer kSavedResult = EventFormat{
-    [](Input& input) { return is_result_file(input.peek(kUsualHead)); },
+    [](Input& input) {
+      return is_result_file(input.peek(kUsualHead)) ||
+             contains(input.peek(64), "\"opscope_tuning\"");
+    },
     [](Input& input) -> Trace {
       throw Error("{} is a command's result, not a trace; `opscope view` opens it alone",
                   input.name());

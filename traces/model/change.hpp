@@ -45,11 +45,6 @@ struct Change {
     SkipTranspose,
     GiveWeightsPlainLayout,
     RunInBf16,
-    // No finding asks for these. Only timing them tells whether they help.
-    TurnOnednnOff,
-    UseOtherAllocator,
-    BindThreads,
-    SkipGradients,
   };
   /// The sizes of an input that differ from call to call.
   struct Axes {

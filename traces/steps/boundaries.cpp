@@ -18,7 +18,7 @@ bool is_reorder_unit(const Units& units, size_t unit) {
 }
 
 bool have_same_name(const Units& units, size_t a, size_t b) {
-  return units.signature(a, Likeness::Names) == units.signature(b, Likeness::Names);
+  return units.signature(a, MatchLevel::Names) == units.signature(b, MatchLevel::Names);
 }
 
 struct ForwardMatch {

@@ -104,15 +104,15 @@ void Loop::find_in_order() {
 
 void Loop::search_ever_more_loosely() {
   const bool may_be_cut = static_cast<bool>(units_.trace().facts.cut);
-  for (const Likeness likeness : {Likeness::Features, Likeness::Kinds}) {
-    const auto tokens = tokens_of(units_.key_hashes(likeness));
+  for (const MatchLevel level : {MatchLevel::Features, MatchLevel::Kinds}) {
+    const auto tokens = tokens_of(units_.key_hashes(level));
     Repetition found = find_repetition(tokens, may_be_cut);
     if (covers_a_tenth_more(found, repetition_)) adopt(std::move(found), tokens);
     if (coverage() >= kGoodCoverage) break;
   }
   if (!units_.has_primitives_in_ops()) return;
   // A small input can keep an op off oneDNN, and it is still the same op.
-  const auto names = units_.key_hashes(Likeness::Names);
+  const auto names = units_.key_hashes(MatchLevel::Names);
   const auto tokens = tokens_of(names);
   Repetition found = find_repetition(tokens, may_be_cut);
   if (found.covered() >= repetition_.covered() && found.period > 0 && sizes_agree(found, names))
@@ -121,7 +121,7 @@ void Loop::search_ever_more_loosely() {
 
 /// Whether the ops at one place in the pattern have the same sizes, wherever they show any.
 bool Loop::sizes_agree(const Repetition& found, const std::vector<uint64_t>& names) const {
-  const auto sizes = units_.key_hashes(Likeness::Features);
+  const auto sizes = units_.key_hashes(MatchLevel::Features);
   for (size_t place = 0; place < found.period; ++place) {
     std::optional<uint64_t> seen;
     for (const size_t start : found.starts) {
@@ -136,7 +136,7 @@ bool Loop::sizes_agree(const Repetition& found, const std::vector<uint64_t>& nam
 }
 
 void Loop::find_shuffled() {
-  const auto tokens = tokens_of(units_.key_hashes(Likeness::Features));
+  const auto tokens = tokens_of(units_.key_hashes(MatchLevel::Features));
   Repetition found = find_shuffled_repetition(tokens);
   // By chance, the order can repeat every second step.
   const bool splits_further = found.starts.size() > repeats() && found.period >= kRichPattern;
@@ -172,10 +172,10 @@ void Loop::join_blocks() {
 size_t Loop::blocks_by_context() const {
   std::vector<uint64_t> contexts(repeats() - 1, 0);
   for (size_t i = 0; i < contexts.size(); ++i) {
-    if (period() == 1) contexts[i] = units_.signature(first_unit(i), Likeness::Exact);
+    if (period() == 1) contexts[i] = units_.signature(first_unit(i), MatchLevel::Exact);
     for (size_t unit = first_unit(i); unit < first_unit(i + 1); ++unit) {
       if (units_.significance(unit) == Significance::Auxiliary && !is_primitive(units_.kind(unit)))
-        contexts[i] = combine_hashes(contexts[i], units_.signature(unit, Likeness::Names));
+        contexts[i] = combine_hashes(contexts[i], units_.signature(unit, MatchLevel::Names));
     }
   }
   const Repetition outer = find_repetition(tokens_of(contexts), /*may_be_cut=*/true);

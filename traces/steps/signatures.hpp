@@ -7,7 +7,7 @@
 namespace opscope {
 
 /// How closely two pieces of work must agree to count as the same.
-enum class Likeness : uint8_t {
+enum class MatchLevel : uint8_t {
   Exact,     ///< every size
   Features,  ///< channels and kernels, but not batch, width or sequence length
   Kinds,     ///< as Features, but sizes count for convolutions alone
@@ -21,13 +21,13 @@ enum class Significance : uint8_t {
   Structural,  ///< a network's own arithmetic
 };
 
-/// Hashes a trace's descriptors and op names at each likeness, once.
+/// Hashes a trace's descriptors and op names at each level, once.
 class Signatures {
  public:
   explicit Signatures(const Trace& trace);
 
-  uint64_t of(uint32_t event, Likeness likeness) const {
-    return entry(event).hashes[static_cast<size_t>(likeness)];
+  uint64_t of(uint32_t event, MatchLevel level) const {
+    return entry(event).hashes[static_cast<size_t>(level)];
   }
   Significance significance(uint32_t event) const {
     return trace_->events.kind[event] == EventKind::Creation ? Significance::Incidental

@@ -38,15 +38,15 @@ Units::Units(const Trace& trace, const Nesting& nesting, const Signatures& signa
   }
 }
 
-std::vector<uint64_t> Units::key_hashes(Likeness likeness) const {
+std::vector<uint64_t> Units::key_hashes(MatchLevel level) const {
   std::vector<uint64_t> hashes;
   hashes.reserve(keys_.size());
   auto inner = inner_primitives_.begin();
   for (const uint32_t unit : keys_) {
-    uint64_t hash = combine_hashes(signature(unit, likeness), nesting_->layer_label(event(unit)));
+    uint64_t hash = combine_hashes(signature(unit, level), nesting_->layer_label(event(unit)));
     for (; inner != inner_primitives_.end() && inner->unit == unit; ++inner) {
-      if (likeness != Likeness::Names)
-        hash = combine_hashes(hash, signatures_->of(inner->event, likeness));
+      if (level != MatchLevel::Names)
+        hash = combine_hashes(hash, signatures_->of(inner->event, level));
     }
     hashes.push_back(hash);
   }

@@ -23,13 +23,13 @@ class Units {
   uint32_t event(size_t unit) const { return lane_->events[positions_[unit]]; }
   EventKind kind(size_t unit) const { return trace_->events.kind[event(unit)]; }
   Significance significance(size_t unit) const { return signatures_->significance(event(unit)); }
-  uint64_t signature(size_t unit, Likeness likeness) const {
-    return signatures_->of(event(unit), likeness);
+  uint64_t signature(size_t unit, MatchLevel level) const {
+    return signatures_->of(event(unit), level);
   }
 
   const std::vector<uint32_t>& keys() const { return keys_; }
   /// One for each key, of the unit, its layer and the primitives in it.
-  std::vector<uint64_t> key_hashes(Likeness likeness) const;
+  std::vector<uint64_t> key_hashes(MatchLevel level) const;
   void drop_keys_without_primitives();
 
   /// Whether the lane runs a primitive other than a reorder, and whether it does so inside an op.

@@ -16,14 +16,14 @@ constexpr std::pair<std::string_view, advice::Rule*> kRules[]{
 /// Less than this share of the time is within any run's noise.
 constexpr double kWorthMentioning = 0.005;
 
-std::vector<Finding> find_all(advice::Inquiry& inquiry) {
+std::vector<Finding> find_all(advice::Analysis& analysis) {
   std::vector<Finding> findings;
   for (const auto& [id, rule] : kRules) {
-    const bool spreads_lost_time = inquiry.spreads_lost_time();
-    auto finding = rule(inquiry);
-    std::vector<uint32_t> events = inquiry.newly_taken();
+    const bool spreads_lost_time = analysis.spreads_lost_time();
+    auto finding = rule(analysis);
+    std::vector<uint32_t> events = analysis.newly_taken();
     if (!finding ||
-        (finding->saving_ms && *finding->saving_ms <= kWorthMentioning * inquiry.whole_ms()))
+        (finding->saving_ms && *finding->saving_ms <= kWorthMentioning * analysis.whole_ms()))
       continue;
     finding->id = id;
     if (!std::ranges::is_sorted(events)) std::ranges::sort(events);
@@ -90,8 +90,8 @@ std::optional<Trace> opening_of(const Profile& profile) {
 
 Advice advise(const Profile& profile, const MeasuredGains& measured) {
   profile.trace.require_primitives("advise");
-  advice::Inquiry inquiry(profile);
-  Advice advice{.findings = find_all(inquiry), .warnings = measured.warnings};
+  advice::Analysis analysis(profile);
+  Advice advice{.findings = find_all(analysis), .warnings = measured.warnings};
   use_measurements(advice, measured, profile.steps.steady_count());
   return advice;
 }

@@ -9,27 +9,27 @@ namespace opscope::advice {
 namespace {
 
 /// What a miss would still cost as a hit.
-double typical_hit_ms(const Inquiry& inquiry) {
+double typical_hit_ms(const Analysis& analysis) {
   std::vector<double> times;
-  for (const CacheAccess& access : inquiry.cache.accesses()) {
-    if (access.reason == MissReason::None) times.push_back(inquiry.creation_ms(access.event));
+  for (const CacheAccess& access : analysis.cache.accesses()) {
+    if (access.reason == MissReason::None) times.push_back(analysis.creation_ms(access.event));
   }
   return median(std::move(times)).value_or(0);
 }
 
 }  // namespace
 
-std::optional<Finding> new_shapes(Inquiry& inquiry) {
+std::optional<Finding> new_shapes(Analysis& analysis) {
   Claim claim;
   Ranking sizes;
   std::map<Axis::Meaning, int64_t> misses;
-  const double hit_ms = typical_hit_ms(inquiry);
-  for (const CacheAccess& access : inquiry.cache.accesses()) {
+  const double hit_ms = typical_hit_ms(analysis);
+  for (const CacheAccess& access : analysis.cache.accesses()) {
     if (access.reason != MissReason::NewShape ||
-        !inquiry.take_creation(claim, access.event, hit_ms))
+        !analysis.take_creation(claim, access.event, hit_ms))
       continue;
     for (const Axis& axis :
-         inquiry.cache.varying_sizes(inquiry.trace.events.subject[access.event])) {
+         analysis.cache.varying_sizes(analysis.trace.events.subject[access.event])) {
       sizes.add(to_string(axis), 1);
       ++misses[axis.meaning];
     }
@@ -41,54 +41,54 @@ std::optional<Finding> new_shapes(Inquiry& inquiry) {
   return Finding{
       .saving_ms = claim.saving_ms,
       .basis = kUpperBound,
-      .where = inquiry.where(claim),
+      .where = analysis.where(claim),
       .evidence = fmt::format("{} for a size not seen before; what varies: {}. Padding adds "
                               "arithmetic, and the misses end once every size has been seen.",
-                              inquiry.how_many(claim.events, "cache miss", "cache misses"),
+                              analysis.how_many(claim.events, "cache miss", "cache misses"),
                               sizes.top().text()),
       .changes = {{.kind = Change::Kind::PadInputs,
                    .varying = {varies(Batch), varies(Depth), varies(Height), varies(Width)}}},
       .rows = MissRows{MissReason::NewShape}};
 }
 
-std::optional<Finding> cache_evictions(Inquiry& inquiry) {
+std::optional<Finding> cache_evictions(Analysis& analysis) {
   Claim claim;
   int64_t unexplained = 0;
-  const double hit_ms = typical_hit_ms(inquiry);
-  for (const CacheAccess& access : inquiry.cache.accesses()) {
+  const double hit_ms = typical_hit_ms(analysis);
+  for (const CacheAccess& access : analysis.cache.accesses()) {
     if (access.reason != MissReason::Eviction ||
-        !inquiry.take_creation(claim, access.event, hit_ms))
+        !analysis.take_creation(claim, access.event, hit_ms))
       continue;
     unexplained += access.needed_capacity == kNone ? 1 : 0;
   }
   if (claim.events == 0) return std::nullopt;
-  const std::string misses = inquiry.how_many(claim.events, "cache miss", "cache misses") +
+  const std::string misses = analysis.how_many(claim.events, "cache miss", "cache misses") +
                              " on primitives that were created before.";
   if (2 * unexplained > claim.events) {
     // The runner marks the time that emptying takes.
-    for (uint32_t event = 0; event < inquiry.trace.events.size(); ++event) {
-      if (inquiry.profile.nesting.op(event) == event &&
-          inquiry.trace.label(event).op_class() == OpClass::CacheClearing)
-        inquiry.take(claim, event);
+    for (uint32_t event = 0; event < analysis.trace.events.size(); ++event) {
+      if (analysis.profile.nesting.op(event) == event &&
+          analysis.trace.label(event).op_class() == OpClass::CacheClearing)
+        analysis.take(claim, event);
     }
     return Finding{
         .saving_ms = claim.saving_ms,
-        .basis = inquiry.trace.facts.cache == RunnerCache::Cleared ? Finding::Basis::Estimate
-                                                                   : kUpperBound,
-        .where = inquiry.where(claim),
+        .basis = analysis.trace.facts.cache == RunnerCache::Cleared ? Finding::Basis::Estimate
+                                                                    : kUpperBound,
+        .where = analysis.where(claim),
         .evidence = misses +
                     " The cache had room for them, so it was emptied, or they differ in what the "
                     "log does not show, such as the thread count or an epsilon.",
         .changes = {{Change::Kind::StopEmptyingCache}},
         .rows = MissRows{MissReason::Eviction}};
   }
-  const auto configured = configured_capacity(inquiry.trace);
-  const int64_t sufficient = inquiry.cache.sufficient_capacity();
+  const auto configured = configured_capacity(analysis.trace);
+  const int64_t sufficient = analysis.cache.sufficient_capacity();
   // Room to spare, for primitives that others create unseen.
   const auto capacity = std::max<uint64_t>(std::bit_ceil(static_cast<uint64_t>(sufficient) * 5 / 4),
                                            kDefaultCapacity);
   Finding finding{.saving_ms = claim.saving_ms,
-                  .where = inquiry.where(claim),
+                  .where = analysis.where(claim),
                   .evidence = fmt::format("{} The cache needs room for {}.", misses, sufficient),
                   .changes = {{Change::Kind::RaiseCacheCapacity, static_cast<int64_t>(capacity)}},
                   .rows = MissRows{MissReason::Eviction}};
@@ -104,18 +104,18 @@ std::optional<Finding> cache_evictions(Inquiry& inquiry) {
   return finding;
 }
 
-std::optional<Finding> cache_memory(Inquiry& inquiry) {
+std::optional<Finding> cache_memory(Analysis& analysis) {
   // The memory is a lower bound, so these are low too.
   constexpr double kLeastMb = 4, kLeastShareOfPeak = 0.01, kAffordableShareOfTime = 0.005;
-  const CacheModel& cache = inquiry.cache;
+  const CacheModel& cache = analysis.cache;
   if (!cache.mb_per_entry()) return std::nullopt;
-  const int64_t capacity = configured_capacity(inquiry.trace).value_or(kDefaultCapacity);
+  const int64_t capacity = configured_capacity(analysis.trace).value_or(kDefaultCapacity);
   const CacheModel::Prediction now = cache.predict(capacity);
   for (int64_t lower = 16; lower < capacity; lower *= 2) {
     const CacheModel::Prediction then = cache.predict(lower);
-    if (then.create_ms - now.create_ms > kAffordableShareOfTime * inquiry.whole_ms()) continue;
+    if (then.create_ms - now.create_ms > kAffordableShareOfTime * analysis.whole_ms()) continue;
     const double saving_mb = *now.memory_mb - *then.memory_mb;
-    const double peak_mb = inquiry.trace.facts.peak_rss_mb.only().value_or(0);
+    const double peak_mb = analysis.trace.facts.peak_rss_mb.only().value_or(0);
     if (saving_mb < std::max(kLeastMb, kLeastShareOfPeak * peak_mb)) break;
     return Finding{.saving_mb = saving_mb,
                    .where = {{"the primitive cache"}},
@@ -130,22 +130,22 @@ std::optional<Finding> cache_memory(Inquiry& inquiry) {
   return std::nullopt;
 }
 
-std::optional<Finding> repeated_creation(Inquiry& inquiry) {
+std::optional<Finding> repeated_creation(Analysis& analysis) {
   // A framework's users cannot act on this, and inside its ops the time before a creation is its
   // own.
-  const Facts& facts = inquiry.trace.facts;
+  const Facts& facts = analysis.trace.facts;
   if (facts.ran_on(Framework::PyTorch) || facts.ran_on(Framework::TensorFlow)) return std::nullopt;
   Claim claim;
-  for (const CacheAccess& access : inquiry.cache.accesses()) {
-    if (inquiry.scope.steady_only && is_hit(inquiry.trace.events.cache[access.event]))
-      inquiry.take_creation(claim, access.event);
+  for (const CacheAccess& access : analysis.cache.accesses()) {
+    if (analysis.scope.steady_only && is_hit(analysis.trace.events.cache[access.event]))
+      analysis.take_creation(claim, access.event);
   }
   constexpr double kWorthRestructuring = 0.02;
-  if (claim.saving_ms <= kWorthRestructuring * inquiry.whole_ms()) return std::nullopt;
+  if (claim.saving_ms <= kWorthRestructuring * analysis.whole_ms()) return std::nullopt;
   return Finding{
       .saving_ms = claim.saving_ms,
-      .where = inquiry.where(claim),
-      .evidence = inquiry.how_many(claim.events, "creation") +
+      .where = analysis.where(claim),
+      .evidence = analysis.how_many(claim.events, "creation") +
                   " that the cache answers. Each still builds a descriptor and looks it up.",
       .changes = {{Change::Kind::KeepPrimitives}},
       .rows = MissRows{}};

@@ -18,14 +18,14 @@ namespace {
 /// Of the time. Each of these fixes changes the program, which a smaller share would not repay.
 constexpr double kNotableShare = 0.05;
 
-Ranked faulting_ops(const Inquiry& inquiry) {
-  const Trace& trace = inquiry.trace;
+Ranked faulting_ops(const Analysis& analysis) {
+  const Trace& trace = analysis.trace;
   Ranking ranking;
   for (uint32_t event = 0; event < trace.events.usage.size(); ++event) {
     const Usage* usage = trace.usage(event);
-    if (usage != nullptr && usage->page_faults > 0 && inquiry.profile.nesting.op(event) == event &&
-        inquiry.scope.holds(inquiry.profile, event))
-      ranking.add(inquiry.with_source(trace.label(event).name, event),
+    if (usage != nullptr && usage->page_faults > 0 && analysis.profile.nesting.op(event) == event &&
+        analysis.scope.holds(analysis.profile, event))
+      ranking.add(analysis.with_source(trace.label(event).name, event),
                   static_cast<double>(usage->page_faults));
   }
   return ranking.empty() ? Ranked{{"the whole step; `record --memory` finds the ops"}}
@@ -34,39 +34,39 @@ Ranked faulting_ops(const Inquiry& inquiry) {
 
 }  // namespace
 
-std::optional<Finding> page_faults(Inquiry& inquiry) {
+std::optional<Finding> page_faults(Analysis& analysis) {
   constexpr double kFewestFaults = 200;
   // A fault takes a few microseconds, so system time beyond this is spent on something else.
   constexpr double kLongestFaultMs = 0.01;
-  const ResourceUse& use = inquiry.resources;
+  const ResourceUse& use = analysis.resources;
   if (!use.page_faults || !use.system_ms || *use.page_faults < kFewestFaults) return std::nullopt;
-  const double step_ms = std::min(
-      {*use.system_ms, *use.page_faults * kLongestFaultMs, inquiry.profile.steps.mean_steady_ms()});
-  const double saving_ms = step_ms * inquiry.profile.steps.steady_count();
-  if (saving_ms < kNotableShare * inquiry.whole_ms()) return std::nullopt;
-  inquiry.take_page_faults(step_ms);
+  const double step_ms = std::min({*use.system_ms, *use.page_faults * kLongestFaultMs,
+                                   analysis.profile.steps.mean_steady_ms()});
+  const double saving_ms = step_ms * analysis.profile.steps.steady_count();
+  if (saving_ms < kNotableShare * analysis.whole_ms()) return std::nullopt;
+  analysis.take_page_faults(step_ms);
   return Finding{
       .saving_ms = saving_ms,
-      .where = faulting_ops(inquiry),
+      .where = faulting_ops(analysis),
       .evidence = fmt::format(
           "{} page faults and {} of system time a step. Memory that a step "
           "frees goes back to the kernel, and the next step faults it in again.",
           with_thousands(std::llround(*use.page_faults)), format_duration(*use.system_ms)),
-      .caveat = measured_memory(inquiry.trace)
+      .caveat = measured_memory(analysis.trace)
                     ? "The other findings' savings leave this time out."
                     : "The other findings' savings are each cut by the same share, since only "
                       "`record --memory` shows where the faults fell.",
       .changes = {{Change::Kind::KeepPages}}};
 }
 
-std::optional<Finding> cpu_throttled(Inquiry& inquiry) {
-  const Steps& steps = inquiry.profile.steps;
-  const auto quota = inquiry.trace.facts.cpu_quota.only();
-  const auto throttled_ms = inquiry.resources.throttled_ms;
+std::optional<Finding> cpu_throttled(Analysis& analysis) {
+  const Steps& steps = analysis.profile.steps;
+  const auto quota = analysis.trace.facts.cpu_quota.only();
+  const auto throttled_ms = analysis.resources.throttled_ms;
   if (!throttled_ms || *throttled_ms <= kNotableShare * steps.mean_steady_ms()) return std::nullopt;
   // The kernel sums the stops over the CPUs, and they stop together.
-  const double threads = std::max<double>(inquiry.trace.facts.threads.only().value_or(1), 1);
-  inquiry.take_stops(std::min(*throttled_ms / threads, steps.mean_steady_ms()));
+  const double threads = std::max<double>(analysis.trace.facts.threads.only().value_or(1), 1);
+  analysis.take_stops(std::min(*throttled_ms / threads, steps.mean_steady_ms()));
   return Finding{
       .saving_ms = std::min(*throttled_ms, steps.mean_steady_ms()) * steps.steady_count(),
       .basis = kUpperBound,
@@ -78,13 +78,13 @@ std::optional<Finding> cpu_throttled(Inquiry& inquiry) {
       .changes = {{Change::Kind::RaiseCpuQuota}}};
 }
 
-std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
+std::optional<Finding> products_off_onednn(Analysis& analysis) {
   // About what packed weights saved on an AMD processor; docs/advice.md has the figures.
   constexpr double kSavedShare = 0.1, kLeastTimeShare = 0.2;
-  const Trace& trace = inquiry.trace;
-  const Nesting& nesting = inquiry.profile.nesting;
+  const Trace& trace = analysis.trace;
+  const Nesting& nesting = analysis.profile.nesting;
   const auto framework = trace.facts.main_framework();
-  if (inquiry.conversions.is_training || !nesting.has_ops() || !framework ||
+  if (analysis.conversions.is_training || !nesting.has_ops() || !framework ||
       framework->version < Version{2, 0})
     return std::nullopt;
   std::vector<bool> reaches_onednn(trace.events.size());
@@ -97,57 +97,57 @@ std::optional<Finding> products_off_onednn(Inquiry& inquiry) {
   Claim claim;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     if (nesting.op(event) == event && !reaches_onednn[event] && is_linear_layer(trace.label(event)))
-      inquiry.take(claim, event, kSavedShare);
+      analysis.take(claim, event, kSavedShare);
   }
-  if (claim.events == 0 || claim.saving_ms / kSavedShare < kLeastTimeShare * inquiry.whole_ms())
+  if (claim.events == 0 || claim.saving_ms / kSavedShare < kLeastTimeShare * analysis.whole_ms())
     return std::nullopt;
-  inquiry.explain_outside(claim.saving_ms / kSavedShare);
+  analysis.explain_outside(claim.saving_ms / kSavedShare);
   return Finding{
       .saving_ms = claim.saving_ms,
-      .where = inquiry.where(claim),
+      .where = analysis.where(claim),
       .evidence = fmt::format("{}, taking {} of the time, ran without oneDNN, so their weights are "
                               "not kept packed.",
-                              inquiry.how_many(claim.events, "linear layer"),
-                              format_percent(claim.saving_ms / kSavedShare / inquiry.whole_ms())),
+                              analysis.how_many(claim.events, "linear layer"),
+                              format_percent(claim.saving_ms / kSavedShare / analysis.whole_ms())),
       .caveat =
           "The saving is a tenth of their time, as seen on an AMD processor. It depends on "
           "the processor and the sizes, so check it with `opscope tune`.",
       .changes = {{Change::Kind::MoveProductsOntoOnednn}}};
 }
 
-std::optional<Finding> conversions_by_framework(Inquiry& inquiry) {
-  const Events& events = inquiry.trace.events;
-  const auto conversions = framework_conversions(inquiry.trace);
+std::optional<Finding> conversions_by_framework(Analysis& analysis) {
+  const Events& events = analysis.trace.events;
+  const auto conversions = framework_conversions(analysis.trace);
   Claim claim;
   for (uint32_t event = 0; !conversions.empty() && event < events.size(); ++event) {
     if (events.kind[event] != EventKind::Op || !conversions[events.subject[event]]) continue;
     // A copy inside a convolution or the like is not the program's to remove.
-    const uint32_t op = inquiry.profile.nesting.op(event);
-    if (inquiry.trace.label(op).op_class() == OpClass::Utility && inquiry.is_open(op))
-      inquiry.take(claim, event);
+    const uint32_t op = analysis.profile.nesting.op(event);
+    if (analysis.trace.label(op).op_class() == OpClass::Utility && analysis.is_open(op))
+      analysis.take(claim, event);
   }
-  if (claim.events == 0 || claim.saving_ms < kNotableShare * inquiry.whole_ms())
+  if (claim.events == 0 || claim.saving_ms < kNotableShare * analysis.whole_ms())
     return std::nullopt;
-  inquiry.explain_outside(claim.saving_ms);
+  analysis.explain_outside(claim.saving_ms);
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
-                 .where = inquiry.where(claim),
+                 .where = analysis.where(claim),
                  .evidence = fmt::format("{} from one layout to another, made by the framework.",
-                                         inquiry.how_many(claim.events, "copy", "copies")),
+                                         analysis.how_many(claim.events, "copy", "copies")),
                  .changes = {{Change::Kind::DropLayoutCopies}},
                  .rows = ConversionRows{}};
 }
 
-std::optional<Finding> eager_overhead(Inquiry& inquiry) {
+std::optional<Finding> eager_overhead(Analysis& analysis) {
   constexpr double kLeastShare = 0.2;
-  const Facts& facts = inquiry.trace.facts;
+  const Facts& facts = analysis.trace.facts;
   if (!facts.ran_on(Framework::PyTorch) && !facts.ran_on(Framework::TensorFlow))
     return std::nullopt;
-  const auto coverage = step_coverage(inquiry.profile);
+  const auto coverage = step_coverage(analysis.profile);
   if (!coverage || coverage->between_eager_ops_ms <= kLeastShare * coverage->all_ms())
     return std::nullopt;
-  const double saving_ms = coverage->between_eager_ops_ms * inquiry.profile.steps.steady_count();
-  inquiry.explain_outside(saving_ms);
+  const double saving_ms = coverage->between_eager_ops_ms * analysis.profile.steps.steady_count();
+  analysis.explain_outside(saving_ms);
   return Finding{
       .saving_ms = saving_ms,
       .basis = kUpperBound,
@@ -159,8 +159,8 @@ std::optional<Finding> eager_overhead(Inquiry& inquiry) {
       .changes = {{.kind = Change::Kind::RunAsGraph}}};
 }
 
-std::optional<Finding> input_wait(Inquiry& inquiry) {
-  const Trace& trace = inquiry.trace;
+std::optional<Finding> input_wait(Analysis& analysis) {
+  const Trace& trace = analysis.trace;
   if (std::ranges::count(trace.labels, OpClass::InputWait, &Label::op_class) == 0)
     return std::nullopt;
   Claim claim;
@@ -169,18 +169,18 @@ std::optional<Finding> input_wait(Inquiry& inquiry) {
         trace.label(event).op_class() != OpClass::InputWait)
       continue;
     // The call that finds no batch left waits for the workers to end, and outlasts the last step.
-    const Step* step = inquiry.profile.steps.of(event);
-    if (step == nullptr || trace.events.end_ns(event) <= step->end_ns) inquiry.take(claim, event);
+    const Step* step = analysis.profile.steps.of(event);
+    if (step == nullptr || trace.events.end_ns(event) <= step->end_ns) analysis.take(claim, event);
   }
-  if (claim.events == 0 || claim.saving_ms < 2 * kNotableShare * inquiry.whole_ms())
+  if (claim.events == 0 || claim.saving_ms < 2 * kNotableShare * analysis.whole_ms())
     return std::nullopt;
-  inquiry.explain_outside(claim.saving_ms);
+  analysis.explain_outside(claim.saving_ms);
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
                  .where = {{"the data loader"}},
                  .evidence = fmt::format("The model stands idle for {} of the time, while its next "
                                          "batch is loaded.",
-                                         format_percent(claim.saving_ms / inquiry.whole_ms())),
+                                         format_percent(claim.saving_ms / analysis.whole_ms())),
                  .changes = {{Change::Kind::LoadInputsInParallel}}};
 }
 

@@ -23,20 +23,20 @@ bool can_be_fused(const Descriptor& d) {
 }
 
 /// Whether an op runs no primitive, so that its own time is all that fusing it would save.
-bool is_off_onednn(const Inquiry& inquiry, uint32_t op) {
-  const Events& events = inquiry.trace.events;
+bool is_off_onednn(const Analysis& analysis, uint32_t op) {
+  const Events& events = analysis.trace.events;
   for (uint32_t event = op + 1; event < events.size() && events.start_ns[event] < events.end_ns(op);
        ++event) {
-    if (is_primitive(events.kind[event]) && inquiry.profile.nesting.op(event) == op) return false;
+    if (is_primitive(events.kind[event]) && analysis.profile.nesting.op(event) == op) return false;
   }
   return true;
 }
 
 }  // namespace
 
-std::optional<Finding> missed_fusion(Inquiry& inquiry) {
-  const Trace& trace = inquiry.trace;
-  if (inquiry.conversions.is_training) return std::nullopt;
+std::optional<Finding> missed_fusion(Analysis& analysis) {
+  const Trace& trace = analysis.trace;
+  if (analysis.conversions.is_training) return std::nullopt;
   Claim claim;
   Ranking followers;
   bool normalizes = false;
@@ -46,8 +46,8 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
     const Descriptor*& host = hosts[trace.events.thread[event]];
     const std::string* follower = nullptr;
     bool is_normalization = false;
-    if (inquiry.profile.nesting.op(event) == event && host != nullptr &&
-        is_off_onednn(inquiry, event)) {
+    if (analysis.profile.nesting.op(event) == event && host != nullptr &&
+        is_off_onednn(analysis, event)) {
       const Label& op = trace.label(event);
       if (op.meaning.is_fusible) follower = &op.name;
       is_normalization = op.op_class() == OpClass::BatchNormalization;
@@ -67,19 +67,19 @@ std::optional<Finding> missed_fusion(Inquiry& inquiry) {
     }
     if (follower == nullptr) {
       host = nullptr;
-    } else if (inquiry.take(claim, event)) {
+    } else if (analysis.take(claim, event)) {
       followers.add(*follower, trace.events.duration_ms[event]);
       normalizes |= is_normalization;
       claim.ms_by_layer[layer_kind(*host)] += trace.events.duration_ms[event];
     }
   }
   if (claim.events == 0) return std::nullopt;
-  Change fusion = inquiry.change_for(Change::Kind::Fuse, claim);
+  Change fusion = analysis.change_for(Change::Kind::Fuse, claim);
   fusion.folds_normalization = normalizes;
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
-                 .where = inquiry.where(claim),
-                 .evidence = inquiry.how_many(claim.events, "pass", "passes") +
+                 .where = analysis.where(claim),
+                 .evidence = analysis.how_many(claim.events, "pass", "passes") +
                              " over a tensor right after a convolution or product (" +
                              followers.top().text() +
                              "), which that kernel could apply as it writes.",

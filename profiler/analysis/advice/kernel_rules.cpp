@@ -10,33 +10,34 @@ namespace opscope::advice {
 namespace {
 
 /// Takes from each execution the share that `share_of` gives its descriptor.
-Claim take_by_descriptor(Inquiry& inquiry, const std::function<double(const Descriptor&)>& share_of,
+Claim take_by_descriptor(Analysis& analysis,
+                         const std::function<double(const Descriptor&)>& share_of,
                          Ranking* impls = nullptr) {
   std::vector<double> shares;
-  for (const Descriptor& descriptor : inquiry.trace.descriptors)
+  for (const Descriptor& descriptor : analysis.trace.descriptors)
     shares.push_back(descriptor.is_reorder ? 0 : share_of(descriptor));
   Claim claim;
   if (std::ranges::all_of(shares, [](double share) { return share <= 0; })) return claim;
-  inquiry.for_each_compute([&](uint32_t event) {
-    const double share = shares[inquiry.trace.events.subject[event]];
-    if (share > 0 && inquiry.take(claim, event, share) && impls != nullptr) {
-      impls->add(inquiry.trace.descriptor(event).impl.text,
-                 inquiry.trace.events.duration_ms[event]);
+  analysis.for_each_compute([&](uint32_t event) {
+    const double share = shares[analysis.trace.events.subject[event]];
+    if (share > 0 && analysis.take(claim, event, share) && impls != nullptr) {
+      impls->add(analysis.trace.descriptor(event).impl.text,
+                 analysis.trace.events.duration_ms[event]);
     }
   });
   return claim;
 }
 
 /// The reasons that oneDNN gave against its faster kernels. A wrong ISA is no news.
-std::string refusals_text(const Inquiry& inquiry, const Claim& claim) {
-  if (std::ranges::all_of(inquiry.trace.descriptors, &std::vector<Refusal>::empty,
+std::string refusals_text(const Analysis& analysis, const Claim& claim) {
+  if (std::ranges::all_of(analysis.trace.descriptors, &std::vector<Refusal>::empty,
                           &Descriptor::refusals)) {
     return " To see why oneDNN (3.2 or later) passed over the others, record with --dispatch, or "
            "log with ONEDNN_VERBOSE=2,dispatch.";
   }
   Ranking reasons;
   for (const auto& [key, place] : claim.places) {
-    for (const Refusal& refusal : inquiry.trace.descriptor(place.example_event).refusals) {
+    for (const Refusal& refusal : analysis.trace.descriptor(place.example_event).refusals) {
       if (!contains(refusal.reason, "isa")) reasons.add(refusal.reason, place.saving_ms);
     }
   }
@@ -46,10 +47,10 @@ std::string refusals_text(const Inquiry& inquiry, const Claim& claim) {
 }
 
 /// The claim's costliest primitive.
-const Descriptor& main_descriptor(const Inquiry& inquiry, const Claim& claim) {
+const Descriptor& main_descriptor(const Analysis& analysis, const Claim& claim) {
   const auto place = std::ranges::max_element(
       claim.places, {}, [](const auto& entry) { return entry.second.saving_ms; });
-  return inquiry.trace.descriptor(place->second.example_event);
+  return analysis.trace.descriptor(place->second.example_event);
 }
 
 /// The mean time of each descriptor's executions; 0 for one that has none.
@@ -81,9 +82,9 @@ std::pair<const Descriptor*, double> fast_twin(const Trace& trace, const Descrip
 }
 
 /// AMX multiplies bf16 and int8, and on most processors neither f32 nor f16.
-std::optional<Finding> amx_unused(Inquiry& inquiry) {
+std::optional<Finding> amx_unused(Analysis& analysis) {
   constexpr double kLeastShare = 0.2;
-  const Trace& trace = inquiry.trace;
+  const Trace& trace = analysis.trace;
   if (!trace.facts.isa.only().value_or(Isa()).has_amx &&
       std::ranges::none_of(trace.descriptors, [](const Descriptor& d) { return d.impl.uses_amx; }))
     return std::nullopt;
@@ -100,29 +101,29 @@ std::optional<Finding> amx_unused(Inquiry& inquiry) {
       bf16_ms[d.shape] = ms[i];
   }
   double all_ms = 0;
-  inquiry.for_each_compute([&](uint32_t event) {
+  analysis.for_each_compute([&](uint32_t event) {
     if (is_passed_over(trace.descriptor(event))) all_ms += trace.events.duration_ms[event];
   });
-  if (all_ms <= kLeastShare * inquiry.whole_ms()) return std::nullopt;
+  if (all_ms <= kLeastShare * analysis.whole_ms()) return std::nullopt;
   Claim claim;
   double saving_ms = 0;
   bool has_twins = true;
-  inquiry.for_each_compute([&](uint32_t event) {
+  analysis.for_each_compute([&](uint32_t event) {
     const Descriptor& d = trace.descriptor(event);
-    if (!is_passed_over(d) || !inquiry.take(claim, event)) return;
+    if (!is_passed_over(d) || !analysis.take(claim, event)) return;
     const auto twin = bf16_ms.find(d.shape);
     has_twins &= twin != bf16_ms.end();
     if (has_twins) saving_ms += trace.events.duration_ms[event] - twin->second;
   });
   if (claim.events == 0) return std::nullopt;
-  const std::string type = main_descriptor(inquiry, claim).source()->type.text;
+  const std::string type = main_descriptor(analysis, claim).source()->type.text;
   return Finding{
       .saving_ms = has_twins ? std::optional(saving_ms) : std::nullopt,
-      .where = inquiry.where(claim),
+      .where = analysis.where(claim),
       .evidence = fmt::format("{} in {} without AMX, which this processor has and would use for "
                               "bf16. They take {} of the time.",
-                              inquiry.how_many(claim.events, "product"), type,
-                              format_percent(all_ms / inquiry.whole_ms())),
+                              analysis.how_many(claim.events, "product"), type,
+                              format_percent(all_ms / analysis.whole_ms())),
       .caveat = has_twins ? "The saving is from products of the same shapes that ran in bf16." : "",
       .changes = {{Change::Kind::RunInBf16}},
       .rows = ReportRows{GroupKey::Impl}};
@@ -130,16 +131,16 @@ std::optional<Finding> amx_unused(Inquiry& inquiry) {
 
 }  // namespace
 
-std::optional<Finding> emulated_precision(Inquiry& inquiry) {
+std::optional<Finding> emulated_precision(Analysis& analysis) {
   // oneDNN's manual puts emulated bf16 at three to four times f32's time.
   constexpr double kSavedInF32 = 2.0 / 3;
-  const Facts& facts = inquiry.trace.facts;
+  const Facts& facts = analysis.trace.facts;
   if (!facts.isa || !facts.isa.all().front().is_x86) return std::nullopt;
   const auto any_has = [&](bool Isa::* feature) {
     return std::ranges::any_of(facts.isa.all(), feature);
   };
   std::string type;
-  const Claim claim = take_by_descriptor(inquiry, [&](const Descriptor& d) {
+  const Claim claim = take_by_descriptor(analysis, [&](const Descriptor& d) {
     const TensorDesc* source = d.source();
     const bool emulated = source != nullptr && d.engine == Engine::Cpu && d.flops() &&
                           ((source->type == DataType::Bf16 && !any_has(&Isa::has_bf16)) ||
@@ -151,26 +152,26 @@ std::optional<Finding> emulated_precision(Inquiry& inquiry) {
   const bool is_capped = !facts.onednn_setting("MAX_CPU_ISA").empty();
   return Finding{
       .saving_ms = claim.saving_ms,
-      .where = inquiry.where(claim),
+      .where = analysis.where(claim),
       .evidence = fmt::format("{} in {}, which \"{}\" has no instructions for{}.",
-                              inquiry.how_many(claim.events, "primitive"), type, facts.isa.text(),
+                              analysis.how_many(claim.events, "primitive"), type, facts.isa.text(),
                               is_capped ? " (ONEDNN_MAX_CPU_ISA caps it)" : ""),
       .caveat = "The saving assumes that f32 is three times as fast.",
       .changes = {{Change::Kind::RunInF32}},
       .rows = ReportRows{GroupKey::Dtype, {type}}};
 }
 
-std::optional<Finding> reference_kernel(Inquiry& inquiry) {
+std::optional<Finding> reference_kernel(Analysis& analysis) {
   constexpr double kLeastShare = 0.01;
   Ranking impls;
   const Claim claim = take_by_descriptor(
-      inquiry, [](const Descriptor& d) { return d.impl.is_reference ? 1 : 0; }, &impls);
-  if (claim.saving_ms <= kLeastShare * inquiry.whole_ms()) return std::nullopt;
-  const Descriptor& slow = main_descriptor(inquiry, claim);
-  const auto [twin, twin_ms] = fast_twin(inquiry.trace, slow);
+      analysis, [](const Descriptor& d) { return d.impl.is_reference ? 1 : 0; }, &impls);
+  if (claim.saving_ms <= kLeastShare * analysis.whole_ms()) return std::nullopt;
+  const Descriptor& slow = main_descriptor(analysis, claim);
+  const auto [twin, twin_ms] = fast_twin(analysis.trace, slow);
   const bool is_any_to_blame =
       twin != nullptr && has_chosen_weights(slow) && !has_chosen_weights(*twin);
-  std::string reason = refusals_text(inquiry, claim);
+  std::string reason = refusals_text(analysis, claim);
   if (twin != nullptr) {
     reason =
         fmt::format(
@@ -186,39 +187,39 @@ std::optional<Finding> reference_kernel(Inquiry& inquiry) {
   if (is_any_to_blame) changes.insert(changes.begin(), {Change::Kind::GiveWeightsPlainLayout});
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
-                 .where = inquiry.where(claim),
+                 .where = analysis.where(claim),
                  .evidence = fmt::format("{} on oneDNN's unoptimised fallback ({}).{}",
-                                         inquiry.how_many(claim.events, "primitive"),
+                                         analysis.how_many(claim.events, "primitive"),
                                          impls.top().text(), reason),
                  .changes = changes,
                  .rows = ReportRows{GroupKey::Impl, impls.top().names}};
 }
 
-std::optional<Finding> isa_unused(Inquiry& inquiry) {
-  const Facts& facts = inquiry.trace.facts;
+std::optional<Finding> isa_unused(Analysis& analysis) {
+  const Facts& facts = analysis.trace.facts;
   const Isa used = facts.isa.only().value_or(Isa()), offered = facts.cpu_isa.only().value_or(Isa());
   const std::string cap = facts.onednn_setting("MAX_CPU_ISA");
   if (cap.empty() || used.flops_per_instruction == 0 ||
       used.flops_per_instruction >= offered.flops_per_instruction)
-    return amx_unused(inquiry);
+    return amx_unused(analysis);
   const double share = 1 - 1.0 * used.flops_per_instruction / offered.flops_per_instruction;
   const Claim claim =
-      take_by_descriptor(inquiry, [&](const Descriptor& d) { return d.flops() ? share : 0; });
+      take_by_descriptor(analysis, [&](const Descriptor& d) { return d.flops() ? share : 0; });
   if (claim.events == 0) return std::nullopt;
   return Finding{
       .saving_ms = claim.saving_ms,
-      .where = inquiry.where(claim),
+      .where = analysis.where(claim),
       .evidence = fmt::format("ONEDNN_MAX_CPU_ISA={} holds {} to \"{}\", on a processor with {}.",
-                              cap, inquiry.how_many(claim.events, "primitive"), facts.isa.text(),
+                              cap, analysis.how_many(claim.events, "primitive"), facts.isa.text(),
                               facts.cpu_isa.text()),
       .caveat = "The saving assumes that speed goes with the width of the instructions.",
       .changes = {{Change::Kind::LiftIsaCap}},
       .rows = ReportRows{GroupKey::Impl}};
 }
 
-std::optional<Finding> channel_padding(Inquiry& inquiry) {
+std::optional<Finding> channel_padding(Analysis& analysis) {
   constexpr double kWorthNoting = 0.2;  // a quarter more channels than are real
-  const Claim claim = take_by_descriptor(inquiry, [](const Descriptor& d) {
+  const Claim claim = take_by_descriptor(analysis, [](const Descriptor& d) {
     if (!d.is_convolution() || d.source() == nullptr || d.destination() == nullptr) return 0.0;
     const double in = padding_share(*d.source()).value_or(0);
     const double out = padding_share(*d.destination()).value_or(0);
@@ -229,9 +230,9 @@ std::optional<Finding> channel_padding(Inquiry& inquiry) {
   return Finding{
       .saving_ms = claim.saving_ms,
       .basis = kUpperBound,
-      .where = inquiry.where(claim),
+      .where = analysis.where(claim),
       .evidence =
-          inquiry.how_many(claim.events, "convolution") +
+          analysis.how_many(claim.events, "convolution") +
           " whose channels are padded by over a quarter to fill a block, and so compute on zeros.",
       .changes = {{Change::Kind::AlignChannels}},
       .rows = ReportRows{GroupKey::Shape, {"convolution"}}};

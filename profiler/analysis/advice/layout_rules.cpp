@@ -16,17 +16,17 @@ struct Speed {
   double rate() const { return bytes / median_ms; }
 };
 
-std::map<uint32_t, Speed> reorder_speeds(const Inquiry& inquiry) {
+std::map<uint32_t, Speed> reorder_speeds(const Analysis& analysis) {
   std::map<uint32_t, std::vector<double>> times;
-  for (const Conversion& c : inquiry.conversions.all) {
-    if (inquiry.scope.holds(inquiry.profile, c.event)) {
-      times[inquiry.trace.events.subject[c.event]].push_back(
-          inquiry.trace.events.duration_ms[c.event]);
+  for (const Conversion& c : analysis.conversions.all) {
+    if (analysis.scope.holds(analysis.profile, c.event)) {
+      times[analysis.trace.events.subject[c.event]].push_back(
+          analysis.trace.events.duration_ms[c.event]);
     }
   }
   std::map<uint32_t, Speed> speeds;
   for (auto& [descriptor, samples] : times) {
-    const Speed speed{moved_bytes(inquiry.trace.descriptors[descriptor]).value_or(0),
+    const Speed speed{moved_bytes(analysis.trace.descriptors[descriptor]).value_or(0),
                       median(std::move(samples)).value_or(0)};
     if (speed.bytes > 0 && speed.median_ms > 0) speeds[descriptor] = speed;
   }
@@ -59,10 +59,10 @@ std::map<uint32_t, double> slow_shares(const std::map<uint32_t, Speed>& speeds) 
   return shares;
 }
 
-bool runs_any(const Inquiry& inquiry, bool Implementation::* trait) {
+bool runs_any(const Analysis& analysis, bool Implementation::* trait) {
   bool found = false;
-  inquiry.for_each_compute(
-      [&](uint32_t event) { found = found || inquiry.trace.descriptor(event).impl.*trait; });
+  analysis.for_each_compute(
+      [&](uint32_t event) { found = found || analysis.trace.descriptor(event).impl.*trait; });
   return found;
 }
 
@@ -73,24 +73,24 @@ bool is_padded(const Descriptor& reorder) {
 
 }  // namespace
 
-std::optional<Finding> layout_round_trips(Inquiry& inquiry) {
+std::optional<Finding> layout_round_trips(Analysis& analysis) {
   const Conversion* example = nullptr;
   const Claim claim =
-      inquiry.take_conversions([](const Conversion& c) { return c.cause == Cause::RoundTrip; },
-                               [&](const Conversion& c) { example = &c; });
+      analysis.take_conversions([](const Conversion& c) { return c.cause == Cause::RoundTrip; },
+                                [&](const Conversion& c) { example = &c; });
   if (example == nullptr) return std::nullopt;
-  const auto [from, to] = shown_names(inquiry.trace, *example);
-  const bool pools = runs_any(inquiry, &Implementation::is_nchw_pooling);
-  const bool normalizes = runs_any(inquiry, &Implementation::is_nchw_normalization);
+  const auto [from, to] = shown_names(analysis.trace, *example);
+  const bool pools = runs_any(analysis, &Implementation::is_nchw_pooling);
+  const bool normalizes = runs_any(analysis, &Implementation::is_nchw_normalization);
   const bool may_save_more = pools || normalizes;
   return Finding{
       .saving_ms = claim.saving_ms,
       .basis = may_save_more ? Finding::Basis::Estimate : kUpperBound,
-      .where = inquiry.where(claim),
+      .where = analysis.where(claim),
       .evidence = fmt::format(
           "{} between {} and {}: each op converts its result back, and the next converts it "
           "again.{}{}",
-          inquiry.how_many(claim.events, "reorder"), from, to,
+          analysis.how_many(claim.events, "reorder"), from, to,
           pools ? " Pooling runs on a slow NCHW kernel, and may gain more than the reorders take."
                 : "",
           normalizes
@@ -99,21 +99,21 @@ std::optional<Finding> layout_round_trips(Inquiry& inquiry) {
       .caveat =
           "The saving leaves out that kernels can be faster or slower in another layout, so "
           "measure it with `opscope tune` or `opscope ab`.",
-      .changes = {inquiry.change_for(Change::Kind::KeepLayoutBetweenOps, claim)},
+      .changes = {analysis.change_for(Change::Kind::KeepLayoutBetweenOps, claim)},
       .rows = ConversionRows{Cause::RoundTrip},
       .replayed = Finding::Replayed::AsLayouts};
 }
 
-std::optional<Finding> op_breaks_layout(Inquiry& inquiry) {
-  const Facts& facts = inquiry.trace.facts;
+std::optional<Finding> op_breaks_layout(Analysis& analysis) {
+  const Facts& facts = analysis.trace.facts;
   // A plan converts where that was measured to pay.
   if (facts.layout == RunnerLayout::Planned && !facts.reference_ops) return std::nullopt;
   Ranking culprits;
-  const Claim claim = inquiry.take_conversions(
+  const Claim claim = analysis.take_conversions(
       [](const Conversion& c) { return c.cause == Cause::LayoutBreak; },
       [&](const Conversion& c) {
-        culprits.add(culprit_name(inquiry.trace, inquiry.profile.nesting, c),
-                     inquiry.trace.events.duration_ms[c.event]);
+        culprits.add(culprit_name(analysis.trace, analysis.profile.nesting, c),
+                     analysis.trace.events.duration_ms[c.event]);
       });
   if (culprits.empty()) return std::nullopt;
   return Finding{.saving_ms = claim.saving_ms,
@@ -121,37 +121,37 @@ std::optional<Finding> op_breaks_layout(Inquiry& inquiry) {
                  .where = culprits.top(),
                  .evidence = fmt::format(
                      "{} around ops that do not take their neighbours' layout, most at {}.",
-                     inquiry.how_many(claim.events, "reorder"), inquiry.where(claim).text()),
-                 .changes = {inquiry.change_for(Change::Kind::ReplaceLayoutBreaker, claim)},
+                     analysis.how_many(claim.events, "reorder"), analysis.where(claim).text()),
+                 .changes = {analysis.change_for(Change::Kind::ReplaceLayoutBreaker, claim)},
                  .rows = ConversionRows{Cause::LayoutBreak}};
 }
 
-std::optional<Finding> transposes(Inquiry& inquiry) {
+std::optional<Finding> transposes(Analysis& analysis) {
   const Claim claim =
-      inquiry.take_conversions([](const Conversion& c) { return c.cause == Cause::Transpose; });
+      analysis.take_conversions([](const Conversion& c) { return c.cause == Cause::Transpose; });
   if (claim.events == 0) return std::nullopt;
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
-                 .where = inquiry.where(claim),
-                 .evidence = inquiry.how_many(claim.events, "plain transpose") +
+                 .where = analysis.where(claim),
+                 .evidence = analysis.how_many(claim.events, "plain transpose") +
                              " around a matmul, which accepts either order of its inputs.",
                  .caveat = "The matmul itself can be slower on a transposed input, so measure it.",
                  .changes = {{Change::Kind::SkipTranspose}},
                  .rows = ConversionRows{Cause::Transpose}};
 }
 
-std::optional<Finding> type_round_trips(Inquiry& inquiry) {
+std::optional<Finding> type_round_trips(Analysis& analysis) {
   const auto types_of = [&](const Conversion& c) {
-    const Descriptor& reorder = inquiry.trace.descriptor(c.event);
+    const Descriptor& reorder = analysis.trace.descriptor(c.event);
     return std::pair<std::string_view, std::string_view>(reorder.source()->type.text,
                                                          reorder.destination()->type.text);
   };
   std::set<std::pair<std::string_view, std::string_view>> seen;
-  for (const Conversion& c : inquiry.conversions.all) {
-    if (c.cause == Cause::TypeConversion && inquiry.is_open(c.event)) seen.insert(types_of(c));
+  for (const Conversion& c : analysis.conversions.all) {
+    if (c.cause == Cause::TypeConversion && analysis.is_open(c.event)) seen.insert(types_of(c));
   }
   std::pair<std::string_view, std::string_view> example;
-  const Claim claim = inquiry.take_conversions(
+  const Claim claim = analysis.take_conversions(
       [&](const Conversion& c) {
         return c.cause == Cause::TypeConversion &&
                seen.contains({types_of(c).second, types_of(c).first});
@@ -161,42 +161,42 @@ std::optional<Finding> type_round_trips(Inquiry& inquiry) {
   return Finding{
       .saving_ms = claim.saving_ms,
       .basis = kUpperBound,
-      .where = inquiry.where(claim),
+      .where = analysis.where(claim),
       .evidence = fmt::format(
           "{} between {} and {} inside the model. Ops whose type changes may get slower.",
-          inquiry.how_many(claim.events, "conversion"), example.first, example.second),
+          analysis.how_many(claim.events, "conversion"), example.first, example.second),
       .changes = {{Change::Kind::KeepOneDataType}},
       .rows = ConversionRows{Cause::TypeConversion}};
 }
 
-std::optional<Finding> slow_reorder(Inquiry& inquiry) {
+std::optional<Finding> slow_reorder(Analysis& analysis) {
   Claim claim =
-      inquiry.take_conversions([](const Conversion& c) { return c.cause == Cause::Copy; });
+      analysis.take_conversions([](const Conversion& c) { return c.cause == Cause::Copy; });
   const int64_t copies = claim.events;
-  const auto wasted_share = slow_shares(reorder_speeds(inquiry));
+  const auto wasted_share = slow_shares(reorder_speeds(analysis));
   bool pads = false;
-  for (const Conversion& c : inquiry.conversions.all) {
-    const auto share = wasted_share.find(inquiry.trace.events.subject[c.event]);
-    if (share != wasted_share.end() && inquiry.take(claim, c.event, share->second))
-      pads = pads || is_padded(inquiry.trace.descriptor(c.event));
+  for (const Conversion& c : analysis.conversions.all) {
+    const auto share = wasted_share.find(analysis.trace.events.subject[c.event]);
+    if (share != wasted_share.end() && analysis.take(claim, c.event, share->second))
+      pads = pads || is_padded(analysis.trace.descriptor(c.event));
   }
   if (claim.events == 0) return std::nullopt;
   std::vector<std::string> evidence;
   std::vector<Change> changes;
   if (claim.events > copies) {
-    evidence.push_back(inquiry.how_many(claim.events - copies, "reorder") +
+    evidence.push_back(analysis.how_many(claim.events - copies, "reorder") +
                        " at under a tenth of the speed of others of that size.");
     changes.push_back(
         {pads ? Change::Kind::AlignReorderedChannels : Change::Kind::ReportSlowReorder});
   }
   if (copies > 0) {
-    evidence.push_back(inquiry.how_many(copies, "plain copy", "plain copies") +
+    evidence.push_back(analysis.how_many(copies, "plain copy", "plain copies") +
                        ", which the framework may need.");
     changes.push_back({Change::Kind::WriteInPlace});
   }
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,
-                 .where = inquiry.where(claim),
+                 .where = analysis.where(claim),
                  .evidence = join(evidence, " "),
                  .changes = changes,
                  .rows = ConversionRows{}};

@@ -10,14 +10,14 @@ namespace opscope::advice {
 namespace {
 
 /// The ops that ran no primitive, or else the gaps by the primitive before them.
-Ranking time_off_onednn(const Inquiry& inquiry) {
-  const Trace& trace = inquiry.trace;
-  const Nesting& nesting = inquiry.profile.nesting;
+Ranking time_off_onednn(const Analysis& analysis) {
+  const Trace& trace = analysis.trace;
+  const Nesting& nesting = analysis.profile.nesting;
   std::vector<double> by_label(trace.labels.size(), 0);
   std::vector<double> by_descriptor(trace.descriptors.size(), 0);
   uint32_t previous = kNone;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
-    if (!inquiry.is_in_model_process(event) || !inquiry.scope.holds(inquiry.profile, event))
+    if (!analysis.is_in_model_process(event) || !analysis.scope.holds(analysis.profile, event))
       continue;
     const uint32_t op = nesting.op(event);
     const bool primitive = is_primitive(trace.events.kind[event]);
@@ -36,7 +36,7 @@ Ranking time_off_onednn(const Inquiry& inquiry) {
     if (by_label[i] > 0) ranking.add(trace.labels[i].name, by_label[i]);
     in_ops_ms += by_label[i];
   }
-  const double between_ops_ms = inquiry.spent.outside_ms.value_or(0) - in_ops_ms;
+  const double between_ops_ms = analysis.spent.outside_ms.value_or(0) - in_ops_ms;
   if (nesting.has_ops() && between_ops_ms > 0) ranking.add("(between ops)", between_ops_ms);
   for (size_t i = 0; i < by_descriptor.size(); ++i) {
     if (by_descriptor[i] > 0)
@@ -48,18 +48,18 @@ Ranking time_off_onednn(const Inquiry& inquiry) {
 }
 
 /// The share of the time in such ops, where they ran no primitive.
-double share_without_primitives(const Inquiry& inquiry, bool (*is_chosen)(const Label&)) {
-  const Trace& trace = inquiry.trace;
+double share_without_primitives(const Analysis& analysis, bool (*is_chosen)(const Label&)) {
+  const Trace& trace = analysis.trace;
   std::map<uint32_t, double> ms_by_op;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
-    const uint32_t op = inquiry.profile.nesting.op(event);
-    if (op == event && is_chosen(trace.label(op)) && inquiry.scope.holds(inquiry.profile, op))
+    const uint32_t op = analysis.profile.nesting.op(event);
+    if (op == event && is_chosen(trace.label(op)) && analysis.scope.holds(analysis.profile, op))
       ms_by_op[op] = trace.events.duration_ms[op];
     if (is_primitive(trace.events.kind[event])) ms_by_op.erase(op);
   }
   double ms = 0;
   for (const auto& [op, own_ms] : ms_by_op) ms += own_ms;
-  return ms / inquiry.whole_ms();
+  return ms / analysis.whole_ms();
 }
 
 struct OutsideCause {
@@ -68,30 +68,31 @@ struct OutsideCause {
 };
 
 /// Empty if other findings have named the cause.
-std::optional<OutsideCause> cause_of_outside_time(const Inquiry& inquiry, double outside_ms) {
+std::optional<OutsideCause> cause_of_outside_time(const Analysis& analysis, double outside_ms) {
   constexpr double kMuch = 0.3;
-  if (inquiry.profile.phases.repeats_the_prompt()) {
+  if (analysis.profile.phases.repeats_the_prompt()) {
     return OutsideCause{
         "Each call of the model is given the whole text so far, so it generates "
         "without a KV cache.",
         Change::Kind::UseKeyValueCache};
   }
   if (const double share = share_without_primitives(
-          inquiry, [](const Label& op) { return op.meaning.is_quantized; });
+          analysis, [](const Label& op) { return op.meaning.is_quantized; });
       share > kMuch) {
     return OutsideCause{
         fmt::format("int8 ops take {} on the kernels of another engine.", format_percent(share)),
         Change::Kind::MoveInt8OntoOnednn};
   }
   if (const double share = share_without_primitives(
-          inquiry, [](const Label& op) { return op.op_class() == OpClass::Convolution; });
-      share > kMuch && inquiry.spent.primitives.exec_calls == 0) {
+          analysis, [](const Label& op) { return op.op_class() == OpClass::Convolution; });
+      share > kMuch && analysis.spent.primitives.exec_calls == 0) {
     return OutsideCause{fmt::format("Convolutions take {}, and none of them reaches oneDNN.",
                                     format_percent(share)),
                         Change::Kind::TurnOnednnOn};
   }
-  if (2 * (outside_ms - inquiry.explained_outside_ms()) <= inquiry.whole_ms()) return std::nullopt;
-  const auto coverage = step_coverage(inquiry.profile);
+  if (2 * (outside_ms - analysis.explained_outside_ms()) <= analysis.whole_ms())
+    return std::nullopt;
+  const auto coverage = step_coverage(analysis.profile);
   if (coverage && coverage->unexplained_ms > kMuch * coverage->all_ms()) {
     return OutsideCause{fmt::format(
         "For {} of a step no op runs at all. The program is waiting, as for its data, or working "
@@ -103,20 +104,20 @@ std::optional<OutsideCause> cause_of_outside_time(const Inquiry& inquiry, double
 
 }  // namespace
 
-std::optional<Finding> outside_onednn(Inquiry& inquiry) {
-  const double outside_ms = inquiry.spent.outside_ms.value_or(0);
-  if (2 * outside_ms <= inquiry.whole_ms()) return std::nullopt;
-  const auto cause = cause_of_outside_time(inquiry, outside_ms);
+std::optional<Finding> outside_onednn(Analysis& analysis) {
+  const double outside_ms = analysis.spent.outside_ms.value_or(0);
+  if (2 * outside_ms <= analysis.whole_ms()) return std::nullopt;
+  const auto cause = cause_of_outside_time(analysis, outside_ms);
   if (!cause) return std::nullopt;
-  const Ranked places = time_off_onednn(inquiry).top(5);
+  const Ranked places = time_off_onednn(analysis).top(5);
   return Finding{
       .where = places,
       .evidence = fmt::format("{} of the time is outside oneDNN, so no change to its primitives "
                               "can save more than the rest. {}",
-                              format_percent(outside_ms / inquiry.whole_ms()), cause->evidence),
+                              format_percent(outside_ms / analysis.whole_ms()), cause->evidence),
       .changes = {{cause->change}},
-      .rows = ReportRows{.names = inquiry.profile.nesting.has_ops() ? places.names
-                                                                    : std::vector<std::string>()}};
+      .rows = ReportRows{.names = analysis.profile.nesting.has_ops() ? places.names
+                                                                     : std::vector<std::string>()}};
 }
 
 }  // namespace opscope::advice

@@ -32,10 +32,10 @@ std::string rank_name(const Process& process) {
 
 }  // namespace
 
-std::optional<Finding> rank_wait(Inquiry& inquiry) {
+std::optional<Finding> rank_wait(Analysis& analysis) {
   constexpr double kLeastShare = 0.15;
-  const Trace& trace = inquiry.trace;
-  const Steps& steps = inquiry.profile.steps;
+  const Trace& trace = analysis.trace;
+  const Steps& steps = analysis.profile.steps;
   if (trace.processes.size() < 2 || steps.steady_count() == 0) return std::nullopt;
   const auto ranks = collectives_by_process(trace);
   const auto clock_of = [&](uint32_t event) {

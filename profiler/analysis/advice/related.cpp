@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/advice/inquiry.hpp"
+#include "profiler/analysis/advice/analysis.hpp"
 
 namespace opscope {
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "profiler/analysis/advice/inquiry.hpp"
+#include "profiler/analysis/advice/analysis.hpp"
 
 namespace opscope::advice {
 
 /// Looks for one fault. It takes the events that it would save, so that no other rule counts them.
-using Rule = std::optional<Finding>(Inquiry&);
+using Rule = std::optional<Finding>(Analysis&);
 
 #define OPSCOPE_RULE(id, rule) Rule rule;
 #include "profiler/analysis/advice/rules.def"

@@ -9,8 +9,8 @@ namespace opscope::advice {
 namespace {
 
 /// How many primitives run at once, on average while any does.
-double concurrent_callers(const Inquiry& inquiry) {
-  const Events& events = inquiry.trace.events;
+double concurrent_callers(const Analysis& analysis) {
+  const Events& events = analysis.trace.events;
   double summed_ns = 0;
   double covered_ns = 0;
   int64_t until_ns = 0;
@@ -27,17 +27,17 @@ double concurrent_callers(const Inquiry& inquiry) {
 
 }  // namespace
 
-std::optional<Finding> thread_count(Inquiry& inquiry) {
+std::optional<Finding> thread_count(Analysis& analysis) {
   constexpr double kManyCpus = 4;
-  const Facts& run = inquiry.trace.facts;
+  const Facts& run = analysis.trace.facts;
   const bool is_sequential = run.runtime == Runtime::Sequential;
   const std::optional<double> threads = is_sequential ? 1 : run.threads.only();
   const std::optional<double> allowed = run.cpus.only();
-  if (!threads || !allowed || run.called_in_region || inquiry.spent.primitives.exec_calls == 0)
+  if (!threads || !allowed || run.called_in_region || analysis.spent.primitives.exec_calls == 0)
     return std::nullopt;
   const double cpus = std::min(*allowed, std::ceil(run.cpu_quota.only().value_or(*allowed)));
   // Callers share a thread pool, and each gets a team of its own from OpenMP.
-  const double callers = run.runtime == Runtime::OpenMp ? concurrent_callers(inquiry) : 1;
+  const double callers = run.runtime == Runtime::OpenMp ? concurrent_callers(analysis) : 1;
   const std::string facts = fmt::format(
       "oneDNN ran {:g} thread(s){} on {:g} usable CPU(s).", *threads,
       callers > 1 ? fmt::format(" for each of {:g} callers at once", callers) : "", cpus);

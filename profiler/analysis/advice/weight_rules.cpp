@@ -6,38 +6,38 @@
 namespace opscope::advice {
 namespace {
 
-std::optional<Finding> repacking(Inquiry& inquiry, Cause cause, Change::Kind change,
+std::optional<Finding> repacking(Analysis& analysis, Cause cause, Change::Kind change,
                                  std::string_view explanation) {
   const Conversion* costliest = nullptr;
-  const auto& durations = inquiry.trace.events.duration_ms;
-  const Claim claim = inquiry.take_conversions(
+  const auto& durations = analysis.trace.events.duration_ms;
+  const Claim claim = analysis.take_conversions(
       [&](const Conversion& c) { return c.cause == cause; },
       [&](const Conversion& c) {
         if (costliest == nullptr || durations[c.event] > durations[costliest->event])
           costliest = &c;
       });
   if (costliest == nullptr) return std::nullopt;
-  const auto [from, to] = shown_names(inquiry.trace, *costliest);
+  const auto [from, to] = shown_names(analysis.trace, *costliest);
   return Finding{.saving_ms = claim.saving_ms,
-                 .where = inquiry.where(claim),
+                 .where = analysis.where(claim),
                  .evidence = fmt::format("{}, such as {} to {}. {}",
-                                         inquiry.how_many(claim.events, "weight reorder"), from, to,
-                                         explanation),
-                 .changes = {inquiry.change_for(change, claim)},
+                                         analysis.how_many(claim.events, "weight reorder"), from,
+                                         to, explanation),
+                 .changes = {analysis.change_for(change, claim)},
                  .rows = ConversionRows{cause},
                  .replayed = Finding::Replayed::AsPacking};
 }
 
 }  // namespace
 
-std::optional<Finding> weights_reordered(Inquiry& inquiry) {
-  return repacking(inquiry, Cause::Repacked, Change::Kind::PackWeightsOnce,
+std::optional<Finding> weights_reordered(Analysis& analysis) {
+  return repacking(analysis, Cause::Repacked, Change::Kind::PackWeightsOnce,
                    "Nothing in the trace trains these weights, so one packed copy would do.");
 }
 
-std::optional<Finding> weights_mispacked(Inquiry& inquiry) {
+std::optional<Finding> weights_mispacked(Analysis& analysis) {
   return repacking(
-      inquiry, Cause::Mispacked, Change::Kind::PackWeightsForTheRightKernel,
+      analysis, Cause::Mispacked, Change::Kind::PackWeightsForTheRightKernel,
       "They were packed ahead of time, but for a different kernel than the one that runs.");
 }
 

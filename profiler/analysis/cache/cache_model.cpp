@@ -159,7 +159,7 @@ void CacheModel::find_new_shapes(const Profile& profile) {
     const int64_t channels =
         descriptor.is_reorder && dims.size() > 1 && dims.size() != 3 ? dims[1] : 0;
     auto& family = families[{trace.process_of(access.event),
-                             signatures.of(access.event, Likeness::Features), channels}];
+                             signatures.of(access.event, MatchLevel::Features), channels}];
     const Step* step = profile.steps.of(access.event);
     if (profile.steps.count() > 1 ? step != nullptr && step->index > 0
                                   : family.size() >= kMoreThanResolutions) {

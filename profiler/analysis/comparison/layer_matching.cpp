@@ -31,10 +31,10 @@ std::vector<Work> units_of(const Profile& run) {
       undescribed_ops[op] = units.size();
       units.push_back({event, {std::hash<std::string>()(trace.label(op).name), 0}});
     } else if (computes && op == kNone) {
-      units.push_back({event, {signatures.of(event, Likeness::Features), 0}});
+      units.push_back({event, {signatures.of(event, MatchLevel::Features), 0}});
     } else if (const auto waiting = computes ? undescribed_ops.extract(op)
                                              : decltype(undescribed_ops)::node_type()) {
-      units[waiting.mapped()].place.first = signatures.of(event, Likeness::Features);
+      units[waiting.mapped()].place.first = signatures.of(event, MatchLevel::Features);
     }
   }
   std::map<std::pair<const Step*, uint64_t>, uint32_t> seen;

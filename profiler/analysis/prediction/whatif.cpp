@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "profiler/analysis/advice/inquiry.hpp"
+#include "profiler/analysis/advice/analysis.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/quantities.hpp"
 #include "traces/support/statistics.hpp"

@@ -15,6 +15,7 @@
 #include "profiler/present/layouts.hpp"
 #include "profiler/present/plain_words.hpp"
 #include "profiler/present/report.hpp"
+#include "profiler/present/tuning.hpp"
 #include "profiler/table/display.hpp"
 #include "traces/support/error.hpp"
 #include "traces/support/text.hpp"
@@ -195,20 +196,14 @@ Json comparison_json(const Runs& before, const Runs& after) {
           {"table", table_json(comparison_table(compared))}};
 }
 
-Json tuning_json(const Result& tuning) {
+Json tuning_json(const tuning::Tuning& found) {
+  const Result tuning = tuning_result(found);
   Remarks facts = tuning.summary;
   for (const std::string& warning : tuning.warnings) facts.emplace_back("Warning", warning);
   Json fixes = Json::array();
-  for (const Section& section : tuning.sections) {
-    const auto remedy = section.table.find("remedy"), code = section.table.find("code");
-    if (!remedy || !code) continue;
-    for (const Row& row : section.table.rows) {
-      const auto* text = std::get_if<std::string>(&row[*code]);
-      if (text == nullptr) continue;
-      fixes.push_back(
-          {{"lead", display_cell(row[*remedy], Unit::Text, 0)}, {"code", *text}, {"copy", *text}});
-    }
-  }
+  for (const auto& [lead, instructions] : permanent_fixes(found))
+    fixes.push_back(
+        {{"lead", lead}, {"code", pasteable(instructions)}, {"copy", pasteable(instructions)}});
   return {{"facts", remarks_json(facts)}, {"table", table_json(tuning.table)}, {"fixes", fixes}};
 }
 

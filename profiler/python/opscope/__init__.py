@@ -1,4 +1,4 @@
-"""Marks a program's steps for `opscope record`, and reads traces as pandas DataFrames.
+"""Marks a program's steps for `opscope record`, applies remedies, and reads traces.
 
     trace = opscope.load("run.opscope")
     trace.report(by="layer", steps="steady")
@@ -11,13 +11,15 @@ from .marks import is_recording, note, op, pause, range, resume, step
 if TYPE_CHECKING:
     from .command import Error, TraceWarning
     from .profiling import Profile, profile
+    from .remedies import apply
     from .traces import Trace, diff, load
 
-__all__ = ["step", "range", "op", "pause", "resume", "note", "is_recording",
+__all__ = ["step", "range", "op", "pause", "resume", "note", "is_recording", "apply",
            "load", "diff", "profile", "Trace", "Profile", "Error", "TraceWarning"]
 
 _HOMES = {"Error": "command", "TraceWarning": "command", "Profile": "profiling",
-          "profile": "profiling", "Trace": "traces", "diff": "traces", "load": "traces"}
+          "profile": "profiling", "Trace": "traces", "diff": "traces", "load": "traces",
+          "apply": "remedies"}
 
 
 def __getattr__(name: str) -> Any:

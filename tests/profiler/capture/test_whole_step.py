@@ -107,8 +107,7 @@ def test_a_cap_on_the_instruction_set():
         pytest.skip("this processor has no AVX2")
     program = [PROGRAMS / "small_net_onednn", 20]
     record(*program, env={"ONEDNN_MAX_CPU_ISA": "SSE41"})
-    name, value = findings()["isa-unused"]["fix"].split()[-1].split("=")
-    record(*program, env={name: value})
+    record(*program, env={"ONEDNN_MAX_CPU_ISA": "SSE41", **pasted(findings()["isa-unused"]["fix"])})
     assert "isa-unused" not in findings()
 
 

@@ -15,8 +15,8 @@ TEST(Display, ASmallNegativeNumberIsNoNegativeZero) {
 }
 
 std::string start_up_remark(double setup_ms, double saved_ms) {
-  Tuning tuning;
-  tuning.remedies.push_back({.id = "keep-pages", .status = RemedyStatus::Kept});
+  tuning::Tuning tuning;
+  tuning.remedies.push_back({.choice = {"keep-pages"}, .status = tuning::Status::Kept});
   tuning.gain = {.before_ms = 100, .after_ms = 100 - saved_ms};
   tuning.setup_ms = setup_ms;
   for (const auto& [label, text] : present::tuning_result(tuning).summary) {
@@ -26,8 +26,8 @@ std::string start_up_remark(double setup_ms, double saved_ms) {
 }
 
 TEST(Display, StartUpIsWeighedAgainstWhatAStepSaves) {
-  EXPECT_EQ(start_up_remark(5, 10), "the first steps are not noticeably slower");
-  EXPECT_EQ(start_up_remark(255, 10), "255 ms longer, which 26 steps repay");
+  EXPECT_EQ(start_up_remark(5, 10), "the first calls are not noticeably slower");
+  EXPECT_EQ(start_up_remark(255, 10), "255 ms longer, which 26 requests repay");
   EXPECT_EQ(start_up_remark(255, 0), "255 ms longer");
 }
 

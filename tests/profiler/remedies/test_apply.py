@@ -1,41 +1,72 @@
-"""`apply`: its file, and remedies that step aside where they would give a wrong result."""
+"""`apply` and `opscope.apply`: their file, and what they say."""
 
-import json
 from pathlib import Path
 
-import numpy
 import pytest
-from harness import ROOT, opscope, python_with, run
+from harness import BUILD, ROOT, apply, opscope, python_with, remedy_file, run
 
 PACKING = ["pack-convolution-weights", "pack-linear-weights", "fold-batch-norm", "inference-mode"]
+WITH_PACKAGE = {"PYTHONPATH": str(BUILD / "share/opscope/python")}
+SHOWS_GRADIENT = "import torch; print(torch.nn.Linear(2, 2).eval()(torch.ones(2)).requires_grad)"
 
 
-def remedy_file(*remedies, **fields):
-    entries = [{"id": remedy} if isinstance(remedy, str) else remedy for remedy in remedies]
-    Path("r.json").write_text(json.dumps({"opscope_remedies": 1, "remedies": entries, **fields}))
-    return "r.json"
+@pytest.mark.parametrize("name", ["inference-mode", "fold-batch-norm", "compile-freezing",
+                                  "tf-function"])
+def test_an_assuming_remedy_must_be_allowed(name):
+    done = opscope("apply", remedy_file(name), "--", "sh", "-c", "echo [$OPSCOPE_REMEDIES]")
+    assert done.stdout == "[]\n"
+    assert f"{name} is left out, since it assumes" in done.stderr and '"allowed"' in done.stderr
 
 
-@pytest.mark.parametrize("name, remedies", [("pytorch", PACKING), ("pytorch-2.10", PACKING),
-                                            ("pytorch", ["channels-last", "fold-batch-norm"])])
-def test_hazards_give_the_same_results(name, remedies):
-    command = [python_with("torch", name), ROOT / "tests/programs/torch_hazards.py"]
-    expected = json.loads(run(*command).stdout)
-    found = json.loads(opscope("apply", remedy_file(*remedies), "--", *command).stdout)
-    assert [case for case in expected if found[case]["strides"] != expected[case]["strides"] or not
-            numpy.allclose(found[case]["values"], expected[case]["values"], atol=1e-5)] == []
-    assert "aten::batch_norm" in set(expected["plain"]["ops"]) - set(found["plain"]["ops"])
-    if remedies == PACKING:
-        packed = {case for case in found if any("_pointwise" in op for op in found[case]["ops"])}
-        assert packed >= {"plain", "ranks", "flattens_with_view", "other_shapes", "loaded_again"}
-        assert not packed & {"hooked", "set_to_training", "parametrised", "in_shared_memory",
-                             "doubles", "reflects", "needs_gradients", "operator_missing"}
+def test_an_allowed_one_acts():
+    command = [python_with("torch"), "-c", SHOWS_GRADIENT]
+    assert opscope("apply", remedy_file("inference-mode"), "--", *command).stdout == "True\n"
+    done = apply(["inference-mode"], *command)
+    assert done.stdout == "False\n" and "inference-mode: acted on 1 call" in done.stderr
+
+
+def test_a_file_of_the_first_release():
+    done = opscope("apply", "--verbose", ROOT / "traces/samples/tuning-1/tuned.json", "--", "sh",
+                   "-c", "echo $MALLOC_MMAP_THRESHOLD_")
+    assert done.stdout == "33554432\n"
+
+
+def test_it_says_when_nothing_acted():
+    assert "lists no remedy" in opscope("apply", remedy_file(), "--", "true").stderr
+    said = opscope("apply", remedy_file("pack-linear-weights"), "--", "/usr/bin/python3", "-c",
+                   "").stderr
+    assert "nothing acted" in said and "its framework was not imported" in said
+
+
+def test_from_inside_a_program_and_in_its_children():
+    remedy_file({"id": "inference-mode", "allowed": True}, "keep-pages")
+    done = run(python_with("torch"), "-c", f"""import os, subprocess, sys, torch, opscope
+opscope.apply("r.json")
+exec({SHOWS_GRADIENT!r})
+print(os.environ["MALLOC_MMAP_THRESHOLD_"], flush=True)
+subprocess.run([sys.executable, "-c", {SHOWS_GRADIENT!r}])""", env=WITH_PACKAGE)
+    assert done.stdout.split() == ["False", "33554432", "False"] and done.stderr == ""
+    said = run("/usr/bin/python3", "-c", "import opscope; opscope.apply(remedies=['magic'])",
+               env=WITH_PACKAGE, status=1).stderr
+    assert "cannot apply 'magic'" in said
+
+
+@pytest.mark.parametrize("name, shown, expected", [
+    ("lift-isa-cap", "$ONEDNN_MAX_CPU_ISA", "DEFAULT"),
+    ("tf-onednn-on", "$TF_ENABLE_ONEDNN_OPTS", "1"),
+    ("tf-onednn-off", "$TF_ENABLE_ONEDNN_OPTS", "0"),
+    ("threads=3", "$OMP_NUM_THREADS", "3"),
+    ("jemalloc", "$(grep -o -m1 jemalloc /proc/self/maps)", "jemalloc"),
+    ("tcmalloc", "$(grep -o -m1 tcmalloc /proc/self/maps)", "tcmalloc")])
+def test_settings_reach_the_program(name, shown, expected):
+    done = apply([name], "sh", "-c", f"echo {shown}")
+    assert done.stdout.strip() == ("" if "is not installed" in done.stderr else expected)
 
 
 def test_an_old_pytorch_runs_as_it_is():
     command = [python_with("torch"), "-c", "import torch; torch.manual_seed(0); "
                "print(torch.nn.Linear(2, 2).eval()(torch.ones(1, 2)).tolist())"]
-    assert opscope("apply", remedy_file(*PACKING), "--", *command).stdout == run(*command).stdout
+    assert apply(PACKING, *command).stdout == run(*command).stdout
 
 
 def test_keras_runs_as_a_graph_only_where_it_can():
@@ -54,8 +85,7 @@ plain.dense.kernel.assign(3 * plain.dense.kernel)
 show(plain(x))
 with tf.GradientTape():
     show(plain(x))"""]
-    assert opscope("apply", remedy_file("tf-function"), "--", *command).stdout.split() == [
-        "102", "-2", "106", "6"]
+    assert apply(["tf-function"], *command).stdout.split() == ["102", "-2", "106", "6"]
 
 
 def test_the_program_gets_the_settings_and_keeps_its_status():
@@ -69,13 +99,16 @@ def test_the_program_gets_the_settings_and_keeps_its_status():
 
 
 def test_another_processor_or_version_is_pointed_out():
-    path = remedy_file("inference-mode", cpu="Z80", versions={"torch": "0.1"})
+    path = remedy_file({"id": "threads", "amount": 1}, cpu="Z80", versions={"torch": "0.1"})
     warnings = opscope("apply", path, "--", python_with("torch"), "-c", "import torch").stderr
     assert "tuned on Z80" in warnings and "tuned with torch 0.1" in warnings
 
 
 @pytest.mark.parametrize("entry, message", [
     ("rm -rf", "remedy 2: this opscope cannot apply 'rm -rf'"),
+    ({"id": "bf16", "enabled": False}, 'remedy 2: the key "enabled" is not one of'),
+    ({"id": "bf16", "allowed": "no"}, 'remedy 2: "allowed" must be true or false'),
+    ("keep-pages", "remedy 2: 'keep-pages' is listed twice"),
     ({"code": "print()"}, 'remedy 2: it has no "id"'),
     ({"id": "threads", "amount": "2; reboot"}, "remedy 2: 'threads' needs an \"amount\" from 1"),
     ({"id": "threads", "amount": 0}, "remedy 2: 'threads' needs an \"amount\" from 1")])

@@ -7,9 +7,12 @@ import os
 import sys
 
 if sys.version_info >= (3, 8):
-    import opscope_startup
-
-    opscope_startup.start()
+    # Each wraps those before it: a recording times the remedies, and a trial sees their results.
+    for _package, _variable in (("opscope_remedies", "OPSCOPE_REMEDY_SETUP"),
+                                ("opscope_startup", "OPSCOPE_SPOOL"),
+                                ("opscope_trial", "OPSCOPE_TRIAL")):
+        if os.environ.get(_variable):
+            __import__(_package).start()
 
 # The program sees its own path, and its own sitecustomize if it has one.
 _here = os.path.dirname(os.path.abspath(__file__))

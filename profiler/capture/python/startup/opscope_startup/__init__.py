@@ -1,8 +1,7 @@
-"""What opscope does inside a program's Python. Nothing is loaded until a framework is."""
+"""What a recording does inside a program's Python. Nothing is loaded until a framework is."""
 
 from __future__ import annotations
 
-import os
 import sys
 
 TYPE_CHECKING = False  # importing typing would slow every interpreter's start
@@ -46,6 +45,7 @@ class ImportWatcher:
 
 
 imports = ImportWatcher()
+sys.meta_path.insert(0, imports)
 
 
 def hook(framework: str, file: str) -> None:
@@ -57,21 +57,7 @@ def hook(framework: str, file: str) -> None:
 
 
 def start() -> None:
-    if imports in sys.meta_path:
-        return
-    sys.meta_path.insert(0, imports)
-    # Each wraps those before it: a recording times the remedies, and a trial sees their results.
-    if "OPSCOPE_REMEDIES" in os.environ:
-        hook("torch", "remedies.versions")
-        hook("tensorflow", "remedies.versions")
-        hook("torch", "remedies.pytorch")
-        hook("keras", "remedies.keras_models")
-        hook("tf_keras", "remedies.keras_models")
-    if os.environ.get("OPSCOPE_SPOOL"):
-        hook("torch", "torch_calls")
-        hook("torch._inductor.async_compile", "inductor_kernels")
-        hook("keras", "keras_calls")
-        hook("tf_keras", "keras_calls")
-    if os.environ.get("OPSCOPE_TRIAL"):
-        for library in ("random", "numpy.random", "torch", "tensorflow", "keras", "tf_keras"):
-            hook(library, "trial")
+    hook("torch", "torch_calls")
+    hook("torch._inductor.async_compile", "inductor_kernels")
+    hook("keras", "keras_calls")
+    hook("tf_keras", "keras_calls")

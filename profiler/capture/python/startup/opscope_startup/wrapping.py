@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any, Callable, Iterator
 
@@ -14,11 +15,17 @@ def hide_frame(error: BaseException) -> None:
         error.__traceback__ = error.__traceback__.tb_next
 
 
-def keep_from_compiler(*functions: Callable[..., Any]) -> None:
+def keep_from_compiler(*functions: Callable[..., Any], with_callees: bool = False) -> None:
     """Compiled in its own right, a wrapper would use up one limit on recompiles for all models."""
     def skip(eval_frame: Any) -> None:
-        for function in functions if hasattr(eval_frame, "skip_code") else ():
-            eval_frame.skip_code(function.__code__)
+        native = sys.modules["torch"]._C._dynamo.eval_frame
+        for function in functions:
+            if with_callees and hasattr(native, "set_code_exec_strategy"):
+                never = native._FrameAction.SKIP
+                native.set_code_exec_strategy(function.__code__,
+                                              native._FrameExecStrategy(never, never))
+            elif hasattr(eval_frame, "skip_code"):
+                eval_frame.skip_code(function.__code__)
 
     imports.after("torch._dynamo.eval_frame", skip)
 

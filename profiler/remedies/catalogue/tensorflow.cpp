@@ -1,0 +1,62 @@
+// TensorFlow and Keras. TF_ONEDNN_ASSUME_FROZEN_WEIGHTS is no remedy: in eager mode it gives two
+// layers of one shape the same weights.
+
+#include "profiler/remedies/catalogue/remedy.hpp"
+
+namespace opscope::remedies {
+namespace {
+
+Instructions constant_weights(const Situation& /*situation*/) {
+  return {
+      "for inference, make the Keras model's weights constants of a graph, which TensorFlow packs "
+      "once.",
+      {"trained = [v.numpy() for v in model.trainable_variables]",
+       "others = [v.numpy() for v in model.non_trainable_variables]", "call = model.stateless_call",
+       "model = tf.function(lambda x: call(trained, others, x)[0])"},
+      "It takes the place of any tf.function around the model."};
+}
+
+bool is_not_turned_on(const Situation& s) {
+  const auto setting = s.facts.variables.find("TF_ENABLE_ONEDNN_OPTS");
+  return setting == s.facts.variables.end() || setting->second.text() != "1";
+}
+
+Settings onednn_switch(const char* value) {
+  return {.variables = {{"TF_ENABLE_ONEDNN_OPTS", value}}, .read_by = "tensorflow"};
+}
+
+bool is_tensorflow(const Workload& work) { return work.facts.ran_on(Framework::TensorFlow); }
+
+}  // namespace
+
+std::vector<Remedy> tensorflow_remedies() {
+  using Kind = Change::Kind;
+  constexpr Audience kTensorFlow = Audience::TensorFlow;
+  return {
+      {"tf-constant-weights", {{kTensorFlow, Kind::PackWeightsOnce, nullptr, constant_weights}}},
+      {"tf-function",
+       {{kTensorFlow, Kind::RunAsGraph}},
+       Action{.does = "run each eager call of a Keras model as a graph",
+              .scope = Action::Scope::Calls,
+              .remedy_class = RemedyClass::Assuming,
+              .assumption =
+                  "the model's Python does the same on every call, whatever its attributes "
+                  "and the input's sizes, and that no Keras mask leaves the model",
+              .frameworks = {"keras", "tf_keras"},
+              .switching = Action::Switching::Exactly,
+              .worth_trying = [](const Workload& w) { return once_if(is_tensorflow(w)); }}},
+      {"tf-onednn-on",
+       {{kTensorFlow, Kind::TurnOnednnOn, is_not_turned_on}},
+       Action{.does = "turn oneDNN on",
+              .settings = [](int64_t) { return onednn_switch("1"); },
+              .worth_trying =
+                  [](const Workload& w) { return once_if(is_tensorflow(w) && !w.uses_onednn); }}},
+      {"tf-onednn-off",
+       {},
+       Action{.does = "turn oneDNN off",
+              .settings = [](int64_t) { return onednn_switch("0"); },
+              .worth_trying =
+                  [](const Workload& w) { return once_if(is_tensorflow(w) && w.uses_onednn); }}}};
+}
+
+}  // namespace opscope::remedies

@@ -1,0 +1,1 @@
+"""What keeps a remedy from changing a result."""
