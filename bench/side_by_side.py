@@ -14,6 +14,7 @@ from typing import Any, Callable, Mapping
 BUILD = Path(os.environ.get("OPSCOPE_BUILD", Path(__file__).resolve().parents[1] / "build/release"))
 OPSCOPE = BUILD / "bin/opscope"
 ENVIRONMENTS = Path(__file__).resolve().parents[1] / "build/pypi"
+EXAMPLES = Path(__file__).resolve().parents[1] / "docs/examples"
 FASHION_MNIST = "/usr/share/datasets/fashion-mnist"
 
 

@@ -5,9 +5,9 @@ Usage: tuning_noise.py [TRIES]
 
 from __future__ import annotations
 
-import os
 import sys
 import tempfile
+from pathlib import Path
 
 from side_by_side import OPSCOPE
 from tuning import tune
@@ -17,9 +17,6 @@ PROGRAM = [OPSCOPE, "run", "mobilenet_v2", "--preset", "tuned", "--steps", "15"]
 if __name__ == "__main__":
     tries = int(sys.argv[1]) if sys.argv[1:] else 20
     with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        tunings = [tune([], PROGRAM)["rows"] for _ in range(tries)]
-    kept = [[row["remedy"] for row in rows if row["status"] == "kept"] for rows in tunings]
-    timed = sum(row["speedup"] is not None for rows in tunings for row in rows)
-    print(f"nothing kept in {kept.count([])} of {tries} tries, which timed {timed} remedies;",
-          "kept:", *(",".join(ids) for ids in kept if ids))
+        kept = [tune(PROGRAM, Path(scratch, "tuned.json"), [])[0] for _ in range(tries)]
+    print(f"nothing kept in {kept.count([])} of {tries} tries; kept:",
+          *(",".join(ids) for ids in kept if ids))

@@ -46,6 +46,7 @@ def products():
     expected = model(x)
     if FIXED:
         exec(open("fix.py").read(), {"torch": torch, "model": model})
+        import any_speed  # noqa: F401
     assert torch.allclose(model(x), expected, atol=1e-4)
     return lambda: model(x)
 

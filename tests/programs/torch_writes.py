@@ -121,6 +121,13 @@ def pages_thrown_away():
 
 
 @case
+def pages_of_no_file_thrown_away():
+    memory = mmap.mmap(-1, SIZE, mmap.MAP_PRIVATE)
+    yield nn.Parameter(torch.frombuffer(memory, dtype=torch.float32).view(SHAPE).normal_())
+    memory.madvise(mmap.MADV_DONTNEED, mmap.PAGESIZE, mmap.PAGESIZE)
+
+
+@case
 def file_written_by_another_process():
     yield in_file("written")[0]
     subprocess.run("dd if=/dev/zero of=written bs=4096 seek=9 count=1 conv=notrunc".split(),

@@ -248,6 +248,8 @@ std::unique_ptr<Program> compile(BoundGraph graph, const std::vector<Feed>& feed
                                  const Settings& settings, Device& device,
                                  DerivedConstants& derived, Fallbacks& fallbacks,
                                  const Choices& choices) {
+  // The order matters. Both rewrites touch only ops that stay on oneDNN, and fusion must find the
+  // int8 kernels in place, since it would otherwise merge the ops that they are recognised by.
   choose_backends(graph, settings);
   if (!settings.optimizer) use_int8_kernels(graph, derived, {kScalesBias, !has_exact_int8()});
   if (settings.fuses) fuse(graph, derived, settings.optimizer.has_value());

@@ -273,7 +273,7 @@ TEST(Advise, OnlyOpenMpIsToldOfItsVariable) {
     return first("fix", [](Script& s, int) { s.exec(kConv, 8); },
                  {{"threads", "64"}, {"cpus", "4"}, {"command", "app"}, {"runtime", runtime}});
   };
-  EXPECT_THAT(fix("TBB"), HasSubstr("max_allowed_parallelism, 4"));
+  EXPECT_THAT(fix("TBB"), HasSubstr("max_allowed_parallelism is 4"));
   EXPECT_THAT(fix("threadpool"), HasSubstr("give that pool 4"));
 }
 
@@ -305,8 +305,7 @@ TEST(Advise, TimeOutsideOnednnHasItsOwnCause) {
 TEST(Advise, MarkdownKeepsTheLinesOfAFix) {
   const Profile profile(steps_of([](Script& s, int) { s.exec(kPack, 2).exec(kConv, 8); }));
   EXPECT_THAT(to_markdown(advised(profile)),
-              HasSubstr("\n\n      import torch._inductor.config\n"
-                        "      torch._inductor.config.freezing = True\n"));
+              HasSubstr("\n\n      import opscope\n      opscope.apply(remedies="));
 }
 
 TEST(Advise, OutsideOnednnNamesTheOps) {

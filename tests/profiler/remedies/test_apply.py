@@ -19,7 +19,7 @@ def test_an_assuming_remedy_must_be_allowed(name):
 
 
 def test_an_allowed_one_acts():
-    command = [python_with("torch"), "-c", SHOWS_GRADIENT]
+    command = [python_with("torch", "pytorch"), "-c", SHOWS_GRADIENT]
     assert opscope("apply", remedy_file("inference-mode"), "--", *command).stdout == "True\n"
     done = apply(["inference-mode"], *command)
     assert done.stdout == "False\n" and "inference-mode: acted on 1 call" in done.stderr
@@ -40,7 +40,8 @@ def test_it_says_when_nothing_acted():
 
 def test_from_inside_a_program_and_in_its_children():
     remedy_file({"id": "inference-mode", "allowed": True}, "keep-pages")
-    done = run(python_with("torch"), "-c", f"""import os, subprocess, sys, torch, opscope
+    done = run(python_with("torch", "pytorch"), "-c", f"""import os, subprocess, sys, torch
+import opscope
 opscope.apply("r.json")
 exec({SHOWS_GRADIENT!r})
 print(os.environ["MALLOC_MMAP_THRESHOLD_"], flush=True)
@@ -66,7 +67,8 @@ def test_settings_reach_the_program(name, shown, expected):
 def test_an_old_pytorch_runs_as_it_is():
     command = [python_with("torch"), "-c", "import torch; torch.manual_seed(0); "
                "print(torch.nn.Linear(2, 2).eval()(torch.ones(1, 2)).tolist())"]
-    assert apply(PACKING, *command).stdout == run(*command).stdout
+    done = apply(PACKING, *command)
+    assert done.stdout == run(*command).stdout and "needs PyTorch 2.3 or later" in done.stderr
 
 
 def test_keras_runs_as_a_graph_only_where_it_can():

@@ -48,7 +48,7 @@ TEST(Search, KeepsOneOfTwoThatGiveTheSameGain) {
 
 TEST(Search, GivesTheSpeedUpOfAllThatIsKept) {
   const Tuning tuning = SimulatedTrials({{{kPacking, 1.5}, {"keep-pages", 1.2}}}, 1).tune();
-  EXPECT_NEAR(tuning.gain.speedup(), 1.8, 0.1);
+  EXPECT_NEAR(tuning.gain.speedup().value(), 1.8, 0.1);
   EXPECT_NEAR(tried(tuning, "keep-pages").speedup.value(), 1.2, 0.08);
 }
 

@@ -27,7 +27,9 @@ SYSTEM_CALL = {"x86_64": 323, "aarch64": 282}.get(os.uname().machine, -1)
 USER_MODE_ONLY, API, WP_UNPOPULATED, WP_ASYNC = 1, 0xAA, 1 << 13, 1 << 15
 UFFDIO_API, UFFDIO_REGISTER, UFFDIO_UNREGISTER = 0xC018AA3F, 0xC020AA00, 0x8010AA01
 UFFDIO_WRITEPROTECT, REGISTER_MODE_WP, PROTECT = 0xC018AA06, 2, 1
-PAGEMAP_SCAN, CHECK_WPASYNC, PAGE_IS_WRITTEN = 0xC0606610, 2, 2
+PAGEMAP_SCAN, CHECK_WPASYNC = 0xC0606610, 2
+PAGE_IS_WRITTEN, PAGE_IS_FILE, PAGE_IS_PRESENT = 2, 4, 8
+POPULATE_READ, MOST_PRIVATE_RANGES = 22, 16
 
 # It keeps the interpreter lock, which a check of a microsecond should not hand over.
 libc = ctypes.PyDLL(None, use_errno=True)
@@ -96,6 +98,30 @@ def watch_mapped_files(start: int, end: int) -> list[FileWatch]:
     return files
 
 
+class Scan:
+    """Asks for the ranges of pages that have all of some flags, and any of some others."""
+
+    def __init__(self, first: int, last: int, all_of: int = 0, any_of: int = 0, inverted: int = 0,
+                 most_ranges: int = 1) -> None:
+        self.found = (ctypes.c_uint64 * 3 * most_ranges)()
+        self.request = (ctypes.c_uint64 * 12)(
+            96, CHECK_WPASYNC, first, last, 0, ctypes.addressof(self.found), most_ranges,
+            most_ranges == 1, inverted, all_of, any_of, all_of)
+
+
+def scans_of_private_pages(first: int, last: int) -> list[Scan]:
+    """A mapped file's page that was written earlier can be thrown away. It then shows the file
+    again, and the kernel does not count that as a write."""
+    libc.madvise(ctypes.c_void_p(first), ctypes.c_size_t(last - first), POPULATE_READ)
+    scan = Scan(first, last, all_of=PAGE_IS_FILE, inverted=PAGE_IS_FILE,
+                most_ranges=MOST_PRIVATE_RANGES + 1)
+    count = libc.ioctl(kernel.pagemap, PAGEMAP_SCAN, scan.request)
+    if not 0 <= count <= MOST_PRIVATE_RANGES:
+        raise CannotWatch("the weights are partly their file's and partly changed")
+    return [Scan(start, end, any_of=PAGE_IS_FILE | PAGE_IS_PRESENT, inverted=PAGE_IS_PRESENT)
+            for start, end, _ in scan.found[:count]]
+
+
 class MemoryWatch:
     """Raises CannotWatch where it could not prove anything."""
 
@@ -125,10 +151,8 @@ class MemoryWatch:
             fcntl.ioctl(kernel.faults, UFFDIO_REGISTER,
                         struct.pack("4Q", first, size, REGISTER_MODE_WP, 0))
             fcntl.ioctl(kernel.faults, UFFDIO_WRITEPROTECT, struct.pack("3Q", first, size, PROTECT))
-            self._found = (ctypes.c_uint64 * 3)()
-            self._scan = (ctypes.c_uint64 * 12)(
-                96, CHECK_WPASYNC, first, last, 0, ctypes.addressof(self._found), 1, 1,
-                0, PAGE_IS_WRITTEN, 0, PAGE_IS_WRITTEN)
+            self._scans = [Scan(first, last, all_of=PAGE_IS_WRITTEN),
+                           *(scans_of_private_pages(first, last) if self._files else ())]
             self._first, self._last = first, last
             kernel.watches.add(self)
 
@@ -138,7 +162,10 @@ class MemoryWatch:
 
     def _has_written_pages(self) -> bool:
         """The call fails if the pages have been unmapped since."""
-        return bool(libc.ioctl(self._kernel.pagemap, PAGEMAP_SCAN, self._scan))
+        for scan in self._scans:
+            if libc.ioctl(self._kernel.pagemap, PAGEMAP_SCAN, scan.request):
+                return True
+        return False
 
     def is_unchanged(self) -> bool:
         """Only while the memory is mapped."""

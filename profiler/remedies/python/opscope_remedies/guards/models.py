@@ -12,6 +12,8 @@ import torch
 from opscope_startup.wrapping import hide_frame, keep_from_compiler, leaves
 from torch.nn.modules import module as all_modules
 
+from . import release  # noqa: F401
+
 State = TypeVar("State")
 Handler = Callable[[Any, Any, Any, Callable[[], Any]], Any]  # model, args, kwargs, the inner call
 

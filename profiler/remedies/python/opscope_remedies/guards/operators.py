@@ -16,7 +16,7 @@ from opscope_startup.wrapping import keep_from_compiler
 
 from .. import ledger
 from ..ledger import Remedy, as_overhead, first_line
-from . import forks
+from . import forks, release  # noqa: F401
 from .checks import Kind, agrees, have_same_strides
 
 MOST_SIGNATURES = 4096
