@@ -102,7 +102,8 @@ def measure(name: str) -> dict[str, float]:
 def main(names: list[str]) -> None:
     import opscope
 
-    ids = {name for side in SIDES.values() for name in side}
+    # Page faults would otherwise fall on whichever side follows the one that frees the most.
+    ids = {"keep-pages", *(name for side in SIDES.values() for name in side)}
     opscope.apply(remedies=[name + "=1" * (name == "threads") for name in sorted(ids)])
     columns = {name: measure(name) for name in names}
     print("".ljust(26), *(name.rjust(14) for name in names))

@@ -76,14 +76,16 @@ tuning::TuneObserver progress_lines() {
 
 tuning::TuneOptions read_tune_options(const Arguments& arguments) {
   constexpr double kMostSeconds = 1e9, kCompileSeconds = 30, kCompileSecondsIfAsked = 900;
+  // On its own, since GCC 12 destroys a nested aggregate twice if a later member throws.
+  const tuning::TrialOptions trials{
+      .command = arguments.operands("COMMAND", 1),
+      .load = arguments.text("load"),
+      .budget_seconds = number_below(arguments, "budget", kMostSeconds),
+      .tolerance = number_below(arguments, "tolerance", 1).value_or(tuning::kDefaultTolerance),
+      .similarity = number_below(arguments, "similarity", 1),
+      .on_waiting = tell_of_waiting};
   tuning::TuneOptions options{
-      .trials = {.command = arguments.operands("COMMAND", 1),
-                 .load = arguments.text("load"),
-                 .budget_seconds = number_below(arguments, "budget", kMostSeconds),
-                 .tolerance =
-                     number_below(arguments, "tolerance", 1).value_or(tuning::kDefaultTolerance),
-                 .similarity = number_below(arguments, "similarity", 1),
-                 .on_waiting = tell_of_waiting},
+      .trials = trials,
       .goal = static_cast<tuning::Goal>(arguments.choice("goal", {"time", "memory"})),
       .has_own_tolerance = arguments.has("tolerance"),
       .keeps_unchecked = arguments.has("keep-unchecked"),

@@ -42,7 +42,7 @@ def test_a_race_keeps_what_earns_its_place():
     pasted(tried["pack-linear-weights"]["fix"])
     record(paced("", "pytorch")[0], "-c", "exec(open('fix.py').read()); import torch; "
            "torch.nn.Linear(64, 64)(torch.ones(4, 64))")
-    assert "mkldnn::_reorder_linear_weight" in rows()
+    assert rows()["aten::linear"]["reorder_ms"] > 0
 
 
 @pytest.mark.parametrize("kind", ["ensemble", "list", "text", "masked", "workers"])
@@ -95,7 +95,7 @@ def test_a_server(is_forking):
     ("exit(3)", "true", "ended with status 3 before it listened"),
     ("import time; time.sleep(600)", "true", "listen"),
     ("import socket, time; s = socket.create_server(('127.0.0.1', 0)); time.sleep(600)",
-     "echo refused; exit 7", "the load ended with status 7\nrefused")])
+     "echo refused; exit 7", "the load ended with status 7\n  refused")])
 def test_a_server_or_a_load_that_fails(server, load, message):
     assert message in opscope("tune", "--budget", 3, "--load", load, "--", sys.executable, "-c",
                               server, status=2).stderr

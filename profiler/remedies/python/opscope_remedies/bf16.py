@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from .channels_last import as_product, is_product
 from .guards import convolutions, products
 from .guards.convolutions import Window, in_channels_last
 from .guards.operators import Kernel, Rank, Way, private
@@ -31,6 +32,9 @@ def install(remedy: Remedy, _: Any) -> None:
                                            "").float(), products.plain)
 
     def convolution(x: Any, weight: Any, bias: Any, window: Window) -> Kernel:
+        if is_product(x, weight, bias, window):
+            multiply = as_product(x, weight, window)
+            return precision.kernel((weight.shape, weight.stride()), lowered, multiply, multiply)
         convolve = private("mkldnn._convolution_pointwise")
         reorder = private("mkldnn._reorder_convolution_weight")
 

@@ -23,6 +23,7 @@ def is_product(x: Any, weight: Any, bias: Any, window: Window) -> bool:
 
 
 def as_product(x: Any, weight: Any, window: Window) -> Kernel:
+    """Its kernel computes in the type of the weight that it is given."""
     linear, result = private("mkldnn._linear_pointwise"), result_shape(x, weight, window)
     strides, sizes = first_strides(result), weight.shape[:2]
     taken = (..., *(slice(None, None, step) for step in window.stride))
@@ -30,9 +31,9 @@ def as_product(x: Any, weight: Any, window: Window) -> Kernel:
 
     def kernel(x: Any, weight: Any, bias: Any, _: Window) -> Any:
         matrix = weight.reshape(sizes)
-        x = x[taken].contiguous() if is_strided else x
+        x = (x[taken].contiguous() if is_strided else x).to(weight.dtype)
         ys = [linear(matrix, sample, None, "none", [], "") for sample in x.flatten(2).mT]
-        y = ys[0] if len(ys) == 1 else torch.stack(ys)
+        y = (ys[0] if len(ys) == 1 else torch.stack(ys)).float()
         return (y if bias is None else y.add_(bias.unsqueeze(1))).as_strided(result, strides)
 
     return kernel
