@@ -26,5 +26,6 @@ def gate(calls_after: int) -> tuple[int, int]:
 
 if __name__ == "__main__":
     for name, calls in (("against itself", 10), ("with 30% more work", 13)):
-        statuses, runs = zip(*(gate(calls) for _ in range(int(sys.argv[1]) if sys.argv[1:] else 10)))
+        tries = int(sys.argv[1]) if sys.argv[1:] else 10
+        statuses, runs = zip(*(gate(calls) for _ in range(tries)))
         print(f"{name}: statuses {statuses}, after {sorted(runs)} runs a side", flush=True)

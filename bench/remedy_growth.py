@@ -1,4 +1,4 @@
-"""What packing adds to a process's memory, and how that and the time grow with the number of shapes.
+"""What packing adds to the memory, and how that and the time grow with the number of shapes.
 
 Usage: remedy_growth.py
 """

@@ -1,7 +1,7 @@
 """What `tune` keeps on the pretrained examples, and what interleaved runs of `apply` then give on
 inputs that it never saw.
 
-Usage: tuning.py [EXAMPLE...] [-- OPTION OF TUNE...]; the options default to --skip compile-freezing.
+Usage: tuning.py [EXAMPLE...] [-- OPTION OF TUNE...]; the default is --skip compile-freezing.
 """
 
 from __future__ import annotations
@@ -63,7 +63,7 @@ def measure(program: Path, options: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    words = sys.argv[1:] if "--" in sys.argv else [*sys.argv[1:], "--", "--skip", "compile-freezing"]
+    words = sys.argv[1:] + ([] if "--" in sys.argv else ["--", "--skip", "compile-freezing"])
     split = words.index("--")
     for example in words[:split] or ["embed", "sentiment", "generate", "transcribe",
                                      "classify_image"]:

@@ -21,7 +21,7 @@ else:
 
     session = onnxruntime.InferenceSession(path)
 
-    def infer(feed: Any) -> Any:  # type: ignore[no-redef]
+    def infer(feed: Any) -> Any:
         return session.run(None, feed)
 
 

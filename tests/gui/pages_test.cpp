@@ -291,7 +291,7 @@ class PagesTest : public WindowFixture {
       copied << QApplication::clipboard()->text();
     }
     QCOMPARE(copied.size(), 3);
-    QVERIFY(copied[0].contains("torch.compile") && copied[0].contains("torch.no_grad()") &&
+    QVERIFY(copied[0].startsWith("# pack") && copied[0].contains("\nopscope.apply(") &&
             !copied[0].contains("tf."));
     QVERIFY(copied[1].contains("tf.function(") && !copied[1].contains("torch"));
   }

@@ -109,8 +109,8 @@ class RecordingTest : public WindowFixture {
     QVERIFY(dialog()->findChild<QLabel*>("status")->text().contains("of up to 15 s"));
     wait_for_the_run();
     // Whether a gain stands out depends on the machine's noise.
-    const bool has_kept = column("results", 1).contains("kept");
-    QVERIFY(!column("results", 1).isEmpty());
+    const bool has_kept = column("results", 2).contains("kept");
+    QVERIFY(!column("results", 2).isEmpty());
     QVERIFY(window_->page(has_kept ? "compare" : "results")->isVisible());
   }
 

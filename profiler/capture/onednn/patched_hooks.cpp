@@ -246,7 +246,7 @@ CaptureMethod patch_copy(size_t slot, void* patcher, const Module& module,
   bind(copy.executor.get_data_handle, get_data_handle);
   bind(copy.executor.get_thread_pool, found[kGetThreadPool]);
   copy.executor.may_return_early = version->may_return_early();
-  copy.is_known_version = !version->is_at_least(3, 14);
+  copy.is_known_version = !version->is_at_least(3, 15);
   if (!copy.is_known_version && copy.descriptor_of == nullptr) return CaptureMethod::LogUnknownCode;
   constexpr std::array<decltype(&apply_hooks<0>), kMostCopies> kAppliers{
       apply_hooks<0>, apply_hooks<1>, apply_hooks<2>, apply_hooks<3>};

@@ -36,7 +36,7 @@ def apply(file: File | None = None, *, remedies: Sequence[str] | None = None,
     """
     if (file is None) == (remedies is None) or isinstance(remedies, str):
         raise TypeError("apply takes either a file or remedies=[...]")
-    found = _describe(file, verbose) if file is not None else _describe_list(remedies or [], verbose)
+    found = _describe_list(remedies or [], verbose) if file is None else _describe(file, verbose)
     late = [f"{name} comes too late for {module}; call opscope.apply before it is imported"
             for name, module in found["read_by"].items() if module in sys.modules]
     for warning in found["warnings"] + late:

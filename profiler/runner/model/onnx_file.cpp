@@ -98,23 +98,28 @@ std::string module_path(const onnx::NodeProto& proto) {
   constexpr int kMetadataField = 9;
   if (!proto.name().starts_with("node_") || !fields.ParseFromString(proto.SerializeAsString()))
     return {};
+  std::string scope;
+  bool is_rewritten = false;
   for (int i = 0; i < fields.field_count(); ++i) {
     const auto& field = fields.field(i);
     onnx::StringStringEntryProto entry;
     if (field.number() != kMetadataField ||
         field.type() != google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED ||
-        !entry.ParseFromString(std::string(field.length_delimited())) ||
-        entry.key() != "pkg.torch.onnx.name_scopes") {
+        !entry.ParseFromString(std::string(field.length_delimited()))) {
       continue;
     }
+    is_rewritten |= entry.key() == "pkg.onnxscript.rewriter.rule_name";
+    if (entry.key() != "pkg.torch.onnx.name_scopes") continue;
     // "['', 'layer1', 'layer1.0.conv1', 'conv2d_1']": the last but one is the innermost module.
     const auto parts = split(entry.value(), '\'');
-    if (parts.size() >= 5) return std::string(parts[parts.size() - 4]);
+    if (parts.size() >= 5) scope = parts[parts.size() - 4];
   }
-  // A node that the exporter has rewritten has lost that, but its weights still have the path.
+  if (!scope.empty() && !is_rewritten) return scope;
+  // A rewritten node has lost that, or has that of a layer that was folded into it. Its weights
+  // still have the path.
   constexpr std::string_view kWeights = ".weight";
   const std::string second = proto.input_size() > 1 ? proto.input(1) : "";
-  return second.ends_with(kWeights) ? second.substr(0, second.size() - kWeights.size()) : "";
+  return second.ends_with(kWeights) ? second.substr(0, second.size() - kWeights.size()) : scope;
 }
 
 Graph to_graph(onnx::GraphProto& proto, const fs::path& folder);

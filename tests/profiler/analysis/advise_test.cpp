@@ -114,7 +114,7 @@ TEST(Advise, WeightsReordered) {
       savings([](Script& s, int step) { (step == 0 ? s.exec(kPack, 50) : s).exec(kConv, 8); }),
       IsEmpty());
   EXPECT_THAT(first("fix", every_call),
-              testing::AllOf(HasSubstr("torch.compile"), HasSubstr("stateless_call"),
+              testing::AllOf(HasSubstr("pack-convolution-weights"), HasSubstr("stateless_call"),
                              HasSubstr("weights_desc")));
   EXPECT_THAT(first("fix", every_call, {{"framework", "TensorFlow"}}),
               testing::Not(HasSubstr("torch")));

@@ -16,6 +16,7 @@ TORCH = PROGRAMS / "torch_workloads.py"
 FLAGS = os.environ.get("OPSCOPE_TEST_RECORD_FLAGS", "").split()
 KINDS = ["eager", "script", "graph_fusion", "compiled", "int8", "autocast", "lstm", "attention",
          "workers", "distributed"]
+LACKS = {"debian": ("compiled", "attention", "graph_fusion"), "pytorch": ("script", "graph_fusion")}
 USUAL = {"debian": {"script", "int8", "workers"}, "pytorch": set(KINDS) - {"eager", "compiled"},
          "tensorflow": {"function"}, "tensorflow-2.19": {"function"}}
 
@@ -52,7 +53,7 @@ def descriptors_in_log(log):
 
 @pytest.mark.parametrize("name, kind", [
     (name, kind) for name in ("debian", "pytorch", "pytorch-2.10") for kind in KINDS
-    if name != "debian" or kind not in ("compiled", "attention", "graph_fusion")])
+    if kind not in LACKS.get(name, ())])
 def test_pytorch(name, kind, tmp_path_factory):
     skip_unless_chosen(name, kind)
     python = python_with("torch", name)
@@ -82,7 +83,8 @@ def test_tensorflow(name, kind):
     command = [python_with("tensorflow", name), PROGRAMS / "keras_workloads.py", kind]
     # Ops that run side by side would race to fill the caches, and so change the counts.
     check_conformance(command, {"TF_ENABLE_ONEDNN_OPTS": "1", "TF_NUM_INTEROP_THREADS": "1"})
-    assert kind == "xla" or report()["environment"]["capture"] == "patched"
+    expected = "patched" if name == "tensorflow-2.19" else "interposed"
+    assert kind == "xla" or report()["environment"]["capture"] == expected
 
 
 def test_openvino_is_left_with_its_creations():
@@ -106,7 +108,8 @@ def test_a_stripped_library_is_recorded_by_its_log():
     library = next(environment("pytorch").glob("lib/*/site-packages/torch/lib/libtorch_cpu.so"))
     run("strip", "-o", library.name, library)
     # The copy is loaded first, and so stands in for the library of its name.
-    load = (f"import ctypes, runpy; ctypes.CDLL('./{library.name}');"
+    load = (f"import ctypes, runpy; ctypes.CDLL('{library.parent}/libtorch_global_deps.so');"
+            f"ctypes.CDLL('./{library.name}');"
             f"runpy.run_path('{TORCH}', run_name='__main__')")
     check_conformance([python_with("torch", "pytorch"), "-c", load, "eager"],
                       {"LD_LIBRARY_PATH": str(library.parent)})

@@ -90,8 +90,9 @@ def record_script(python, script, **options):
     record(python, "job.py", **options)
 
 
-def test_ranges_that_end_on_another_thread_lose_no_op(python):
-    record_script(python, """
+@pytest.mark.parametrize("name", ["debian", "pytorch-2.10"])  # 2.16 has no TorchScript
+def test_ranges_that_end_on_another_thread_lose_no_op(name):
+    record_script(python_with("torch", name), """
 @torch.jit.script
 def part(x):
     return torch.mm(x, x).tanh()

@@ -30,7 +30,8 @@ def test_pytorch(name, op, calls):
     expected, _ = same_answers(example(name, 3))
     assert counts() == expected
     assert rows()[op]["calls"] == 3 * calls
-    assert report()["environment"]["capture"] == "patched"
+    # None of GPT-2's ops reaches oneDNN, on most processors.
+    assert name == "generate" or report()["environment"]["capture"] == "patched"
 
 
 def test_onnx_runtime():

@@ -115,7 +115,8 @@ def test_ab_stops_as_soon_as_its_gate_is_settled():
                 f" with opscope.step(), opscope.op(\"a\"): time.sleep({seconds})'")
 
     def runs(limit, after, status):
-        found = result("ab", "--fail-if-slower", limit, sleeper(0.01), sleeper(after), status=status)
+        found = result("ab", "--fail-if-slower", limit, sleeper(0.01), sleeper(after),
+                       status=status)
         return found["totals"]["after_runs"]
     assert runs("50%", 0.01, 0) < 40 and runs("50%", 0.04, 1) < 40
     # The second takes half as long and twice as long in turn.

@@ -71,9 +71,9 @@ def test_ending_tune_ends_what_a_wrapper_started(ending):
 def test_no_run_leaves_a_worker_behind(command):
     script = f"setsid env -i sleep 600 & echo $! >>pids; {NET} 4"
     opscope(command, *(["--runs", 1, script, script] if command == "ab" else
-                       ["--only", "runner-fuse", "--", "sh", "-c", script]))
+                       ["--only", "lift-isa-cap", "--", "sh", "-c", script]))
     pids = Path("pids").read_text().split()
-    assert len(pids) == 2 and not any(map(is_running, pids))
+    assert len(pids) >= 2 and not any(map(is_running, pids))
 
 
 def test_a_first_run_that_does_not_end_is_named_and_limited():

@@ -114,7 +114,7 @@ def test_a_fix_is_copied_whole_and_alone(page):
     page.open("bare.log")
     page.one("#findings .fix button").click()
     pasted = page.pasted()
-    assert "torch.no_grad()" in pasted and "\nmodel = torch.compile(" in pasted
+    assert pasted.startswith("# pack") and "\nopscope.apply(" in pasted
     assert "tf." not in pasted
     compile(pasted, "pasted", "exec")
 

@@ -32,8 +32,8 @@ def test_pytorch(model, finding):
 
 
 def test_compiling_with_freezing():
-    try_fix([python_with("torch", "pytorch"), FIXABLE, "blocks"], "weights-reordered",
-            also_gone=["missed-fusion", "layout-round-trips"])
+    try_fix([python_with("torch", "pytorch"), FIXABLE, "blocks"], "missed-fusion",
+            also_gone=["weights-reordered", "layout-round-trips"])
 
 
 @pytest.mark.parametrize("model, finding", [("blocks", "weights-reordered"),
@@ -46,7 +46,7 @@ def test_too_many_threads():
     command = [python_with("torch", "pytorch"), "-c", "import runpy, sys, torch; "
                "torch.set_num_threads(512); sys.argv[1:] = ['blocks']; "
                f"runpy.run_path('{FIXABLE}')"]
-    try_fix(command, "thread-count")
+    try_fix(command, "thread-count", env={"PYTHONPATH": str(FIXABLE.parent)})
 
 
 @pytest.mark.parametrize("wrapper, finding", [("", "eager-overhead"),
@@ -83,7 +83,7 @@ def test_the_runner(fault, finding):
 
 def test_an_optimised_model_is_not_told_to_change_its_layout():
     Path("fix.py").write_text("model = torch.jit.optimize_for_inference(torch.jit.script(model))")
-    record(python_with("torch"), FIXABLE, "blocks")  # PyTorch 2.16 no longer has it
+    record(python_with("torch", "pytorch-2.10"), FIXABLE, "blocks")  # 2.16 no longer has it
     assert findings() and not any("channels_last" in row["fix"] for row in findings().values())
 
 

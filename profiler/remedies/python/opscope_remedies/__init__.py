@@ -37,7 +37,7 @@ def check_version(tuned: str, framework: Any) -> None:
 
 
 def start(setup: dict[str, Any] | None = None) -> None:
-    """`setup` is what opscope makes of a file of remedies; see profiler/tuning/trials/applying.cpp."""
+    """`setup` is what opscope makes of a file of remedies; see tuning/trials/applying.cpp."""
     setup = setup or json.loads(os.environ["OPSCOPE_REMEDY_SETUP"])
     assert setup is not None
     ledger.open_ledger(setup)

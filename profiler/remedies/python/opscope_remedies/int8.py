@@ -53,7 +53,7 @@ def restored(y: Any, largest: Any, bias: Any) -> Any:
 
 def install(remedy: Remedy, _: Any) -> None:
     precision, largest = LowPrecision(remedy), largest_weight()
-    as_floats = 1.0, 0, torch.float32, "none", [], ""
+    as_floats: tuple[Any, ...] = (1.0, 0, torch.float32, "none", [], "")
 
     def product(x: Any, weight: Any, _: Any) -> Kernel:
         linear, prepack = private("onednn.qlinear_pointwise"), private("onednn.qlinear_prepack")

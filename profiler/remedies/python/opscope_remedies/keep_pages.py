@@ -60,10 +60,11 @@ class Switch:
     @staticmethod
     def _touch(size: int) -> None:
         piece = min(size, MOST_UNMAPPED // 2)
-        blocks = [libc.malloc(piece) for _ in range(0, size, piece)] if size > 0 else []
-        for block in filter(None, blocks):
-            ctypes.memset(block, 0, piece)
-            libc.free(block)
+        blocks: list[int] = [libc.malloc(piece) for _ in range(0, size, piece)] if size > 0 else []
+        for block in blocks:
+            if block:
+                ctypes.memset(block, 0, piece)
+                libc.free(block)
 
 
 def keep(remedy: Remedy) -> None:

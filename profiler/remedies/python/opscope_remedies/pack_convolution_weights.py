@@ -24,7 +24,9 @@ def install(remedy: Remedy, torch: Any) -> None:
         def with_sizes(shape: Any, window: Window) -> Kernel:
             def kernel(x: Any, weight: Any, bias: Any) -> Any:
                 packed = copies.of(weight, form, lambda weight: reorder(weight, *window, shape))
-                return None if packed is None else convolve(x, packed, bias, *window, "none", [], "")
+                if packed is None:
+                    return None
+                return convolve(x, packed, bias, *window, "none", [], "")
 
             return kernel
 

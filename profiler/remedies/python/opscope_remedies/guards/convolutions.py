@@ -101,7 +101,8 @@ def kind_of(x: Any, weight: Any, bias: Any, window: Window) -> Hashable:
     if min(window.padding) < 0 or min(*window.stride, *window.dilation) < 1:
         return None
     result = result_shape(x, weight, window)
-    if x.shape[1] != weight.shape[1] * window.groups or min(result) < 1 or result[1] % window.groups:
+    groups = window.groups
+    if x.shape[1] != weight.shape[1] * groups or min(result) < 1 or result[1] % groups:
         return None
     if bias is not None and (bias.shape != weight.shape[:1] or not bias.is_contiguous()):
         return None
@@ -109,15 +110,16 @@ def kind_of(x: Any, weight: Any, bias: Any, window: Window) -> Hashable:
     if result[1] == 1 or math.prod(result[2:]) == 1:
         return None
     return (weight.shape, weight.stride(), window, bias is None, rough_size(math.prod(result)),
-            tuple(size == 1 for size in (*x.shape, *result)), x.is_contiguous(), is_channels_last(x),
-            gives_channels_last(x, weight, bias, window))
+            tuple(size == 1 for size in (*x.shape, *result)), x.is_contiguous(),
+            is_channels_last(x), gives_channels_last(x, weight, bias, window))
 
 
 def convolution(x: Any, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any,
                 transposed: bool, output_padding: Any, groups: int) -> Any:
     axes = weight.ndim - 2
-    window = Window(*(tuple(sizes * axes if len(sizes) == 1 < axes else sizes)
-                      for sizes in (padding, stride, dilation)), groups)
+    padding, stride, dilation = (tuple(sizes * axes if len(sizes) == 1 < axes else sizes)
+                                 for sizes in (padding, stride, dilation))
+    window = Window(padding, stride, dilation, groups)
     if transposed or any(output_padding):
         return plain(x, weight, bias, window, transposed, output_padding)
     return convolutions.run(

@@ -28,4 +28,4 @@ def gnu_openmp() -> Any:
 @functools.lru_cache(maxsize=None)
 def make_safe() -> None:
     if pause := getattr(gnu_openmp(), "omp_pause_resource_all", None):
-        os.register_at_fork(before=lambda: pause(PAUSE_SOFT))
+        os.register_at_fork(before=functools.partial(pause, PAUSE_SOFT))

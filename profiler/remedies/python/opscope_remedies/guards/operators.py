@@ -117,7 +117,8 @@ class Operator:
         return self.plain(*args)
 
     def _plan(self, signature: Any, args: Any) -> list[Step]:
-        for table in (self._steps, self._kinds, self._warm):
+        tables: list[dict[Hashable, Any]] = [self._steps, self._kinds, self._warm]
+        for table in tables:
             if len(table) >= MOST_SIGNATURES:
                 table.clear()
         steps, key = [], self._kind_of(*args)
@@ -188,6 +189,7 @@ def register(name: str, entry: Kernel) -> None:
         warnings.simplefilter("ignore")
         library.impl(name, kernel, "CPU")
     # The program may want to register a kernel of its own, which then takes the place of this.
-    getattr(torch.library, "_impls", set()).discard(f"aten/{name}/CPU")
+    registered: set[str] = getattr(torch.library, "_impls", set())
+    registered.discard(f"aten/{name}/CPU")
     _libraries.append(library)
     keep_from_compiler(kernel, with_callees=True)

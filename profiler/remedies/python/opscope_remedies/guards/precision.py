@@ -66,7 +66,7 @@ class Layer:
 
 
 class LowPrecision:
-    """A layer whose own result is less similar than the outputs must be stays in a higher precision.
+    """A layer whose own result falls short of the outputs' similarity stays in a higher precision.
     While tuning, the remedy's amount makes that limit so many times stricter."""
 
     def __init__(self, remedy: Remedy) -> None:
