@@ -106,7 +106,7 @@ std::optional<Finding> cache_evictions(Analysis& analysis) {
 
 std::optional<Finding> cache_memory(Analysis& analysis) {
   // The memory is a lower bound, so these are low too.
-  constexpr double kLeastMb = 4, kLeastShareOfPeak = 0.01, kAffordableShareOfTime = 0.005;
+  constexpr double kLeastMb = 4, kLeastShareOfPeak = 0.005, kAffordableShareOfTime = 0.005;
   const CacheModel& cache = analysis.cache;
   if (!cache.mb_per_entry()) return std::nullopt;
   const int64_t capacity = configured_capacity(analysis.trace).value_or(kDefaultCapacity);

@@ -25,7 +25,7 @@ class Contest {
   size_t timings_of(const Choices& way) const;
   bool acted(const Choices& way, const std::string& id) const;
   /// Empty unless its outputs differ where the plain program's do not.
-  std::optional<OutputCheck> wrong_outputs(const Choices& way);
+  std::optional<OutputCheck> wrong_outputs(const Choices& choices);
   std::optional<double> error_of(const Choices& way) const;
 
   size_t requests_in_a_run() const { return requests_in_a_run_; }

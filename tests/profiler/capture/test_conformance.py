@@ -108,11 +108,10 @@ def test_a_stripped_library_is_recorded_by_its_log():
     library = next(environment("pytorch").glob("lib/*/site-packages/torch/lib/libtorch_cpu.so"))
     run("strip", "-o", library.name, library)
     # The copy is loaded first, and so stands in for the library of its name.
-    load = (f"import ctypes, runpy; ctypes.CDLL('{library.parent}/libtorch_global_deps.so');"
-            f"ctypes.CDLL('./{library.name}');"
+    load = (f"import ctypes, runpy; ctypes.CDLL('./{library.name}');"
             f"runpy.run_path('{TORCH}', run_name='__main__')")
     check_conformance([python_with("torch", "pytorch"), "-c", load, "eager"],
-                      {"LD_LIBRARY_PATH": str(library.parent)})
+                      {"LD_LIBRARY_PATH": f"{library.parent}:{library.parents[2]}/nvidia/cu13/lib"})
     os.remove(library.name)
     facts = report()["environment"]
     assert (facts["capture"], facts["capture_reason"]) == ("log", "the library is stripped")
