@@ -167,7 +167,11 @@ void Stage::screen_one(Entry& entry, bool is_last_round) {
   const bool looks_harmful =
       is_last_round && entry.alone->speedup() < 0.9 && entry.alone->high(0.2) < 1;
   if (!is_useless && !looks_harmful) return;
-  row.speedup = entry.alone->speedup();
+  // A few turns can show that it loses, and yet not by how much.
+  constexpr double kTellingError = 0.025, kTellingShare = 0.15;
+  if (entry.alone->standard_error <
+      std::max(kTellingError, kTellingShare * std::abs(entry.alone->log)))
+    row.speedup = entry.alone->speedup();
   reject(entry, Status::NoGain);
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -28,6 +29,16 @@ def as_product(x: Any, weight: Any, window: Window) -> Kernel:
     strides, sizes = first_strides(result), weight.shape[:2]
     taken = (..., *(slice(None, None, step) for step in window.stride))
     is_strided = max(window.stride) > 1
+    matrix_form = sizes, weight.stride()[:2]
+    sample_form = (places := math.prod(result[2:]), sizes[1]), (1, places)
+
+    def of_one_sample(x: Any, weight: Any, bias: Any, _: Window) -> Any:
+        """The usual case, in the fewest calls."""
+        if weight.dtype is not x.dtype:
+            return kernel(x, weight, bias, window)
+        y = linear(weight.as_strided(*matrix_form), x.as_strided(*sample_form), None, "none", [],
+                   "")
+        return (y if bias is None else y.add_(bias.unsqueeze(1))).as_strided(result, strides)
 
     def kernel(x: Any, weight: Any, bias: Any, _: Window) -> Any:
         matrix = weight.reshape(sizes)
@@ -36,7 +47,7 @@ def as_product(x: Any, weight: Any, window: Window) -> Kernel:
         y = (ys[0] if len(ys) == 1 else torch.stack(ys)).float()
         return (y if bias is None else y.add_(bias.unsqueeze(1))).as_strided(result, strides)
 
-    return kernel
+    return of_one_sample if len(x) == 1 and not is_strided else kernel
 
 
 def convolution(x: Any, weight: Any, bias: Any, window: Window) -> Kernel:

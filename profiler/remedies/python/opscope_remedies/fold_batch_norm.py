@@ -70,6 +70,7 @@ def folded_call(layer: Any, norm: Any, x: Any) -> Any:
                 layer.weight, layer.bias, norm.running_mean, norm.running_var, norm.eps,
                 norm.weight, norm.bias)
         state.made_from = source
+        ledger.thread.setups += 1
     return layer._conv_forward(x, *state.weights)
 
 

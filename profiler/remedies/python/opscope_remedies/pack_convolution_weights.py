@@ -10,12 +10,15 @@ from .guards.operators import Kernel, Rank, Way, private
 from .guards.weight_copies import WeightCopies
 from .ledger import Remedy
 
+# With so many channels, packed weights save more than the two conversions cost.
+WIDE = 256
+
 
 def install(remedy: Remedy, torch: Any) -> None:
     copies = WeightCopies(remedy)
 
     def prepare(x: Any, weight: Any, bias: Any, window: Window) -> Kernel | None:
-        if channels_last.is_product(x, weight, bias, window):
+        if channels_last.is_product(x, weight, bias, window) and min(weight.shape[:2]) < WIDE:
             return None
         convolve = private("mkldnn._convolution_pointwise")
         reorder = private("mkldnn._reorder_convolution_weight")

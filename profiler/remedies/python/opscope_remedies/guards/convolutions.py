@@ -117,9 +117,10 @@ def kind_of(x: Any, weight: Any, bias: Any, window: Window) -> Hashable:
 def convolution(x: Any, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any,
                 transposed: bool, output_padding: Any, groups: int) -> Any:
     axes = weight.ndim - 2
-    padding, stride, dilation = (tuple(sizes * axes if len(sizes) == 1 < axes else sizes)
-                                 for sizes in (padding, stride, dilation))
-    window = Window(padding, stride, dilation, groups)
+    if not len(padding) == len(stride) == len(dilation) == axes:
+        padding, stride, dilation = (sizes * axes if len(sizes) == 1 < axes else sizes
+                                     for sizes in (padding, stride, dilation))
+    window = Window(tuple(padding), tuple(stride), tuple(dilation), groups)
     if transposed or any(output_padding):
         return plain(x, weight, bias, window, transposed, output_padding)
     return convolutions.run(
