@@ -19,6 +19,7 @@ struct SimulatedProgram {
   double request_noise = 0.02, process_noise = 0.03, spread_of_sizes = 0.3;
   bool can_race = true;
   std::set<std::string> change_outputs, crash, overlap;  ///< those that overlap give one gain
+  std::vector<std::string> precedence;  ///< the first of these in a way takes the others' calls
   size_t plain_fails_every = 0;
 };
 
@@ -73,10 +74,17 @@ class SimulatedTrials : public Trials {
     return std::exp(deviation * std::normal_distribution<>()(random_));
   }
 
+  bool acts(const std::string& id, const Choices& way) const {
+    const auto own = std::ranges::find(program_.precedence, id);
+    return own == program_.precedence.end() ||
+           std::none_of(program_.precedence.begin(), own,
+                        [&](const std::string& other) { return holds(way, other); });
+  }
+
   double time_of(size_t request, const Choices& way) {
     double gain = 1, shared_gain = 1;
     for (const Choice& choice : way) {
-      const double own = program_.gains.at(choice.id);
+      const double own = acts(choice.id, way) ? program_.gains.at(choice.id) : 1;
       if (program_.overlap.contains(choice.id)) {
         shared_gain = std::max(shared_gain, own);
       } else {
@@ -97,7 +105,7 @@ class SimulatedTrials : public Trials {
       WayReport& report = run.ways.emplace_back();
       report.outputs = {.outcome = OutputCheck::Outcome::Same, .calls = 10};
       for (const Choice& choice : way) {
-        report.acted.insert(choice.id);
+        if (acts(choice.id, way)) report.acted.insert(choice.id);
         if (program_.change_outputs.contains(choice.id))
           report.outputs = {OutputCheck::Outcome::Different, 1};
         if (program_.crash.contains(choice.id))

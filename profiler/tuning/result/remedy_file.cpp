@@ -47,9 +47,10 @@ void read_entry(const Json& entry, RemedyFile& file) {
   check_keys(entry, keys);
   if (action->most_amount > 0) {
     const Json amount = entry.value("amount", Json());
-    if (!amount.is_number_integer() || amount < 1 || amount > action->most_amount)
+    if (!amount.is_number() || amount < 1 || amount > action->most_amount ||
+        amount != amount.get<int64_t>())
       throw Error("'{}' needs an \"amount\" from 1 to {}", choice.id, action->most_amount);
-    choice.amount = amount;
+    choice.amount = amount.get<int64_t>();
   }
   choice.exact_layers = read_key<std::vector<std::string>>(entry, "exact", "a list of layers");
   if (read_key<bool>(entry, "allowed", "true or false")) file.allowed.insert(choice.id);

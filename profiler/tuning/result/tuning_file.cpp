@@ -82,7 +82,7 @@ TriedRemedy remedy_from(const Json& json) {
 
 Tuning tuning_from(const Json& root) {
   const bool is_first_release = !root.contains(kTuningKey);
-  if (!is_first_release && root[kTuningKey] != kTuningFormat)
+  if (!is_first_release && root[kTuningKey].get<double>() != kTuningFormat)
     throw Error("it needs a newer opscope");
   const Json& totals = root.at("totals");
   Tuning tuning{.facts = facts_from(root.at("environment")),

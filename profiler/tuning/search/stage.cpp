@@ -213,7 +213,9 @@ void Stage::drop_member(Entry& entry, const std::string& reason) {
   const bool gained_alone = entry.alone && entry.alone->low(kFalseGain) > 1;
   reject(entry, Status::NoGain,
          reason.empty() && gained_alone ? "it adds nothing to the others" : reason);
-  if (!entry.is_allowed) return;
+  // A lower precision has taken the calls of others, so the ways without it are not like those
+  // with.
+  if (!entry.is_allowed || is_approximate(entry.choice)) return;
   contest_.discount(entry.choice.id);
   // It may have been what made another look needless.
   for (const Entry* other :
@@ -222,12 +224,22 @@ void Stage::drop_member(Entry& entry, const std::string& reason) {
   }
 }
 
-void Stage::judge(double chance, double share_used) {
+bool Stage::judge(double chance, double share_used) {
   const bool is_last_look = share_used >= 1;
   // At this precision, the gain that is to be found stands out.
   constexpr double kDecisiveError = 0.011;
-  for (Entry* entry : entries_in({State::Open})) {
+  // The lowest precision comes first, since it takes the calls of the others.
+  std::vector<Entry*> open = entries_in({State::Open});
+  std::ranges::reverse(open);
+  std::ranges::stable_partition(open,
+                                [](const Entry* each) { return is_approximate(each->choice); });
+  const Entry* lowered = nullptr;
+  for (Entry* entry : open) {
+    if (lowered != nullptr && lowered->state == State::Out) return false;
+    const bool may_be_hidden = lowered != nullptr && lowered->state == State::Open;
+    if (is_approximate(entry->choice) && !may_be_hidden) lowered = entry;
     const auto [before, after] = contrast(*entry);
+    if (may_be_hidden && entry->alone && entry->alone->speedup() > kGainToFind) continue;
     TriedRemedy& row = session_->row(entry->choice);
     if (const auto outputs = entry->is_allowed ? std::nullopt : contest_.wrong_outputs(after)) {
       reject_outputs(*entry, *outputs);
@@ -279,6 +291,7 @@ void Stage::judge(double chance, double share_used) {
               : "these runs are too noisy to tell; longer runs or a quieter machine would do");
     }
   }
+  return true;
 }
 
 size_t Stage::looks_allowed() const {
@@ -319,8 +332,8 @@ Selection Stage::decide() {
       contest_.start_afresh();
     } else if (wrong && blame_outputs(*wrong)) {
       look = std::min(look, looks - kFewestLooks);
-    } else {
-      judge(chance, static_cast<double>(look) / static_cast<double>(looks));
+    } else if (!judge(chance, static_cast<double>(look) / static_cast<double>(looks))) {
+      look = std::min(look, looks - 1);
     }
   }
   return selection();

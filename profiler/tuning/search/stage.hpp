@@ -47,7 +47,8 @@ class Stage {
   Selection decide();
   bool blame_outputs(const OutputCheck& outputs);
   size_t looks_allowed() const;
-  void judge(double chance, double share_used);
+  /// False if a lower precision was dropped, so that the rest need new timings.
+  bool judge(double chance, double share_used);
   void drop_member(Entry& entry, const std::string& reason);
   Selection selection();
 

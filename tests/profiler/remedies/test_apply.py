@@ -91,7 +91,7 @@ with tf.GradientTape():
 
 
 def test_the_program_gets_the_settings_and_keeps_its_status():
-    path = remedy_file("keep-pages", {"id": "cache-capacity", "amount": 4096})
+    path = remedy_file("keep-pages", {"id": "cache-capacity", "amount": 4096.0})
     done = opscope("apply", path, "--", "sh", "-c",
                    "echo $MALLOC_MMAP_THRESHOLD_ $ONEDNN_PRIMITIVE_CACHE_CAPACITY; cat; exit 7",
                    input="typed", status=7)
@@ -113,6 +113,7 @@ def test_another_processor_or_version_is_pointed_out():
     ("keep-pages", "remedy 2: 'keep-pages' is listed twice"),
     ({"code": "print()"}, 'remedy 2: it has no "id"'),
     ({"id": "threads", "amount": "2; reboot"}, "remedy 2: 'threads' needs an \"amount\" from 1"),
+    ({"id": "threads", "amount": 1.5}, "remedy 2: 'threads' needs an \"amount\" from 1"),
     ({"id": "threads", "amount": 0}, "remedy 2: 'threads' needs an \"amount\" from 1")])
 def test_a_bad_file_starts_nothing(entry, message):
     done = opscope("apply", remedy_file("keep-pages", entry), "--", "echo", "ran", status=2)

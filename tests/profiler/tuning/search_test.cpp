@@ -46,6 +46,18 @@ TEST(Search, KeepsOneOfTwoThatGiveTheSameGain) {
   EXPECT_NEAR(results.share_kept["keep-pages"] + results.share_kept["inference-mode"], 1, 0.05);
 }
 
+TEST(Search, ALowerPrecisionMustBeatWhatItTakesTheCallsOf) {
+  const auto share_kept = [](double bf16, double int8, const char* id) {
+    auto results = simulate({.gains = {{kPacking, 1.7}, {"bf16", bf16}, {"int8", int8}},
+                             .precedence = {"int8", "bf16", kPacking}},
+                            20);
+    return results.share_kept.size() == 1 ? results.share_kept[id] : 0;
+  };
+  EXPECT_GT(share_kept(2.5, 3, "int8"), 0.99);
+  EXPECT_GT(share_kept(2.5, 2, "bf16"), 0.99);
+  EXPECT_GT(share_kept(1.5, 1.3, kPacking), 0.99);
+}
+
 TEST(Search, GivesTheSpeedUpOfAllThatIsKept) {
   const Tuning tuning = SimulatedTrials({{{kPacking, 1.5}, {"keep-pages", 1.2}}}, 1).tune();
   EXPECT_NEAR(tuning.gain.speedup().value(), 1.8, 0.1);

@@ -200,3 +200,13 @@ def test_refusals(words, message):
     assert message in opscope("tune", *words, status=2).stderr
     assert Path("notes.txt").read_text() == "mine"
     assert not list(Path().glob("*.json"))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_stored_format_opens_whole(version):
+    sample = ROOT / f"traces/samples/tuning-{version}"
+    stored = json.loads((sample / "tuned-runs/tuning-result.json").read_text())
+    opscope("export", sample / "tuned.json", "--to", "html", "-o", "page.html")
+    page, totals = Path("page.html").read_text(), stored["totals"]
+    assert f"{totals['before_ms'] / totals['after_ms']:.2f}x" in page
+    assert "export MALLOC_TRIM_THRESHOLD_" in page
