@@ -185,6 +185,7 @@ def test_the_entry_point_leaves_no_trace_in_the_process(installed, command, as_m
                  "/proc/self/environ"], env=locale, stdout=subprocess.PIPE, text=True) as process:
             status, variables = process.stdout.read().rsplit("\n", 1)
         assert f"\nPid:\t{process.pid}\n" in status
+        variables = variables.replace(f'"pid":{process.pid},', '"pid":0,')
         # In a path with a space, pip starts its scripts through a shell, which sets PWD.
         return re.findall(r"Sig(?:Ign|Blk).*", status), sorted(
             entry for entry in variables.split("\0") if not entry.startswith("PWD="))
