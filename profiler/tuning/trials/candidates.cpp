@@ -62,8 +62,8 @@ std::vector<Candidate> candidates_for(const ProgramTrials& trials, const TuneOpt
                !(options.has_own_tolerance && action.may_meet_a_tolerance)) {
       tuning.remedies.push_back(
           {.choice = {id},
-           .reason = "lower precision needs --similarity, such as 0.999. It can make products and "
-                     "convolutions up to twice as fast again"});
+           .reason = "lower precision needs --similarity, such as 0.999. It has made pretrained "
+                     "models 1.1 to 1.5 times as fast again"});
     } else {
       // A setting's module is for one framework, and the others read the setting only as they
       // start.
