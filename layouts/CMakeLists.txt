@@ -1,1 +1,1 @@
-opscope_layer(opscope_layouts layouts USES opscope_steps)
+opscope_layer(opscope_layouts layouts USES opscope_frameworks opscope_steps)

@@ -178,7 +178,8 @@ class Explainer {
     constexpr uint32_t kLookAhead = 64;
     if (trace_->label(op).op_class() != OpClass::LayoutExit) return op;
     for (uint32_t next = op + 1; next < std::min(op + kLookAhead, trace_->events.size()); ++next) {
-      if (nesting_->op(next) == next && trace_->events.thread[next] == trace_->events.thread[op])
+      if (nesting_->op(next) == next && trace_->events.thread[next] == trace_->events.thread[op] &&
+          trace_->label(next).op_class() != OpClass::LayoutExit)
         return next;
     }
     return op;

@@ -230,12 +230,27 @@ Conversions::Conversions(const Trace& trace, const Nesting& nesting, const Steps
   }
   explain_activations(trace, nesting, steps, flow, all);
   mark_transposes(trace, nesting, all);
+  ops = find_conversion_ops(trace, nesting, steps);
+  // A compiler's own node says more than the primitives do, which miss its other kernels.
+  for (const ConversionOp& op : ops) {
+    if (op.reorder == kNone || trace.label(op.op).op_class() != OpClass::LayoutConversion) continue;
+    Conversion& inner = *std::ranges::lower_bound(all, op.reorder, {}, &Conversion::event);
+    std::tie(inner.role, inner.cause, inner.is_exact) =
+        std::tuple(Role::Activation, op.cause, op.is_exact);
+    inner.culprit = op.culprit != kNone ? op.culprit : op.op;
+  }
   for (Conversion& conversion : all) {
     conversion.is_avoidable =
         can_be_avoided(conversion.cause) && !(is_training && conversion.role == Role::Weights) &&
         (conversion.cause != Cause::Transpose || is_beside_matmul(trace, conversion));
   }
   keep_one_way_retyping(trace, all);
+}
+
+const ConversionOp* Conversions::op_around(const Nesting& nesting, uint32_t event) const {
+  const uint32_t op = nesting.op(event);
+  const auto found = std::ranges::lower_bound(ops, op, {}, &ConversionOp::op);
+  return found != ops.end() && found->op == op ? &*found : nullptr;
 }
 
 std::string culprit_name(const Trace& trace, const Nesting& nesting, const Conversion& conversion) {

@@ -2,24 +2,11 @@
 
 // Why each reorder happened. docs/layouts.md gives the rules.
 
+#include "layouts/conversion_ops.hpp"
 #include "layouts/dataflow.hpp"
 #include "traces/steps/steps.hpp"
 
 namespace opscope {
-
-enum class Cause : uint8_t {
-  Unknown,
-  ModelIo,
-  OneTimePacking,
-  Repacked,
-  Mispacked,
-  RoundTrip,
-  LayoutBreak,
-  TypeConversion,
-  Copy,
-  Transpose
-};
-std::string_view to_string(Cause cause);
 
 struct Conversion : ReorderLinks {
   Role role = Role::Unknown;
@@ -34,8 +21,13 @@ struct Conversions {
   Conversions(const Trace& trace, const Nesting& nesting, const Steps& steps);
 
   std::vector<Conversion> all;  ///< in the order of events
+  /// The conversions that a framework runs as ops of their own, in order. Some hold one of `all`.
+  std::vector<ConversionOp> ops;
   /// The trace computes weight gradients, so its weights are not constant.
   bool is_training = false;
+
+  /// Null unless the event is, or lies in, one of `ops`.
+  const ConversionOp* op_around(const Nesting& nesting, uint32_t event) const;
 };
 
 /// The op's name, or the primitive's kind where there is no op.

@@ -19,6 +19,7 @@ function(add_guest_library name)
   opscope_show_folder(${name} PRIVATE profiler/capture)
   opscope_show_folder(${name} PRIVATE traces/file/spool_layout.hpp)
   opscope_show_folder(${name} PRIVATE traces/model/data_type.hpp)
+  opscope_show_folder(${name} PRIVATE traces/model/framework.hpp)
   install(TARGETS ${name} LIBRARY DESTINATION lib/opscope)
 endfunction()
 
@@ -35,6 +36,8 @@ add_guest_library(opscope_capture
   onednn/shared_onednn.cpp
   onednn/static_onednn.cpp
   onednn/user_verbosity.cpp
+  openvino/itt_collector.cpp
+  paddle/op_hooks.cpp
   python_source.cpp
   pytorch/callbacks.cpp
   pytorch/inputs.cpp

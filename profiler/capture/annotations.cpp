@@ -61,7 +61,7 @@ OPSCOPE_EXPORT void opscope_capture_note(const char* key, const char* value) {
   }
 }
 
-/// For opscope's own runner, whose settings the analyses rely on.
+/// For opscope's own runner and start-up hooks, whose facts the analyses rely on.
 OPSCOPE_EXPORT void opscope_capture_fact(const char* key, const char* value) {
   if (Recorder* recorder = Recorder::current()) recorder->note(spool::NoteKind::Fact, key, value);
 }
@@ -74,13 +74,23 @@ OPSCOPE_EXPORT int opscope_capture_wants_layers() {
   return control() != nullptr && recording_options().with_layers ? 1 : 0;
 }
 
+OPSCOPE_EXPORT void opscope_capture_surroundings() {
+  if (Recorder* recorder = Recorder::current()) recorder->note_surroundings();
+}
+
+OPSCOPE_EXPORT int opscope_capture_is_over() {
+  return control() == nullptr || window() == spool::Window::Past ? 1 : 0;
+}
+
 /// The counts are those of a text model's input, and 0 for any other.
-OPSCOPE_EXPORT void opscope_capture_call_begin(const char* model, int sequences, int tokens) {
+OPSCOPE_EXPORT void opscope_capture_call_begin(const char* model, int framework, int sequences,
+                                               int tokens) {
   Recorder* recorder = Recorder::current();
   if (recorder == nullptr) return;
   InputList inputs;
   if (tokens > 0) inputs.add(DataType::Unknown, std::array<int64_t, 2>{sequences, tokens});
-  recorder->begin(SpanKind::Call, or_unnamed(model), &kCallKey, 0, {inputs.bytes()});
+  recorder->begin(SpanKind::Call, or_unnamed(model), &kCallKey, 0,
+                  {framework_numbered(static_cast<uint64_t>(framework)), inputs.bytes()});
 }
 
 OPSCOPE_EXPORT void opscope_capture_call_end() {

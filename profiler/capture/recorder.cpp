@@ -129,7 +129,7 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
   const bool is_op = !is_inner && (kind == SpanKind::Op ||
                                    (kind == SpanKind::TorchFunction && names_operator(name)));
   OpenSpan& span = open_[depth_++];
-  span = {key, 0, 0, extra, kind, !paused(), is_inner || is_op};
+  span = {key, 0, 0, extra, kind, details.framework, !paused(), is_inner || is_op};
   if (span.recorded) {
     span.name = writer_.intern(whole_characters(name, kLongestName));
     if (!details.inputs.empty()) span.inputs = writer_.intern(details.inputs);
@@ -141,17 +141,26 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
   span.start_ns = earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
 }
 
+std::optional<Recorder::OpenSpan> Recorder::close(const void* key) {
+  size_t index = depth_;
+  while (index > 0 && open_[index - 1].key != key) --index;
+  if (index == 0) return std::nullopt;
+  const OpenSpan span = open_[index - 1];
+  std::copy(open_.begin() + index, open_.begin() + depth_, open_.begin() + index - 1);
+  --depth_;
+  return span;
+}
+
+void Recorder::abandon(const void* key) { close(key); }
+
 void Recorder::end(const void* key, uint64_t extra) {
   if (too_deep_ > 0) {
     --too_deep_;
     return;
   }
-  size_t index = depth_;
-  while (index > 0 && open_[index - 1].key != key) --index;
-  if (index == 0) return;
-  const OpenSpan span = open_[index - 1];
-  std::copy(open_.begin() + index, open_.begin() + depth_, open_.begin() + index - 1);
-  --depth_;
+  const auto closed = close(key);
+  if (!closed) return;
+  const OpenSpan& span = *closed;
   earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
   if (!span.recorded) return;
   if (span.inputs != 0 || span.source != 0 || span.usage_at_start.is_measured()) {
@@ -160,8 +169,9 @@ void Recorder::end(const void* key, uint64_t extra) {
                                  recording_options().with_memory ? bytes : 0, span.inputs,
                                  span.source});
   }
-  writer_.append(SpanRecord{header(RecordType::Span, span.kind), span.start_ns, earliest_ns_,
-                            span.name, span.extra | extra});
+  writer_.append(
+      SpanRecord{header(RecordType::Span, span.kind, static_cast<size_t>(span.framework)),
+                 span.start_ns, earliest_ns_, span.name, span.extra | extra});
 }
 
 void Recorder::add_usage(const UsageCounts& usage) {
@@ -193,6 +203,11 @@ void Recorder::note(CaptureMethod method) {
 void Recorder::note(Shortfall shortfall) {
   writer_.append(NoteRecord{header(RecordType::Note, NoteKind::Shortfall),
                             static_cast<uint64_t>(shortfall), 0});
+}
+
+void Recorder::note(Framework framework) {
+  note(NoteKind::Fact, "framework", to_string(framework));
+  note_surroundings();
 }
 
 void Recorder::note_surroundings() {
@@ -246,6 +261,14 @@ void Recorder::add_execution(const void* primitive, int64_t start_ns, int64_t en
   writer_.append(ExecutionRecord{header(RecordType::Execution, 0, buffers.size()), start_ns,
                                  earliest_ns_, reinterpret_cast<uintptr_t>(primitive)},
                  buffers.data(), buffers.size_bytes());
+}
+
+void Recorder::add_described_execution(uint64_t description, int64_t start_ns, int64_t end_ns) {
+  if (paused()) return;
+  start_ns = std::max(start_ns, earliest_ns_);
+  earliest_ns_ = std::max(start_ns, end_ns);
+  writer_.append(ExecutionRecord{header(RecordType::Execution, kDescribed), start_ns, earliest_ns_,
+                                 description});
 }
 
 void Recorder::add_submission(const void* primitive, int64_t at_ns) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "profiler/capture/spool_writer.hpp"
 #include "profiler/capture/usage.hpp"
 
@@ -20,8 +22,9 @@ struct SpooledLine {
   uint8_t flags = 0;
 };
 
-/// What is known of a span beyond its name, if it was asked for.
+/// What is known of a span beyond its name.
 struct SpanDetails {
+  Framework framework = Framework::Other;
   std::string_view inputs;  ///< an InputList's bytes
   std::string_view source;
 };
@@ -32,6 +35,9 @@ class Recorder {
   /// Null when this process is not being recorded.
   static Recorder* current() { return current_ != nullptr ? current_ : start(); }
 
+  /// For a hook that many threads pass through with nothing to record.
+  static Recorder* if_started() { return current_; }
+
   static void set_paused(bool paused);
 
   /// `key` pairs a begin with its end, as PyTorch's ranges need not end in order.
@@ -39,12 +45,16 @@ class Recorder {
              const SpanDetails& details = {});
   /// Ends the latest open span with this key, if any; `extra` is or-ed into its own.
   void end(const void* key, uint64_t extra = 0);
+  /// Forgets a span that an exception left open.
+  void abandon(const void* key);
   bool in_span() const { return depth_ > 0; }
   bool in_op() const { return depth_ > 0 && open_[depth_ - 1].is_in_op; }
   void mark_step();
   void note(spool::NoteKind kind, std::string_view key, std::string_view value);
   void note(spool::CaptureMethod method);
   void note(spool::Shortfall shortfall);
+  /// With the process's surroundings.
+  void note(Framework framework);
   /// The variables and CPUs that this process has.
   void note_surroundings();
   uint64_t intern(std::string_view text) { return writer_.intern(text); }
@@ -59,6 +69,8 @@ class Recorder {
                 std::span<const uint64_t> buffers = {});
   void add_execution(const void* primitive, int64_t start_ns, int64_t end_ns,
                      std::span<const uint64_t> buffers);
+  /// `description` is an interned text, as a creation's.
+  void add_described_execution(uint64_t description, int64_t start_ns, int64_t end_ns);
   /// An execution that was handed to an asynchronous pool, and whose time is unknown.
   void add_submission(const void* primitive, int64_t at_ns);
   void add_creation(const void* primitive, std::string_view description, int64_t start_ns,
@@ -71,6 +83,7 @@ class Recorder {
     int64_t start_ns;
     uint64_t name, extra;
     spool::SpanKind kind;
+    Framework framework;
     bool recorded;
     bool is_in_op;  ///< or is one
     uint64_t inputs, source;
@@ -81,6 +94,8 @@ class Recorder {
   static void stop(void* pointer);
   static void restart_after_fork();
   void drop_abandoned_ranges();
+  /// Takes the latest open span with this key off the stack.
+  std::optional<OpenSpan> close(const void* key);
 
   __attribute__((tls_model("initial-exec"))) static inline thread_local Recorder* current_ =
       nullptr;

@@ -37,14 +37,16 @@ std::string summary(const launch::Recording& recording) {
     reorders += executed && trace.descriptor(event).is_reorder ? 1 : 0;
     creations += trace.events.kind[event] == EventKind::Creation ? 1 : 0;
   }
-  const std::string executed =
-      trace.has_compute || executions > 0
-          ? fmt::format("{} ({}) and ", counted(executions, "primitive execution"),
-                        counted(reorders, "reorder"))
-          : "";
+  std::vector<std::string> counts;
+  if (ops > 0) counts.push_back(counted(ops, "op"));
+  if (trace.has_compute || trace.untimed.calls > 0)
+    counts.push_back(fmt::format("{} ({})", counted(executions, "primitive execution"),
+                                 counted(reorders, "reorder")));
+  const std::string start = join(counts, ", ");
   return fmt::format(
-      "recorded {}{}{}\nnext: {} report {}", ops > 0 ? counted(ops, "op") + ", " : "", executed,
-      counted(creations, "creation"), launch::own_command(), shell_path(recording.path));
+      "recorded {}{}\nnext: {} report {}", start,
+      trace.has_creations ? (start.empty() ? "" : " and ") + counted(creations, "creation") : "",
+      launch::own_command(), shell_path(recording.path));
 }
 
 std::optional<std::chrono::nanoseconds> seconds_option(const Arguments& arguments,

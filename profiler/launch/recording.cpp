@@ -102,6 +102,7 @@ void describe_run(const RecordOptions& options, bool has_ended, Recording& recor
   const double peak_mb = to_mb(recording.ending.peak_resident_bytes);
   if (peak_mb > facts.peak_rss_mb.only().value_or(0))
     facts.peak_rss_mb.set(fmt::format("{:.1f}", peak_mb));
+  if (facts.peak_includes_profiler) facts.peak_rss_mb = {};
   trace.facts = facts;
   name_host(trace);
 }
@@ -212,10 +213,21 @@ class WindowKeeper {
   }
 
  private:
+  /// A framework's profiler hands its events over when the program next runs its model.
+  bool awaits_profile() const {
+    constexpr int64_t kLongestWaitNs = 10'000'000'000;
+    if (!unwritten_end_ns_ || monotonic_ns() > *unwritten_end_ns_ + kLongestWaitNs) return false;
+    std::error_code absent;
+    return std::ranges::any_of(
+        fs::directory_iterator(folder_.records_path(), absent), [](const auto& entry) {
+          return entry.path().filename().string().starts_with(spool::kOpenProfileName);
+        });
+  }
+
   void tick() {
     if (options_.supervisor) options_.supervisor->tick();
     // The trace is written a tick after the window has closed, when the program has been let go.
-    if (is_past()) return write_window();
+    if (is_past()) return awaits_profile() ? void() : write_window();
     if (window_ == spool::Window::Ahead && monotonic_ns() >= start_ns_) {
       start_ns_ = monotonic_ns();
       folder_.set_window(window_ = spool::Window::Open);

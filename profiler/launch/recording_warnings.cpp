@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <set>
 
+#include "profiler/analysis/common/group_keys.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::launch {
@@ -68,6 +70,9 @@ std::string why_no_primitives(const Trace& trace, const SpoolFolder& folder, boo
     return "no oneDNN primitive ran in the window that --delay and --duration give";
   if (trace.facts.paused) return "no oneDNN primitive ran while recording was not paused";
   if (trace.has(EventKind::Op)) {
+    if (main_traits(trace.facts).eager_ops_skip_onednn)
+      return "no oneDNN primitive ran in the recorded ops: this framework uses it only in a "
+             "predictor that has it on";
     return "no oneDNN primitive ran in the recorded ops: oneDNN is off, or the framework chose "
            "other kernels for these sizes and data types";
   }
@@ -76,6 +81,8 @@ std::string why_no_primitives(const Trace& trace, const SpoolFolder& folder, boo
          "- the framework has it off (TensorFlow needs TF_ENABLE_ONEDNN_OPTS=1 on AMD and Arm)\n"
          "- it was started by another service (ssh, a container engine, a batch queue); record "
          "inside that\n"
+         "- it uses ONNX Runtime from another language than Python; turn on that library's "
+         "profiling, and open its file with `opscope report`\n"
          "- this oneDNN was built without verbose support, or was loaded with RTLD_DEEPBIND";
 }
 
@@ -132,7 +139,7 @@ void explain_gaps(const RecordOptions& options, const SpoolFolder& folder, const
     warnings.push_back(
         why_no_primitives(trace, folder, options.delay.count() > 0 || options.duration));
   }
-  if (options.layers && trace.has(EventKind::Op) && !trace.has(EventKind::Layer)) {
+  if (options.layers && trace.has(EventKind::Op) && !has_layers(trace)) {
     warnings.emplace_back(
         "--layers saw no module call: the model is compiled or scripted, or Python ignores "
         "PYTHONPATH (-I, -E, -S)");

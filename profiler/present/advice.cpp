@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "profiler/present/run_summary.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::present {
@@ -52,7 +53,9 @@ void add_finding(const Profile& profile, const Finding& finding, Result& result)
 
 std::string saving_text(const Profile& profile, const Finding& finding) {
   if (finding.saving_mb)
-    return fmt::format("saves at least {:.0f} MB of memory", *finding.saving_mb);
+    return fmt::format("saves {} {:.0f} MB of memory",
+                       finding.basis == Basis::UpperBound ? "at most" : "at least",
+                       *finding.saving_mb);
   if (!finding.saving_ms) return "the saving cannot be told from one run";
   const char* how = finding.basis == Basis::Measured     ? "a measured"
                     : finding.basis == Basis::UpperBound ? "at most"
@@ -115,7 +118,18 @@ Result advice_result(const Profile& profile, const Advice& advice) {
   result.warnings.insert(result.warnings.end(), advice.warnings.begin(), advice.warnings.end());
   result.totals = {{"step_ms", or_unknown(profile.steps.steady_wall_ms())},
                    {"step_busy_ms", or_unknown(profile.steps.steady_busy_ms())}};
-  result.summary.emplace_back("Steps", describe_steps(profile));
+  const Trace& trace = profile.trace;
+  if (!trace.is_summary()) result.summary.emplace_back("Steps", describe_steps(profile));
+  if (trace.is_summary()) {
+    result.summary.emplace_back(
+        "Scope",
+        "a table of totals can show only the ops that break a layout, and only if it "
+        "lists their reorders; `opscope record` shows the rest");
+  } else if (!trace.has_compute && !main_traits(trace.facts).has_own_kernels_only) {
+    result.summary.emplace_back(
+        "Scope",
+        "the ops' times only, so waste inside an op, such as repacked weights, is unknown");
+  }
   std::vector<std::string> dropped_ids;
   for (const Finding& finding : advice.dropped) {
     dropped_ids.emplace_back(finding.id);
@@ -126,7 +140,9 @@ Result advice_result(const Profile& profile, const Advice& advice) {
   }
   result.totals.emplace_back("dropped", text_or_unknown(join(dropped_ids, ",")));
   if (advice.findings.empty())
-    result.summary.emplace_back("Findings", "none: no rule found waste worth removing");
+    result.summary.emplace_back("Findings", trace.is_summary() || trace.events.size() > 0
+                                                ? "none: no rule found waste worth removing"
+                                                : "unknown, since nothing was recorded");
   // People get paragraphs, so no column has a title.
   result.table.columns = {{"id"},        {"saving_ms_per_step"},
                           {"where"},     {"evidence"},

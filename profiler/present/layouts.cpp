@@ -49,6 +49,9 @@ Result start_layouts_result(const Profile& profile, const LayoutReport& report) 
 }  // namespace
 
 Table conversions_table(const LayoutReport& report) {
+  const bool has_neighbours = std::ranges::any_of(report.rows, [](const ConversionRow& row) {
+    return !row.from_op.empty() || !row.to_op.empty();
+  });
   Table table{{{"role", "Role", Unit::Text, 4},
                {"cause", "Cause"},
                {"from", ""},
@@ -64,22 +67,26 @@ Table conversions_table(const LayoutReport& report) {
                {"from_name", "From", Unit::Text, 0, "shape"},
                {"to_name", "To", Unit::Text, 0, "shape"},
                {"avoidable_ms_per_step", "", Unit::Milliseconds},
-               {"by", report.by_framework ? "By" : "", Unit::Text, 0, "cause"}}};
+               {"by", report.by_framework ? "By" : "", Unit::Text, 0, "cause"},
+               {"from_op", has_neighbours ? "After" : "", Unit::Text, 2, "calls"},
+               {"to_op", has_neighbours ? "Before" : "", Unit::Text, 2, "calls"}}};
   for (const ConversionRow& row : report.rows) {
-    table.rows.push_back({row.is_by_framework ? Value() : named(row.role),
-                          row.is_by_framework ? Value() : named(row.cause),
+    const bool is_copy = row.maker == ConversionRow::Maker::Copy;
+    table.rows.push_back({is_copy ? Value() : named(row.role), is_copy ? Value() : named(row.cause),
                           text_or_unknown(row.from_tag), text_or_unknown(row.to_tag), row.shape,
                           text_or_unknown(row.op), row.cost.calls, row.cost.total_ms,
                           or_unknown(row.bytes), or_unknown(row.gb_per_s), or_unknown(row.padding),
                           row.is_exact ? "exact" : "inferred", text_or_unknown(row.from_name),
                           text_or_unknown(row.to_name), or_unknown(row.cost.avoidable_ms_per_step),
-                          row.is_by_framework ? "framework" : "onednn"});
+                          row.maker == ConversionRow::Maker::Onednn ? "onednn" : "framework",
+                          text_or_unknown(row.from_op), text_or_unknown(row.to_op)});
   }
   if (report.unlisted_rows > 0) {
     const Value none;
     table.rows.push_back({none, none, none, none, others_name(report.unlisted_rows), none,
                           report.unlisted.calls, report.unlisted.total_ms, none, none, none, none,
-                          none, none, or_unknown(report.unlisted.avoidable_ms_per_step), none});
+                          none, none, or_unknown(report.unlisted.avoidable_ms_per_step), none, none,
+                          none});
   }
   return table;
 }
@@ -91,6 +98,14 @@ Remarks layouts_remarks(const Profile& profile, const LayoutReport& report) {
   if (const auto& copies = report.by_framework) {
     counts += fmt::format("; the framework made {} more, taking {}", with_thousands(copies->calls),
                           format_duration(copies->total_ms));
+  }
+  if (const Trace& trace = profile.trace; !trace.has_reorders) {
+    counts += trace.untimed.calls > 0
+                  ? fmt::format(
+                        ". These are ops that only convert. oneDNN also ran {} inside ops, of "
+                        "unknown times",
+                        counted(static_cast<uint64_t>(trace.untimed.reorder_calls), "reorder"))
+                  : ". These are ops that only convert; any reorder inside another op is unknown";
   }
   const Result::Remark count{"Reorders", counts};
   if (all.calls == 0) return {count};
@@ -106,7 +121,7 @@ Remarks layouts_remarks(const Profile& profile, const LayoutReport& report) {
     avoidable += "; training changes the weights, so their reorders are needed";
   return {count,
           {"Avoidable", avoidable},
-          {"Evidence", report.is_exact ? "exact, from buffer addresses"
+          {"Evidence", report.is_exact ? "exact, from buffer addresses or the nodes' names"
                                        : "inferred from order, shape and layout"}};
 }
 

@@ -49,8 +49,12 @@ Column column_for(const Profile& profile, const Report& report, const ReportFiel
 
 std::string describe_split(const Trace& trace, const TimeSplit& split) {
   using enum TimeSplit::Part;
-  if (!trace.has_compute && trace.has_creations)
-    return fmt::format("creation {}, the rest unknown", format_duration(split.of(Creation)));
+  if (!trace.has_compute && trace.has_creations) {
+    const std::string creation = format_duration(split.of(Creation));
+    return trace.has(EventKind::Op) ? fmt::format("ops {}, of which creation {}",
+                                                  format_duration(split.busy_ms), creation)
+                                    : fmt::format("creation {}, the rest unknown", creation);
+  }
   if (!trace.has_compute) {
     return "ops " + format_duration(split.busy_ms) +
            (trace.has_reorders ? ", of which reorders " + format_duration(split.of(Reorders)) : "");

@@ -27,6 +27,7 @@ Remarks platform_remarks(const Facts& facts) {
   add(facts.onednn_version, "oneDNN ", "");
   add(facts.isa, "", "");
   add(facts.threads, "", facts.threads == 1 ? " thread" : " threads");
+  add(facts.precision, "in ", "");
   if (!parts.empty()) remarks.emplace_back("Ran on", join(parts, ", "));
   if (facts.capture) {
     const std::string method = printable(facts.capture.text());

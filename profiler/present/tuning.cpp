@@ -118,11 +118,8 @@ std::vector<PermanentFix> permanent_fixes(const Tuning& tuning) {
   std::vector<PermanentFix> fixes;
   tuning::Choices in_python;
   for (const tuning::Choice& choice : tuning.kept()) {
-    const remedies::Action* action = remedies::find_action(choice.id);
-    if (action == nullptr) continue;
-    const bool needs_python = action->scope == remedies::Action::Scope::Calls;
-    if (needs_python || (action->switching != remedies::Action::Switching::Never &&
-                         tuning.facts.ran_on(Framework::PyTorch))) {
+    if (remedies::find_action(choice.id) == nullptr) continue;
+    if (remedies::needs_python(choice.id, tuning.facts)) {
       in_python.push_back(choice);
     } else {
       fixes.push_back({choice.id, remedies::instructions_for(choice, tuning.facts)});

@@ -9,12 +9,15 @@
 //   PID-START.spool   one process's chunks, each owned by one thread at a time
 //   PID.live          exists from a process's first record until it exits or execs
 //   PID.samples       the SampleRecords of the launcher with that pid
+//   PID-START.nodes   a profile by ONNX Runtime, whose times count from START
+//   profiling...      exists while such a profile is being taken
 //   facts             what the launcher knows of the run: keys and texts, each ended by a NUL
 
 #include <array>
 #include <cstdint>
 
 #include "traces/model/data_type.hpp"
+#include "traces/model/framework.hpp"
 
 namespace opscope::spool {
 
@@ -22,6 +25,8 @@ constexpr const char* kFolderVariable = "OPSCOPE_SPOOL";
 constexpr const char* kControlName = "control";
 constexpr const char* kFactsName = "facts";
 constexpr const char* kSamplesExtension = ".samples";
+constexpr const char* kNodesExtension = ".nodes";
+constexpr const char* kOpenProfileName = "profiling";
 constexpr uint64_t kMagic = 0x3130'4c4f'4f50'534f;
 /// Chunk sizes are multiples of this, which is a multiple of every page size.
 constexpr uint32_t kChunkUnit = 1U << 16U;
@@ -135,7 +140,7 @@ constexpr uint8_t kMkldnnMarker = 1;
 /// Written during a pause, only to describe a primitive that may run after it.
 constexpr uint8_t kDefinitionOnly = 2;
 
-/// An execution timed by the recorder; `count` buffers follow. `detail` may be kOnlySubmitted.
+/// An execution timed by the recorder; `count` buffers follow. `detail` may be one of those below.
 struct ExecutionRecord {
   RecordHeader header;
   int64_t start_ns, end_ns;
@@ -143,6 +148,8 @@ struct ExecutionRecord {
 };
 
 constexpr uint8_t kOnlySubmitted = 1;
+/// `primitive` is a text, as a CreationRecord's description.
+constexpr uint8_t kDescribed = 2;
 
 /// A creation timed by the recorder; `detail` is a CacheVerdict.
 struct CreationRecord {
@@ -190,7 +197,7 @@ struct InputHeader {
   uint32_t rank;
 };
 
-/// Written when the span ends; `detail` is a SpanKind.
+/// Written when the span ends; `detail` is a SpanKind, and `count` a Framework.
 struct SpanRecord {
   RecordHeader header;
   int64_t start_ns, end_ns;

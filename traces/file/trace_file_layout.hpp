@@ -36,6 +36,7 @@ constexpr std::string_view kVariablePrefix = "env.";
 constexpr uint64_t kHasClock = 1;
 constexpr uint64_t kHasCreations = 2;
 constexpr uint64_t kLacksExecutions = 4;
+constexpr uint64_t kHasReordersAlone = 8;
 
 inline uint32_t checksum(std::string_view bytes) {
   return static_cast<uint32_t>(

@@ -210,7 +210,8 @@ class TraceFileReader {
     const uint64_t flags = fields.number();
     trace_.has_clock = (flags & trace_file::kHasClock) != 0;
     trace_.has_creations = (flags & trace_file::kHasCreations) != 0;
-    trace_.has_compute = trace_.has_reorders = (flags & trace_file::kLacksExecutions) == 0;
+    trace_.has_compute = (flags & trace_file::kLacksExecutions) == 0;
+    trace_.has_reorders = trace_.has_compute || (flags & trace_file::kHasReordersAlone) != 0;
     expected_events_ = fields.below(kNone);
     trace_.events.reserve(std::min(*expected_events_, kMostReservedEvents));
   }
@@ -259,6 +260,7 @@ class TraceFileReader {
              fields.number() != 0, fields.dims(), fields.dims()});
       }
     }
+    if (fields.left() > 0) label.framework = framework_numbered(fields.number());
     if (trace_.intern_label(label) != next) throw Damage("is damaged (a label is defined twice)");
   }
 

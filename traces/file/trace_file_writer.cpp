@@ -70,9 +70,12 @@ class Writer {
  private:
   void write_run() {
     put_text(section_, OPSCOPE_VERSION);
-    put_number(section_, (trace_->has_clock ? trace_file::kHasClock : 0) |
-                             (trace_->has_creations ? trace_file::kHasCreations : 0) |
-                             (trace_->has_compute ? 0 : trace_file::kLacksExecutions));
+    put_number(
+        section_,
+        (trace_->has_clock ? trace_file::kHasClock : 0) |
+            (trace_->has_creations ? trace_file::kHasCreations : 0) |
+            (trace_->has_compute ? 0 : trace_file::kLacksExecutions) |
+            (trace_->has_reorders && !trace_->has_compute ? trace_file::kHasReordersAlone : 0));
     put_number(section_, trace_->events.size());
     end_section(Section::Run);
     const auto write_text = [&](Section type, std::string_view key, std::string_view text) {
@@ -158,6 +161,7 @@ class Writer {
       put_dims(section_, input.dims);
       put_dims(section_, input.strides);
     }
+    put_number(section_, static_cast<uint64_t>(label.framework));
     end_section(Section::Label);
   }
 

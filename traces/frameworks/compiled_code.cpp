@@ -16,7 +16,9 @@ void add_xla_functions(Trace& trace) {
   Events& events = trace.events;
   const uint32_t count = events.size();
   for (uint32_t call = 0; call < count; ++call) {
-    if (events.kind[call] != EventKind::Call) continue;
+    if (events.kind[call] != EventKind::Call ||
+        trace.framework_of(trace.label(call)) != Framework::TensorFlow)
+      continue;
     uint32_t next = call + 1;
     const auto is_inside = [&] {
       return next < count && events.start_ns[next] < events.end_ns(call);
@@ -34,8 +36,7 @@ void add_xla_functions(Trace& trace) {
 }  // namespace
 
 void add_compiled_code(Trace& trace) {
-  if (trace.facts.ran_on(Framework::TensorFlow) && trace.has(EventKind::Op))
-    add_xla_functions(trace);
+  if (trace.has(EventKind::Op)) add_xla_functions(trace);
   if (std::ranges::none_of(trace.labels, is_compiled_region, &Label::name)) return;
   Events& events = trace.events;
   const Nesting nesting(trace);

@@ -2,33 +2,40 @@
 
 #include <array>
 
-#include "traces/frameworks/tensorflow.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
 
-OpDictionary pytorch_op, onnx_op;
-
-namespace {
-
-/// A trace need not name its framework, and a job can use several, so each is asked in turn.
-constexpr std::array kDictionaries{pytorch_op, onnx_op};
-
-}  // namespace
+const FrameworkTraits& traits_of(Framework framework) {
+  static const FrameworkTraits unknown;
+  // In the order of Framework.
+  static constexpr std::array<const FrameworkTraits*, kFrameworkNames.size()> kAll{
+      &unknown,       &kPytorchTraits,     &kTensorflowTraits, &kRunnerTraits,
+      &kPaddleTraits, &kOnnxruntimeTraits, &kOpenvinoTraits};
+  return *kAll.at(static_cast<size_t>(framework));
+}
 
 OpMeaning meaning_of(std::string_view op_name) {
-  for (OpDictionary* dictionary : kDictionaries) {
-    if (const auto meaning = dictionary(op_name)) return *meaning;
+  // These know whole names, where the others go by parts of them.
+  for (const FrameworkTraits* traits : {&kPytorchTraits, &kRunnerTraits}) {
+    if (const auto meaning = traits->meaning_of(op_name)) return *meaning;
   }
   return {contains(op_name, "batch_norm") ? OpClass::BatchNormalization : OpClass::Unknown};
 }
 
 void classify_ops(Trace& trace) {
-  const bool is_tensorflow = trace.facts.ran_on(Framework::TensorFlow);
   for (Label& label : trace.labels) {
-    const auto meaning = is_tensorflow ? tensorflow_op(label.name) : std::nullopt;
-    label.meaning = meaning ? *meaning : meaning_of(label.name);
+    const FrameworkTraits& traits = traits_of(trace.framework_of(label));
+    const auto own = traits.meaning_of != nullptr ? traits.meaning_of(label.name) : std::nullopt;
+    label.meaning = own ? *own : meaning_of(label.name);
+    label.meaning.is_eager = traits.is_eager != nullptr && traits.is_eager(label);
+    label.meaning.may_be_part = traits.calls_modules;
   }
+}
+
+LayoutChange layout_change_of(const Trace& trace, const Label& op) {
+  const FrameworkTraits& traits = traits_of(trace.framework_of(op));
+  return traits.layout_change_of != nullptr ? traits.layout_change_of(op) : LayoutChange();
 }
 
 bool suggests_fusible_op(std::string_view name) {

@@ -5,6 +5,7 @@
 #include "traces/frameworks/frameworks.hpp"
 
 namespace opscope {
+namespace {
 
 std::optional<OpMeaning> onnx_op(std::string_view name) {
   using enum OpClass;
@@ -15,6 +16,20 @@ std::optional<OpMeaning> onnx_op(std::string_view name) {
       {"MatMul", Product},
       {"MatMulInteger", Product},
       {"ConvInteger", Convolution},
+      {"FusedConv", Convolution},
+      {"QLinearConv", Convolution},
+      {"FusedGemm", Product},
+      {"FusedMatMul", Product},
+      {"DynamicQuantizeMatMul", Product},
+      {"MatMulIntegerToFloat", Product},
+      {"MatMulNBits", Product},
+      {"QLinearMatMul", Product},
+      {"Attention", Attention},
+      {"MultiHeadAttention", Attention},
+      {"GroupQueryAttention", Attention},
+      {"SkipLayerNormalization", Normalization},
+      {"ReorderInput", LayoutConversion},
+      {"ReorderOutput", LayoutConversion},
       {"Transpose", Transposition},
       {"BatchNormalization", BatchNormalization},
       {"LayerNormalization", Normalization},
@@ -30,5 +45,28 @@ std::optional<OpMeaning> onnx_op(std::string_view name) {
   const auto found = classes.find(name);
   return found == classes.end() ? std::nullopt : std::optional(OpMeaning{found->second});
 }
+
+/// The size of a block depends on the processor, and the profile does not give it.
+LayoutChange onnxruntime_layout_change(const Label& op) {
+  if (op.name == "ReorderInput") return {LayoutChange::Way::Entry, "plain", "nchwc"};
+  if (op.name == "ReorderOutput") return {LayoutChange::Way::Exit, "nchwc", "plain"};
+  return {};
+}
+
+EventKind read_onnxruntime_node(Label& op) {
+  for (const char* holds_a_graph : {"If", "Loop", "Scan", "BeamSearch", "GreedySearch"}) {
+    if (op.name == holds_a_graph) return EventKind::Range;
+  }
+  return EventKind::Op;
+}
+
+}  // namespace
+
+const FrameworkTraits kRunnerTraits{.meaning_of = onnx_op};
+
+const FrameworkTraits kOnnxruntimeTraits{.meaning_of = onnx_op,
+                                         .layout_change_of = onnxruntime_layout_change,
+                                         .read_recorded_op = read_onnxruntime_node,
+                                         .has_own_kernels_only = true};
 
 }  // namespace opscope

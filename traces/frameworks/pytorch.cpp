@@ -56,8 +56,6 @@ bool is_fusible_aten_op(std::string_view op) {
                        "hardsigmoid", "silu", "gelu", "sigmoid", "tanh", "add"});
 }
 
-}  // namespace
-
 std::optional<OpMeaning> pytorch_op(std::string_view name) {
   if (name.starts_with(kAten)) {
     const std::string_view op = name.substr(kAten.size());
@@ -74,6 +72,15 @@ std::optional<OpMeaning> pytorch_op(std::string_view name) {
   if (name == kProfilerStep) return OpMeaning{OpClass::ProfilerStep};
   return std::nullopt;
 }
+
+}  // namespace
+
+const FrameworkTraits kPytorchTraits{.meaning_of = pytorch_op,
+                                     .is_eager = [](const Label&) { return true; },
+                                     .calls_modules = true,
+                                     .creates_on_every_call = true,
+                                     .has_own_products = true,
+                                     .packs_on_every_call = true};
 
 std::string_view short_op_name(std::string_view name) {
   return name.starts_with(kAten) ? name.substr(kAten.size()) : name;

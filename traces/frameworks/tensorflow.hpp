@@ -1,13 +1,10 @@
 #pragma once
 
-#include "traces/frameworks/frameworks.hpp"
+#include <string_view>
 
 namespace opscope {
 
-/// Only for a trace of TensorFlow, since names such as "Add" and "Reshape" are also ONNX's.
-OpDictionary tensorflow_op;
-
-/// Whether a graph's node belongs to the backward pass.
+/// By the name of its node.
 bool is_tensorflow_gradient(std::string_view node);
 
 }  // namespace opscope

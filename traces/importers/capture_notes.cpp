@@ -30,8 +30,7 @@ std::string_view shortfall_warning(spool::Shortfall shortfall) {
     case spool::Shortfall::ExecLinesFail:
       return "executions that only oneDNN's log shows are missing. Thread-pool builds of oneDNN "
              "3.13, as in OpenVINO, fail an execution when they log it. This library may be one, "
-             "so only its creations were logged. For OpenVINO's time in each layer, run "
-             "`benchmark_app -m MODEL -pc > counters.txt` and then `opscope report counters.txt`";
+             "so only its creations were logged";
   }
   return {};
 }

@@ -1,127 +1,107 @@
-// PyTorch's export_chrome_trace, ONNX Runtime's profile or TensorFlow's timeline. A cut file opens
-// up to the cut.
+// PyTorch's export_chrome_trace, Paddle's, ONNX Runtime's profile or TensorFlow's timeline. A cut
+// file opens up to the cut.
 
-#include <simdjson.h>
+#include "traces/importers/chrome_trace.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "traces/frameworks/compiled_code.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/frameworks/pytorch.hpp"
 #include "traces/frameworks/tensorflow.hpp"
+#include "traces/importers/chrome_events.hpp"
 #include "traces/importers/importers.hpp"
 #include "traces/support/error.hpp"
-#include "traces/support/text.hpp"
 
 namespace opscope {
 namespace {
 
-using simdjson::dom::element;
+using namespace chrome;
 
-constexpr std::string_view kEventsKey = "\"traceEvents\"";
-constexpr double kLongestUs = 1e14;
-
-/// Cuts the list into its objects, so that one which is damaged or missing costs only itself.
-class ObjectSplitter {
- public:
-  explicit ObjectSplitter(std::string_view text) : text_(text) {
-    if (const size_t key = text.find(kEventsKey); key != std::string_view::npos)
-      at_ = key + kEventsKey.size();
+/// From ONNX Runtime's `[{"float": [1, 128]}, ...]`.
+std::vector<OpInput> typed_shapes(simdjson::simdjson_result<element> value) {
+  using enum DataType;
+  static const std::map<std::string_view, DataType> types{
+      {"float", F32}, {"double", F64}, {"float16", F16}, {"bfloat16", Bf16}, {"int64", S64},
+      {"int32", S32}, {"int8", S8},    {"uint8", U8},    {"bool", Boolean}};
+  std::vector<OpInput> tensors;
+  simdjson::dom::array list;
+  if (value.get(list) != simdjson::SUCCESS) return tensors;
+  for (const element entry : list) {
+    simdjson::dom::object shape;
+    simdjson::dom::array sizes;
+    if (entry.get(shape) != simdjson::SUCCESS || shape.size() != 1 ||
+        shape.begin().value().get(sizes) != simdjson::SUCCESS)
+      continue;
+    const auto type = types.find(shape.begin().key());
+    OpInput& tensor = tensors.emplace_back(OpInput{type != types.end() ? type->second : Unknown});
+    for (element size : sizes) tensor.dims.push_back(id_at(std::move(size)).value_or(0));
   }
-
-  std::optional<std::string_view> next() {
-    start = text_.find_first_of("{]", at_);
-    is_closed = start != std::string_view::npos && text_[start] == ']';
-    if (start == std::string_view::npos || is_closed) return std::nullopt;
-    int depth = 0;
-    bool in_string = false;
-    for (at_ = start; at_ < text_.size(); ++at_) {
-      const char c = text_[at_];
-      if (in_string && c == '\\') ++at_;
-      in_string = in_string != (c == '"');
-      depth += in_string ? 0 : c == '{' ? 1 : c == '}' ? -1 : 0;
-      if (depth == 0) return text_.substr(start, ++at_ - start);
-    }
-    return std::nullopt;
-  }
-
-  size_t start = 0;
-  bool is_closed = false;
-
- private:
-  std::string_view text_;
-  size_t at_ = 0;
-};
-
-std::string_view text_at(simdjson::simdjson_result<element> value) {
-  std::string_view text;
-  return value.get(text) == simdjson::SUCCESS ? text : std::string_view();
+  return tensors;
 }
 
-std::optional<int64_t> id_at(simdjson::simdjson_result<element> value) {
-  int64_t id = 0;
-  if (value.get(id) == simdjson::SUCCESS) return id;
-  // A round trip through a data frame makes 1 into 1.0.
-  if (double number = 0; value.get(number) == simdjson::SUCCESS && std::abs(number) < kLongestUs)
-    return static_cast<int64_t>(number);
-  return parse_integer(text_at(value));
-}
-
-/// Some converters write numbers as text.
-bool read_number(simdjson::simdjson_result<element> value, double& number) {
-  if (value.get(number) == simdjson::SUCCESS) return true;
-  const auto parsed = parse_number(text_at(value));
-  number = parsed.value_or(0);
-  return parsed.has_value();
+/// Paddle puts each event's time after its name: "mean dygraph[26.740 us]".
+std::optional<std::string> without_paddle_time(const std::string& name) {
+  const size_t open = name.rfind('[');
+  if (open == std::string::npos || !name.ends_with("s]")) return std::nullopt;
+  const auto words = split(std::string_view(name).substr(open + 1), ' ');
+  return words.size() == 2 && parse_number(words[0]) ? std::optional(name.substr(0, open))
+                                                     : std::nullopt;
 }
 
 class ChromeTraceReader {
  public:
-  explicit ChromeTraceReader(const std::string& file) : file_(file) {
+  explicit ChromeTraceReader(const std::string& file, std::optional<double> origin_us = {})
+      : file_(file), origin_us_(origin_us) {
     trace_.has_creations = trace_.has_compute = trace_.has_reorders = false;
   }
 
-  Trace read(std::string_view text) {
+  Trace read_events(std::string_view text) {
     has_namespaces_ = contains(text, "aten::");
     ObjectSplitter splitter(text);
     simdjson::dom::parser parser;
-    uint64_t bad = 0;
     size_t first_bad = 0;
     while (const auto object = splitter.next()) {
       element event;
       if (parser.parse(object->data(), object->size()).get(event) == simdjson::SUCCESS &&
           read_event(event))
         continue;
-      if (bad++ == 0) first_bad = splitter.start;
+      if (bad_events_++ == 0) first_bad = splitter.start;
     }
-    if (bad > 0) {
+    if (bad_events_ > 0) {
       const auto line = 1 + std::ranges::count(text.substr(0, first_bad), '\n');
       trace_.warnings.push_back(fmt::format(
           "{}: skipped {}; the first at line {} is not JSON, or has no usable ts and dur", file_,
-          counted(bad, "bad event"), line));
+          counted(bad_events_, "bad event"), line));
     }
     if (!splitter.is_closed) {
       trace_.facts.cut.set("the file is cut short");
       trace_.warnings.push_back(file_ +
                                 ": the list of events is cut short, and was read up to the cut");
     }
-    if (trace_.events.size() == 0) {
-      throw Error(
-          "{}: this JSON has no PyTorch operator, ONNX Runtime node or TensorFlow op{}", file_,
-          bad > 0 ? " that can be read" : "; if `opscope export` wrote it, open the trace itself");
-    }
     if (has_left_out_streams_)
       trace_.warnings.push_back(
           file_ + ": a GPU's streams are left out, so its ops have the time of their launch");
-    trace_.facts.source.set(is_timeline_          ? "TensorFlow timeline"
-                            : trace_.has_reorders ? "ONNX Runtime profile"
-                                                  : "PyTorch Chrome trace");
-    trace_.facts.framework.set(is_timeline_          ? "TensorFlow"
-                               : trace_.has_reorders ? "ONNX Runtime"
-                                                     : "PyTorch");
-    trace_.finish();
-    add_compiled_code(trace_);
+    trace_.facts.framework.set(to_string(framework_));
+    trace_.facts.source.set(trace_.facts.framework.text() +
+                            (framework_ == Framework::TensorFlow    ? " timeline"
+                             : framework_ == Framework::OnnxRuntime ? " profile"
+                                                                    : " Chrome trace"));
+    trace_.events.sort();
     return std::move(trace_);
+  }
+
+  Trace read(std::string_view text) {
+    Trace trace = read_events(text);
+    if (trace.events.size() == 0) {
+      throw Error("{}: this JSON has no op of PyTorch, Paddle, ONNX Runtime or TensorFlow{}", file_,
+                  bad_events_ > 0 ? " that can be read"
+                                  : "; if `opscope export` wrote it, open the trace itself");
+    }
+    trace.finish();
+    add_compiled_code(trace);
+    return trace;
   }
 
  private:
@@ -146,6 +126,8 @@ class ChromeTraceReader {
       add_node(source, event, name.substr(0, name.rfind("_kernel_time")));
     } else if (category == "Op" && !text_at(source["args"]["op"]).empty()) {
       add_tensorflow_op(source, event);
+    } else if (const auto paddle_name = without_paddle_time(name)) {
+      add_paddle_event(source, event, category, *paddle_name);
     } else if ((category == "Session" && name == "model_run") ||
                (is_profiler_step(name) && !category.starts_with("gpu"))) {
       add(source, event, EventKind::Step, {name.substr(0, name.find('#'))});
@@ -161,7 +143,7 @@ class ChromeTraceReader {
   }
 
   void add_tensorflow_op(element source, const Event& event) {
-    is_timeline_ = true;
+    framework_ = Framework::TensorFlow;
     const bool is_on_stream = streams_.contains(id_at(source["pid"]));
     has_left_out_streams_ |= is_on_stream;
     const std::string node(text_at(source["args"]["name"]));
@@ -170,7 +152,23 @@ class ChromeTraceReader {
           {std::string(text_at(source["args"]["op"])), node, is_tensorflow_gradient(node)});
   }
 
+  void add_paddle_event(element source, const Event& event, std::string_view category,
+                        const std::string& name) {
+    framework_ = Framework::Paddle;
+    has_left_out_streams_ |= category == "Kernel";
+    if (category == "ProfileStep") {
+      add(source, event, EventKind::Step, {name.substr(0, name.find('#'))});
+    } else if (category == "Operator") {
+      Label op{name};
+      const EventKind kind = kPaddleTraits.read_recorded_op(op);
+      add(source, event, kind, op);
+    } else if (category == "PythonUserDefined") {
+      add(source, event, EventKind::Range, {name});
+    }
+  }
+
   void add_node(element source, Event event, const std::string& layer) {
+    framework_ = Framework::OnnxRuntime;
     trace_.has_reorders = true;
     // Times are whole microseconds, and a node that took none must not fall inside the next one.
     if (last_node_ && last_node_->duration_ms < 1e-3 && event.start_ns <= last_node_->start_ns &&
@@ -179,9 +177,18 @@ class ChromeTraceReader {
     }
     event.duration_ms = std::max(event.duration_ms, to_ms(1));
     last_node_ = event;
-    const std::string op(text_at(source["args"]["op_name"]));
-    Event added = add(source, event, EventKind::Op, {op.empty() ? layer : op, layer});
-    if (op != "ReorderInput" && op != "ReorderOutput") return;
+    const auto arguments = source["args"];
+    const std::string op(text_at(arguments["op_name"]));
+    Label node{
+        op.empty() ? layer : op, layer, false, {typed_shapes(arguments["input_type_shape"])}};
+    if (const auto results = typed_shapes(arguments["output_type_shape"]); !results.empty())
+      node.inputs.result = results.front().dims;
+    if (simdjson::dom::object workers;
+        arguments["thread_scheduling_stats"]["sub_threads"].get(workers) == simdjson::SUCCESS)
+      trace_.facts.threads.add(std::to_string(workers.size() + 1));
+    const EventKind kind = kOnnxruntimeTraits.read_recorded_op(node);
+    Event added = add(source, event, kind, node);
+    if (meaning_of(op).op_class != OpClass::LayoutConversion) return;
     added.kind = EventKind::Execution;
     added.subject = trace_.intern_descriptor("cpu,reorder," + op + ",undef,,,,");
     trace_.events.push_back(added);
@@ -204,7 +211,9 @@ class ChromeTraceReader {
   using Id = std::optional<int64_t>;
   std::string file_;
   Trace trace_;
-  bool has_namespaces_ = true, is_timeline_ = false, has_left_out_streams_ = false;
+  Framework framework_ = Framework::PyTorch;
+  uint64_t bad_events_ = 0;
+  bool has_namespaces_ = true, has_left_out_streams_ = false;
   std::set<Id> streams_;
   std::optional<double> origin_us_;
   std::optional<Event> last_node_;
@@ -223,6 +232,10 @@ Trace read_chrome_trace(Input& input) {
 }
 
 }  // namespace
+
+Trace read_onnxruntime_profile(Input& input) {
+  return ChromeTraceReader(input.name(), 0).read_events(input.read_all());
+}
 
 const Importer kChromeTrace = EventFormat{is_chrome_trace, read_chrome_trace};
 

@@ -129,8 +129,9 @@ void read_counters_csv(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const Importer kOpenvinoCounters = TableFormat{"OpenVINO table", is_row, read_openvino};
-const Importer kOpenvinoCsv =
-    TableFormat{"OpenVINO counters", is_counters_header, read_counters_csv};
+const Importer kOpenvinoCounters =
+    TableFormat{"OpenVINO table", is_row, read_openvino, "", Framework::OpenVino};
+const Importer kOpenvinoCsv = TableFormat{"OpenVINO counters", is_counters_header,
+                                          read_counters_csv, "", Framework::OpenVino};
 
 }  // namespace opscope

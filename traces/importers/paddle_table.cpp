@@ -67,6 +67,9 @@ void add_row(std::vector<Totals>& rows, Totals row, bool is_indented) {
   Totals& owner = parent != rows.rend() ? *parent : rows.emplace_back(row);
   if (!is_reorder(row.name)) return;
   owner.reorder_ms = owner.reorder_ms.value_or(0) + row.total_ms;
+  // The fetch at the end needs its conversion whatever the ops before it are.
+  if (row.name.ends_with("ext_reorder") && !owner.name.starts_with("fetch"))
+    owner.forced_reorder_ms += row.total_ms;
   owner.reorder_calls = owner.reorder_calls.value_or(0) + row.calls.value_or(0);
 }
 
@@ -126,6 +129,7 @@ void read_paddle(const Lines& lines, TableBuilder& table) {
 
 }  // namespace
 
-const Importer kPaddleTable = TableFormat{"Paddle table", is_paddle_header, read_paddle, "Event"};
+const Importer kPaddleTable =
+    TableFormat{"Paddle table", is_paddle_header, read_paddle, "Event", Framework::Paddle};
 
 }  // namespace opscope

@@ -8,9 +8,11 @@
 
 #include "traces/file/spool_layout.hpp"
 #include "traces/frameworks/compiled_code.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/frameworks/pytorch.hpp"
-#include "traces/frameworks/tensorflow.hpp"
+#include "traces/frameworks/recorded_frameworks.hpp"
 #include "traces/importers/capture_notes.hpp"
+#include "traces/importers/spool_nodes.hpp"
 #include "traces/importers/spool_records.hpp"
 #include "traces/importers/spool_samples.hpp"
 #include "traces/importers/verbose_record.hpp"
@@ -42,7 +44,7 @@ struct Image {
 class SpoolReader {
  public:
   SpoolReader(const fs::path& folder, std::optional<int64_t> until_ns, int64_t from_ns)
-      : until_ns_(until_ns), from_ns_(from_ns) {
+      : folder_(folder), until_ns_(until_ns), from_ns_(from_ns) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(folder, absent)) {
       if (entry.path().extension() == ".spool" && fs::is_regular_file(entry.symlink_status()))
@@ -73,7 +75,7 @@ class SpoolReader {
     }
     for_each_record({RecordType::Execution},
                     [&](std::string_view bytes) { read_execution(bytes); });
-    read_samples();
+    read_other_files();
     finish();
     return std::move(trace_);
   }
@@ -128,12 +130,14 @@ class SpoolReader {
     }
   }
 
-  void read_samples() {
+  void read_other_files() {
     // An image's id is the time of its start.
     ProcessesByStart processes;
     for (const auto& [id, image] : images_)
       processes[*trace_.processes[image.process].pid][static_cast<int64_t>(id)] = image.process;
     add_samples(trace_, sample_files_, processes, from_ns_, until_ns_.value_or(INT64_MAX));
+    if (add_profiled_nodes(trace_, folder_, processes, from_ns_, until_ns_.value_or(INT64_MAX)))
+      trace_.facts.peak_includes_profiler.set("yes");
   }
 
   /// Details hold for their thread's next event, which may lie in a later chunk.
@@ -200,9 +204,7 @@ class SpoolReader {
       case NoteKind::Variable: trace_.facts.variables[text(record.key)].add(value); return;
       case NoteKind::Warning: return warn_once(value);
       case NoteKind::Method: return read_method(static_cast<CaptureMethod>(record.key));
-      case NoteKind::Shortfall:
-        lacks_executions_ = true;
-        return warn_once(shortfall_warning(static_cast<Shortfall>(record.key)));
+      case NoteKind::Shortfall: shortfall_ = static_cast<Shortfall>(record.key);
     }
   }
 
@@ -261,7 +263,9 @@ class SpoolReader {
   void read_execution(std::string_view bytes) {
     const auto record = as<ExecutionRecord>(bytes);
     if (record.start_ns < from_ns_) return;
-    const uint32_t descriptor = descriptor_of(record.primitive, record.start_ns);
+    const uint32_t descriptor = record.header.detail == kDescribed
+                                    ? described(record.primitive)
+                                    : descriptor_of(record.primitive, record.start_ns);
     if (record.header.detail == kOnlySubmitted) {
       ++trace_.untimed.calls;
       trace_.untimed.reorder_calls += trace_.descriptors[descriptor].is_reorder ? 1 : 0;
@@ -270,6 +274,13 @@ class SpoolReader {
     add_event({EventKind::Execution, CacheState::Unknown, descriptor, thread_,
                buffers(trailer<ExecutionRecord>(bytes)), record.start_ns,
                to_ms(record.end_ns - record.start_ns), usage()});
+  }
+
+  uint32_t described(uint64_t description) {
+    shortfall_.reset();
+    const auto descriptor = parser_.parse_creation(text(description));
+    undescribed_ += descriptor ? 0 : 1;
+    return descriptor ? *descriptor : trace_.intern_descriptor(kUnknownPrimitive);
   }
 
   uint32_t descriptor_of(uint64_t primitive, int64_t when_ns) {
@@ -305,9 +316,11 @@ class SpoolReader {
       if (const auto module = module_of(static_cast<uint32_t>(record.extra - 1)))
         variant = *module + uint64_t{1};
     }
-    const auto [known, added] = spans_.try_emplace(
-        {kind, record.name, variant, details_[thread_].inputs, details_[thread_].source});
-    if (added) known->second = describe_span(kind, text(record.name), variant);
+    const Framework framework = framework_numbered(record.header.count);
+    const auto [known, added] =
+        spans_.try_emplace({kind, framework, record.name, variant, details_[thread_].inputs,
+                            details_[thread_].source});
+    if (added) known->second = describe_span(kind, framework, text(record.name), variant);
     const auto [event_kind, label] = known->second;
     if (kind == SpanKind::Module) claim_nodes(record.extra, label);
     add_event({event_kind, CacheState::Unknown, label, thread_, 0, record.start_ns,
@@ -336,11 +349,12 @@ class SpoolReader {
     return label;
   }
 
-  std::pair<EventKind, uint32_t> describe_span(SpanKind kind, const std::string& name,
-                                               uint64_t variant) {
+  std::pair<EventKind, uint32_t> describe_span(SpanKind kind, Framework framework,
+                                               const std::string& name, uint64_t variant) {
     const auto span = [&](EventKind event, Label label) {
       label.inputs = parse_inputs(text(details_[thread_].inputs));
       label.source = text(details_[thread_].source);
+      label.framework = framework;
       return std::pair(event, trace_.intern_label(label));
     };
     if (kind != SpanKind::Op && is_profiler_step(name)) {
@@ -348,9 +362,10 @@ class SpoolReader {
     }
     switch (kind) {
       case SpanKind::Op: {
-        const std::string layer = variant != 0 ? text(variant) : "";
-        return span(EventKind::Op,
-                    {name, layer, name.ends_with("Grad") || is_tensorflow_gradient(layer)});
+        Label op{name, variant != 0 ? text(variant) : "", name.ends_with("Grad")};
+        const auto read = traits_of(framework).read_recorded_op;
+        const EventKind event = read != nullptr ? read(op) : EventKind::Op;
+        return span(event, op);
       }
       case SpanKind::Pause: return span(EventKind::Range, {std::string(kPausedRange)});
       case SpanKind::Step: return span(EventKind::Step, {name});
@@ -384,17 +399,22 @@ class SpoolReader {
           "asynchronous thread pool, and to wait for it would have changed how the program runs",
           counted(static_cast<uint64_t>(trace_.untimed.calls), "execution")));
     }
+    if (shortfall_) warn_once(shortfall_warning(*shortfall_));
     // Sums of times would leave some out.
-    if (trace_.untimed.calls > 0 || (lacks_executions_ && !trace_.has(EventKind::Execution)))
+    if (trace_.untimed.calls > 0 || (shortfall_ && !trace_.has(EventKind::Execution)))
       trace_.has_compute = trace_.has_reorders = false;
     // Their sums have no times, so a part of a recording cannot have its share.
     if (from_ns_ > 0 || (!counts_all_ukernels_ && trace_.ukernels->calls == 0))
       trace_.ukernels.reset();
     parser_.finish();
     trace_.finish();
+    rank_frameworks(trace_);
+    name_instructions(trace_);
+    warn_of_unseen_ops(trace_);
     add_compiled_code(trace_);
   }
 
+  fs::path folder_;
   std::optional<int64_t> until_ns_;
   int64_t from_ns_;
   std::vector<fs::path> files_, sample_files_;
@@ -402,7 +422,7 @@ class SpoolReader {
   VerboseRecordParser parser_{trace_};
   std::unordered_map<uint64_t, std::string> texts_;
   std::map<uint64_t, Image> images_;
-  std::map<std::tuple<SpanKind, uint64_t, uint64_t, uint64_t, uint64_t>,
+  std::map<std::tuple<SpanKind, Framework, uint64_t, uint64_t, uint64_t, uint64_t>,
            std::pair<EventKind, uint32_t>>
       spans_;
   Image* image_ = nullptr;
@@ -410,7 +430,8 @@ class SpoolReader {
   std::string line_, first_bad_line_;
   std::vector<DetailsRecord> details_;  ///< by thread
   BufferSet buffers_;
-  bool lacks_executions_ = false, counts_all_ukernels_ = true;
+  std::optional<Shortfall> shortfall_;
+  bool counts_all_ukernels_ = true;
   uint64_t bad_lines_ = 0, undescribed_ = 0;
 };
 

@@ -124,7 +124,9 @@ Trace read_table(const TableFormat& format, const std::string& file, std::string
     table.start_part(rank, std::move(part.numbers));
     format.read(part.lines, table);
   }
-  return table.finish();
+  Trace trace = table.finish();
+  if (format.framework != Framework::Other) trace.facts.framework.set(to_string(format.framework));
+  return trace;
 }
 
 std::vector<std::string_view> words_of(std::string_view line, size_t gap) {

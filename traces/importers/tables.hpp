@@ -45,6 +45,7 @@ struct TableFormat {
   void (*read)(const Lines& lines, TableBuilder& table);
   /// What the header starts with. Text before that is a prefix, which other lines may have too.
   std::string_view header_start;
+  Framework framework = Framework::Other;
 };
 
 /// The format whose header comes first in the text; null if there is none.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "traces/model/framework.hpp"
 #include "traces/model/layer_kind.hpp"
 
 namespace opscope {
@@ -45,6 +46,8 @@ struct Change {
     SkipTranspose,
     GiveWeightsPlainLayout,
     RunInBf16,
+    SetShapeCache,
+    SkipInputPipeline,
   };
   /// The sizes of an input that differ from call to call.
   struct Axes {
@@ -59,6 +62,9 @@ struct Change {
   bool has_opaque_tensors = false;
   Axes varying;
   bool has_chosen_layouts = false;  ///< oneDNN was left to choose them
+  bool is_training = false;
+  /// That ran the events in question; Other for the main one.
+  Framework framework = Framework::Other;
 };
 
 }  // namespace opscope

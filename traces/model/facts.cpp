@@ -28,6 +28,7 @@ constexpr std::tuple kFactKeys{std::pair("source", &Facts::source),
                                std::pair("onednn_version", &Facts::onednn_version),
                                std::pair("runtime", &Facts::runtime),
                                std::pair("threads", &Facts::threads),
+                               std::pair("streams", &Facts::streams),
                                std::pair("called_in_region", &Facts::called_in_region),
                                std::pair("isa", &Facts::isa),
                                std::pair("linkage", &Facts::linkage),
@@ -44,6 +45,7 @@ constexpr std::tuple kFactKeys{std::pair("source", &Facts::source),
                                std::pair("lr", &Facts::learning_rate),
                                std::pair("warmup_steps", &Facts::warmup_steps),
                                std::pair("fallbacks", &Facts::fallbacks),
+                               std::pair("peak_includes_profiler", &Facts::peak_includes_profiler),
                                std::pair("paused", &Facts::paused),
                                std::pair("cut", &Facts::cut)};
 
@@ -96,14 +98,13 @@ bool parse_fact(std::string_view text, Source& value) {
 }
 
 bool parse_fact(std::string_view text, FrameworkRelease& value) {
-  const auto words = split(text, ' ');
-  if (Version version; words.size() > 1 && parse_fact(words[1], version) && version.major > 0)
-    value.version = version;
-  return choose(words[0],
-                {{"PyTorch", Framework::PyTorch},
-                 {"TensorFlow", Framework::TensorFlow},
-                 {"opscope", Framework::Runner}},
-                value.framework);
+  for (size_t number = 1; number < kFrameworkNames.size(); ++number) {
+    if (!text.starts_with(kFrameworkNames.at(number))) continue;
+    value.framework = framework_numbered(number);
+    const std::string_view rest = trim(text.substr(kFrameworkNames.at(number).size()));
+    if (Version version; parse_fact(rest, version) && version.major > 0) value.version = version;
+  }
+  return !text.empty();
 }
 
 bool parse_fact(std::string_view text, Version& value) {
@@ -130,6 +131,11 @@ bool parse_fact(std::string_view text, Isa& value) {
                                 : contains(text, "SSE")               ? 4
                                                                       : 0;
   return !text.empty();
+}
+
+bool parse_fact(std::string_view text, DataType& value) {
+  return choose(text, {{"f32", DataType::F32}, {"bf16", DataType::Bf16}, {"f16", DataType::F16}},
+                value);
 }
 
 bool parse_fact(std::string_view text, Runtime& value) {

@@ -9,12 +9,14 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "traces/model/data_type.hpp"
+#include "traces/model/framework.hpp"
 #include "traces/support/secrets.hpp"
 
 namespace opscope {
 
 enum class Source : uint8_t { OtherProfiler, Recording, VerboseLog, OwnCsv };
-enum class Framework : uint8_t { Other, PyTorch, TensorFlow, Runner };
 enum class Runtime : uint8_t { Other, Sequential, OpenMp, Tbb, ThreadPool };
 enum class Capture : uint8_t { Log, Interposed, Patched };
 /// The runner's switches, as far as the analyses care.
@@ -51,6 +53,7 @@ bool parse_fact(std::string_view text, Source& value);
 bool parse_fact(std::string_view text, FrameworkRelease& value);
 bool parse_fact(std::string_view text, Version& value);
 bool parse_fact(std::string_view text, Isa& value);
+bool parse_fact(std::string_view text, DataType& value);
 bool parse_fact(std::string_view text, Runtime& value);
 bool parse_fact(std::string_view text, Capture& value);
 bool parse_fact(std::string_view text, RunnerLayout& value);
@@ -87,6 +90,8 @@ class Fact {
   }
   /// Whether this is its only value.
   bool operator==(const Value& value) const { return only() == value; }
+  /// The words of each of `all()`.
+  const std::vector<std::string>& texts() const { return texts_; }
   /// For people: every value, joined by "; ".
   std::string text() const {
     std::string joined;
@@ -111,7 +116,7 @@ struct Facts {
   Fact<double> peak_rss_mb;  ///< of the largest process
   /// The roofline: f32 arithmetic and main memory, on all the CPUs.
   Fact<double> peak_gflop_per_s, peak_gb_per_s;
-  Fact<FrameworkRelease> framework;
+  Fact<FrameworkRelease> framework;  ///< the main one first
   Fact<Version> onednn_version;
   Fact<Isa> isa;      ///< that oneDNN used
   Fact<Isa> cpu_isa;  ///< that the processor has
@@ -121,13 +126,16 @@ struct Facts {
   Fact<> called_in_region;
   Fact<Capture> capture;
   Fact<> linkage, capture_reason;
+  Fact<DataType> precision;  ///< that the model was compiled for
+  Fact<int64_t> streams;     ///< how many requests it can run side by side
+  /// Known if a framework's profiler kept so many events that the program's own peak is unknown.
+  Fact<> peak_includes_profiler;
   Fact<> paused;  ///< known if the program ever paused the recording
   Fact<> cut;     ///< why the run did not finish
   Fact<> pair;    ///< equal for two runs that were made back to back
 
   // Of opscope's runner.
-  Fact<> model, backend, weights, fuse, precision, reference_ops, fallbacks, optimizer,
-      learning_rate;
+  Fact<> model, backend, weights, fuse, reference_ops, fallbacks, optimizer, learning_rate;
   Fact<RunnerLayout> layout;
   Fact<RunnerCache> cache;
   Fact<int64_t> warmup_steps;
@@ -137,12 +145,9 @@ struct Facts {
   /// What the program said with `opscope.note`. No analysis reads them.
   std::map<std::string, Fact<>, std::less<>> notes;
 
-  /// That of the first process that has one.
-  std::optional<FrameworkRelease> main_framework() const {
-    return framework ? std::optional(framework.all().front()) : std::nullopt;
-  }
-  bool ran_on(Framework which) const {
-    return framework && framework.all().front().framework == which;
+  /// The one whose ops took most of the time.
+  FrameworkRelease main_framework() const {
+    return framework ? framework.all().front() : FrameworkRelease();
   }
   /// oneDNN's setting `ONEDNN_<name>`, or `DNNL_<name>`; empty if neither is set.
   std::string onednn_setting(std::string_view name) const;

@@ -38,6 +38,10 @@ enum class OpClass : uint8_t {
   CompiledRegion,
   /// Puts the axes in another order, by a copy.
   Transposition,
+  /// A node that a graph's compiler put in, to change a tensor's layout or type.
+  LayoutConversion,
+  /// Builds the pipeline that feeds a model, or takes it down.
+  InputSetup,
 };
 
 struct OpMeaning {
@@ -45,6 +49,9 @@ struct OpMeaning {
   /// A convolution or product just before it could do its work as it writes its result.
   bool is_fusible = false;
   bool is_quantized = false;
+  bool is_eager = false;  ///< an interpreter starts it, and no graph
+  /// Of a call: it is a module's, which may be only a part of the model.
+  bool may_be_part = false;
 };
 
 }  // namespace opscope

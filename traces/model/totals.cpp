@@ -6,6 +6,7 @@ namespace opscope {
 
 void Totals::add(const Totals& other) {
   total_ms += other.total_ms;
+  forced_reorder_ms += other.forced_reorder_ms;
   for (const auto count :
        {&Totals::calls, &Totals::reorder_calls, &Totals::cache_hits, &Totals::cache_misses}) {
     add_known(this->*count, other.*count);

@@ -20,6 +20,7 @@ struct Totals {
   std::optional<double> min_ms, max_ms, ave_ms, p50_ms, p99_ms, onednn_ms, reorder_ms, create_ms;
   std::optional<double> device_ms;  ///< on a GPU, beside `total_ms` on the host
   std::string shape, rank;
+  double forced_reorder_ms = 0;  ///< that converted its inputs, since it cannot take their layout
 
   void add(const Totals& other);
 };

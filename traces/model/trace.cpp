@@ -226,6 +226,10 @@ void Trace::require_primitives(std::string_view user) const {
       user, facts.file.text(), facts.source.text());
 }
 
+void Trace::require_ops_or_primitives(std::string_view user) const {
+  if (!has(EventKind::Op)) require_primitives(user);
+}
+
 bool Trace::has_op_inputs() const {
   // A call of a text model always has its count of tokens, which has no type.
   return std::ranges::any_of(labels, [](const Label& label) {

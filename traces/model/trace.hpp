@@ -110,13 +110,14 @@ struct Label {
   std::string name;
   std::string layer;  ///< empty to take the enclosing event's
   bool backward = false;
-  OpInputs inputs;     ///< with `record --shapes`
-  std::string source;  ///< "model.py:88", with `record --source`
+  OpInputs inputs;                         ///< with `record --shapes`
+  std::string source;                      ///< "model.py:88", with `record --source`
+  Framework framework = Framework::Other;  ///< that ran it, where the source says
   /// Follows from the name, and is filled in by `classify_ops`.
   OpMeaning meaning;
 
   OpClass op_class() const { return meaning.op_class; }
-  auto identity() const { return std::tie(name, layer, backward, inputs, source); }
+  auto identity() const { return std::tie(name, layer, backward, inputs, source, framework); }
   bool operator==(const Label& other) const { return identity() == other.identity(); }
   bool operator<(const Label& other) const { return identity() < other.identity(); }
 };
@@ -208,6 +209,7 @@ class Trace {
   /// These throw a message that says what `user` needs.
   void require_events(std::string_view user) const;
   void require_primitives(std::string_view user) const;
+  void require_ops_or_primitives(std::string_view user) const;
 
   uint32_t intern_descriptor(std::string_view text);
   uint32_t intern_label(const Label& label);
@@ -219,6 +221,9 @@ class Trace {
   const Descriptor& descriptor(uint32_t event) const { return descriptors[events.subject[event]]; }
   const Label& label(uint32_t event) const { return labels[events.subject[event]]; }
   uint32_t process_of(uint32_t event) const { return threads[events.thread[event]].process; }
+  Framework framework_of(const Label& label) const {
+    return label.framework != Framework::Other ? label.framework : facts.main_framework().framework;
+  }
   /// Null if it was not measured for this event.
   const Usage* usage(uint32_t event) const {
     return events.usage_of(event) != 0 ? &usages[events.usage[event]] : nullptr;

@@ -40,7 +40,8 @@ CallPositions main_calls(const Units& process, EventKind kind) {
                                    return entry.second.ms;
                                  })->second.calls;
   // `model.forward(x)` leaves the model's parts outermost, and a shared block recurs among them.
-  const bool are_modules = kind == EventKind::Layer || trace.facts.ran_on(Framework::PyTorch);
+  const bool are_modules =
+      kind == EventKind::Layer || trace.label(events[longest.front()]).meaning.may_be_part;
   const bool is_block =
       are_modules && std::ranges::any_of(callees, [&](const auto& entry) {
         const CallPositions& other = entry.second.calls;

@@ -41,6 +41,9 @@ Significance op_significance(OpClass op_class) {
   switch (op_class) {
     case OpClass::Bookkeeping: return Significance::Incidental;
     case OpClass::Utility:
+    case OpClass::InputSetup:
+    case OpClass::LayoutConversion:
+    case OpClass::Transposition:
     case OpClass::LayoutExit: return Significance::Auxiliary;
     default: return Significance::Structural;
   }

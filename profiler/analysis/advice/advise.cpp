@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/analysis/advice/rules.hpp"
+#include "profiler/analysis/advice/table_findings.hpp"
 
 namespace opscope {
 namespace {
@@ -16,6 +17,17 @@ constexpr std::pair<std::string_view, advice::Rule*> kRules[]{
 /// Less than this share of the time is within any run's noise.
 constexpr double kWorthMentioning = 0.005;
 
+/// That of the ops in which most of the events' time lies.
+Framework framework_behind(const Profile& profile, const std::vector<uint32_t>& events) {
+  std::array<double, kFrameworkNames.size()> ms{};
+  for (const uint32_t event : events) {
+    if (const uint32_t op = profile.nesting.op(event); op != kNone)
+      ms.at(static_cast<size_t>(profile.trace.label(op).framework)) +=
+          profile.trace.events.duration_ms[event];
+  }
+  return framework_numbered(static_cast<uint64_t>(std::ranges::max_element(ms) - ms.begin()));
+}
+
 std::vector<Finding> find_all(advice::Analysis& analysis) {
   std::vector<Finding> findings;
   for (const auto& [id, rule] : kRules) {
@@ -28,6 +40,10 @@ std::vector<Finding> find_all(advice::Analysis& analysis) {
     finding->id = id;
     if (!std::ranges::is_sorted(events)) std::ranges::sort(events);
     finding->events = std::move(events);
+    for (Change& change : finding->changes) {
+      change.is_training = analysis.conversions.is_training;
+      change.framework = framework_behind(analysis.profile, finding->events);
+    }
     // Its events may hold less than their share of that time.
     if (spreads_lost_time && finding->basis == advice::kUpperBound)
       finding->basis = Finding::Basis::Estimate;
@@ -79,6 +95,8 @@ std::optional<Trace> opening_of(const Profile& profile) {
              opening.threads, opening.facts, opening.has_clock, opening.has_creations) =
         std::tie(trace.descriptors, trace.labels, trace.buffer_sets, trace.processes, trace.threads,
                  trace.facts, trace.has_clock, trace.has_creations);
+    std::tie(opening.has_compute, opening.has_reorders) =
+        std::tie(trace.has_compute, trace.has_reorders);
     opening.usages = trace.usages;
     opening.samples = trace.samples;
     return opening;
@@ -89,7 +107,8 @@ std::optional<Trace> opening_of(const Profile& profile) {
 }  // namespace
 
 Advice advise(const Profile& profile, const MeasuredGains& measured) {
-  profile.trace.require_primitives("advise");
+  if (profile.trace.is_summary()) return {table_findings(profile.trace)};
+  profile.trace.require_ops_or_primitives("advise");
   advice::Analysis analysis(profile);
   Advice advice{.findings = find_all(analysis), .warnings = measured.warnings};
   use_measurements(advice, measured, profile.steps.steady_count());
@@ -97,7 +116,7 @@ Advice advise(const Profile& profile, const MeasuredGains& measured) {
 }
 
 Advice quick_advice(const Profile& profile) {
-  if (!profile.trace.has_compute) return {};
+  if (!profile.trace.has_compute && !profile.nesting.has_ops()) return {};
   auto opening = opening_of(profile);
   if (!opening) return advise(profile);
   Advice advice = advise(Profile(std::move(*opening)));

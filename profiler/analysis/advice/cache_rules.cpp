@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "profiler/analysis/advice/rules.hpp"
+#include "profiler/analysis/advice/shape_cache.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::advice {
@@ -107,6 +109,7 @@ std::optional<Finding> cache_evictions(Analysis& analysis) {
 std::optional<Finding> cache_memory(Analysis& analysis) {
   // The memory is a lower bound, so these are low too.
   constexpr double kLeastMb = 4, kLeastShareOfPeak = 0.005, kAffordableShareOfTime = 0.005;
+  if (main_traits(analysis.trace.facts).caches_by_shape) return shape_cache_memory(analysis);
   const CacheModel& cache = analysis.cache;
   if (!cache.mb_per_entry()) return std::nullopt;
   const int64_t capacity = configured_capacity(analysis.trace).value_or(kDefaultCapacity);
@@ -133,8 +136,7 @@ std::optional<Finding> cache_memory(Analysis& analysis) {
 std::optional<Finding> repeated_creation(Analysis& analysis) {
   // A framework's users cannot act on this, and inside its ops the time before a creation is its
   // own.
-  const Facts& facts = analysis.trace.facts;
-  if (facts.ran_on(Framework::PyTorch) || facts.ran_on(Framework::TensorFlow)) return std::nullopt;
+  if (main_traits(analysis.trace.facts).creates_on_every_call) return std::nullopt;
   Claim claim;
   for (const CacheAccess& access : analysis.cache.accesses()) {
     if (analysis.scope.steady_only && is_hit(analysis.trace.events.cache[access.event]))

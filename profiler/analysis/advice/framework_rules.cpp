@@ -8,6 +8,7 @@
 #include "profiler/analysis/advice/rules.hpp"
 #include "profiler/analysis/common/step_coverage.hpp"
 #include "profiler/analysis/layouts/framework_conversions.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/frameworks/op_work.hpp"
 #include "traces/support/quantities.hpp"
 #include "traces/support/text.hpp"
@@ -83,9 +84,9 @@ std::optional<Finding> products_off_onednn(Analysis& analysis) {
   constexpr double kSavedShare = 0.1, kLeastTimeShare = 0.2;
   const Trace& trace = analysis.trace;
   const Nesting& nesting = analysis.profile.nesting;
-  const auto framework = trace.facts.main_framework();
-  if (analysis.conversions.is_training || !nesting.has_ops() || !framework ||
-      framework->version < Version{2, 0})
+  if (analysis.conversions.is_training || !nesting.has_ops() || !trace.has_compute ||
+      !main_traits(trace.facts).has_own_products ||
+      trace.facts.main_framework().version < Version{2, 0})
     return std::nullopt;
   std::vector<bool> reaches_onednn(trace.events.size());
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
@@ -140,9 +141,6 @@ std::optional<Finding> conversions_by_framework(Analysis& analysis) {
 
 std::optional<Finding> eager_overhead(Analysis& analysis) {
   constexpr double kLeastShare = 0.2;
-  const Facts& facts = analysis.trace.facts;
-  if (!facts.ran_on(Framework::PyTorch) && !facts.ran_on(Framework::TensorFlow))
-    return std::nullopt;
   const auto coverage = step_coverage(analysis.profile);
   if (!coverage || coverage->between_eager_ops_ms <= kLeastShare * coverage->all_ms())
     return std::nullopt;
@@ -157,6 +155,31 @@ std::optional<Finding> eager_overhead(Analysis& analysis) {
                               format_percent(coverage->between_eager_ops_ms / coverage->all_ms()),
                               counted(static_cast<uint64_t>(std::llround(coverage->ops)), "op")),
       .changes = {{.kind = Change::Kind::RunAsGraph}}};
+}
+
+std::optional<Finding> call_overhead(Analysis& analysis) {
+  const Trace& trace = analysis.trace;
+  const uint32_t steps = analysis.profile.steps.steady_count();
+  std::vector<uint32_t> pipeline;
+  for (uint32_t event = 0; steps > 0 && event < trace.events.size(); ++event) {
+    if (analysis.profile.nesting.op(event) != event || !analysis.is_open(event)) continue;
+    if (trace.label(event).op_class() == OpClass::InputSetup) pipeline.push_back(event);
+  }
+  // One pipeline for many batches is as it should be.
+  if (pipeline.size() < steps) return std::nullopt;
+  Claim claim;
+  for (const uint32_t event : pipeline) analysis.take(claim, event);
+  if (claim.events == 0 || claim.saving_ms < kNotableShare * analysis.whole_ms())
+    return std::nullopt;
+  analysis.explain_outside(claim.saving_ms);
+  return Finding{
+      .saving_ms = claim.saving_ms,
+      .where = analysis.where(claim),
+      .evidence = fmt::format("Each call of the model builds an input pipeline of its own, "
+                              "and those ops take {} of the time.",
+                              format_percent(claim.saving_ms / analysis.whole_ms())),
+      .caveat = "The saving leaves out the Python around them, so it is likely to be more.",
+      .changes = {{Change::Kind::SkipInputPipeline}}};
 }
 
 std::optional<Finding> input_wait(Analysis& analysis) {

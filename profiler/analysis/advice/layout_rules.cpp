@@ -109,12 +109,16 @@ std::optional<Finding> op_breaks_layout(Analysis& analysis) {
   // A plan converts where that was measured to pay.
   if (facts.layout == RunnerLayout::Planned && !facts.reference_ops) return std::nullopt;
   Ranking culprits;
-  const Claim claim = analysis.take_conversions(
+  Claim claim = analysis.take_conversions(
       [](const Conversion& c) { return c.cause == Cause::LayoutBreak; },
       [&](const Conversion& c) {
         culprits.add(culprit_name(analysis.trace, analysis.profile.nesting, c),
                      analysis.trace.events.duration_ms[c.event]);
       });
+  for (const ConversionOp& op : analysis.conversions.ops) {
+    if (op.cause == Cause::LayoutBreak && op.reorder == kNone && analysis.take(claim, op.op))
+      culprits.add(analysis.trace.label(op.culprit).name, analysis.trace.events.duration_ms[op.op]);
+  }
   if (culprits.empty()) return std::nullopt;
   return Finding{.saving_ms = claim.saving_ms,
                  .basis = kUpperBound,

@@ -4,6 +4,7 @@
 
 #include "profiler/analysis/advice/rules.hpp"
 #include "profiler/analysis/common/step_coverage.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::advice {
@@ -84,6 +85,17 @@ std::optional<OutsideCause> cause_of_outside_time(const Analysis& analysis, doub
         Change::Kind::MoveInt8OntoOnednn};
   }
   if (const double share = share_without_primitives(
+          analysis,
+          [](const Label& op) {
+            return op.meaning.is_eager && traits_of(op.framework).eager_ops_skip_onednn;
+          });
+      share > kMuch) {
+    return OutsideCause{
+        fmt::format("Eager ops take {}, and this framework runs none of them on oneDNN.",
+                    format_percent(share)),
+        Change::Kind::RunAsGraph};
+  }
+  if (const double share = share_without_primitives(
           analysis, [](const Label& op) { return op.op_class() == OpClass::Convolution; });
       share > kMuch && analysis.spent.primitives.exec_calls == 0) {
     return OutsideCause{fmt::format("Convolutions take {}, and none of them reaches oneDNN.",
@@ -106,7 +118,9 @@ std::optional<OutsideCause> cause_of_outside_time(const Analysis& analysis, doub
 
 std::optional<Finding> outside_onednn(Analysis& analysis) {
   const double outside_ms = analysis.spent.outside_ms.value_or(0);
-  if (2 * outside_ms <= analysis.whole_ms()) return std::nullopt;
+  if (2 * outside_ms <= analysis.whole_ms() ||
+      main_traits(analysis.trace.facts).has_own_kernels_only)
+    return std::nullopt;
   const auto cause = cause_of_outside_time(analysis, outside_ms);
   if (!cause) return std::nullopt;
   const Ranked places = time_off_onednn(analysis).top(5);

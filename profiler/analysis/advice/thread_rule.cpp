@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "profiler/analysis/advice/rules.hpp"
+#include "traces/frameworks/frameworks.hpp"
 
 namespace opscope::advice {
 namespace {
@@ -28,27 +29,30 @@ double concurrent_callers(const Analysis& analysis) {
 }  // namespace
 
 std::optional<Finding> thread_count(Analysis& analysis) {
-  constexpr double kManyCpus = 4;
   const Facts& run = analysis.trace.facts;
+  // On a small machine, one thread may well be a choice. Not so where it is the default.
+  const double many_cpus = main_traits(run).starts_with_one_thread ? 2 : 4;
   const bool is_sequential = run.runtime == Runtime::Sequential;
   const std::optional<double> threads = is_sequential ? 1 : run.threads.only();
   const std::optional<double> allowed = run.cpus.only();
-  if (!threads || !allowed || run.called_in_region || analysis.spent.primitives.exec_calls == 0)
+  if (!threads || !allowed || run.called_in_region ||
+      (analysis.trace.has_compute && analysis.spent.primitives.exec_calls == 0 &&
+       !main_traits(run).has_own_kernels_only))
     return std::nullopt;
   const double cpus = std::min(*allowed, std::ceil(run.cpu_quota.only().value_or(*allowed)));
   // Callers share a thread pool, and each gets a team of its own from OpenMP.
   const double callers = run.runtime == Runtime::OpenMp ? concurrent_callers(analysis) : 1;
   const std::string facts = fmt::format(
-      "oneDNN ran {:g} thread(s){} on {:g} usable CPU(s).", *threads,
+      "The kernels ran on {:g} thread(s){}, with {:g} usable CPU(s).", *threads,
       callers > 1 ? fmt::format(" for each of {:g} callers at once", callers) : "", cpus);
-  if (is_sequential && cpus >= kManyCpus) {
+  if (is_sequential && cpus >= many_cpus) {
     return Finding{.where = {{"the whole run"}},
                    .evidence = facts + " This build has no threading.",
                    .changes = {{Change::Kind::UseThreadedBuild}},
                    .rows = ReportRows{GroupKey::Thread}};
   }
   const bool too_many = *threads > 1 && *threads * callers > cpus;
-  if (!too_many && (*threads * callers > 1 || cpus < kManyCpus)) return std::nullopt;
+  if (!too_many && (*threads * callers > 1 || cpus < many_cpus)) return std::nullopt;
   const double best = std::max(1.0, std::floor(cpus / callers));
   return Finding{
       .where = {{"the whole run"}},

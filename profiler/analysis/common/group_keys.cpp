@@ -9,7 +9,7 @@
 namespace opscope {
 namespace {
 
-constexpr std::array<GroupKeyInfo, 17> kKeys{{{GroupKey::Op, "op", false},
+constexpr std::array<GroupKeyInfo, 18> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Layer, "layer", false},
                                               {GroupKey::Primitive, "primitive", true},
                                               {GroupKey::Impl, "impl", true},
@@ -25,7 +25,8 @@ constexpr std::array<GroupKeyInfo, 17> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Rank, "rank", false},
                                               {GroupKey::Host, "host", false},
                                               {GroupKey::Phase, "phase", false},
-                                              {GroupKey::LayoutName, "layout_name", true}}};
+                                              {GroupKey::LayoutName, "layout_name", true},
+                                              {GroupKey::Framework, "framework", false}}};
 
 /// In the order of Phase.
 constexpr std::array kDirectionNames{"(unspecified)", "forward", "backward", "update"};
@@ -101,6 +102,19 @@ Grouper::Grouper(const Profile& profile, GroupKey key, const EventNames* given)
   if (key == GroupKey::LayoutName)
     namings_ =
         namings_by_descriptor(profile.trace, {profile.trace, profile.nesting, profile.steps});
+  if (key != GroupKey::Op || profile.trace.facts.framework.all().size() < 2) return;
+  std::map<std::string_view, Framework> owners;
+  for (const Label& label : profile.trace.labels) {
+    if (label.framework != Framework::Other &&
+        owners.try_emplace(label.name, label.framework).first->second != label.framework)
+      shared_names_.insert(label.name);
+  }
+}
+
+std::string Grouper::op_name(const Label& op) const {
+  return shared_names_.contains(op.name) && op.framework != Framework::Other
+             ? fmt::format("{} ({})", op.name, to_string(op.framework))
+             : op.name;
 }
 
 uint32_t Grouper::group(uint32_t event) {
@@ -121,6 +135,7 @@ uint32_t Grouper::source(uint32_t event) const {
   switch (key_) {
     case GroupKey::Inputs:
     case GroupKey::Source:
+    case GroupKey::Framework:
     case GroupKey::Op: return op == kNone ? 0 : trace.events.subject[op] + 1;
     case GroupKey::Layer: return profile_->nesting.layer_label(op == kNone ? event : op) + 1;
     case GroupKey::Direction:
@@ -143,7 +158,12 @@ std::string Grouper::source_name(uint32_t source) const {
   const Trace& trace = profile_->trace;
   switch (key_) {
     case GroupKey::Op:
-      return source == 0 ? std::string(kOutsideOps) : trace.labels[source - 1].name;
+      return source == 0 ? std::string(kOutsideOps) : op_name(trace.labels[source - 1]);
+    case GroupKey::Framework:
+      return source == 0
+                 ? std::string(kOutsideOps)
+                 : or_else(std::string(to_string(trace.framework_of(trace.labels[source - 1]))),
+                           "(unknown)");
     case GroupKey::Inputs:
       return or_else(source == 0 ? "" : to_string(trace.labels[source - 1].inputs), "(no inputs)");
     case GroupKey::Source:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "layouts/names.hpp"
@@ -24,7 +25,8 @@ enum class GroupKey : uint8_t {
   Rank,
   Host,
   Phase,
-  LayoutName
+  LayoutName,
+  Framework
 };
 
 struct GroupKeyInfo {
@@ -65,11 +67,13 @@ class Grouper {
   /// A cheap number that decides the name: a descriptor, label, thread or step; 0 for none.
   uint32_t source(uint32_t event) const;
   std::string source_name(uint32_t source) const;
+  std::string op_name(const Label& op) const;
 
   const Profile* profile_;
   GroupKey key_;
   const EventNames* given_;
-  std::vector<Naming> namings_;  ///< only for LayoutName
+  std::vector<Naming> namings_;         ///< only for LayoutName
+  std::set<std::string> shared_names_;  ///< of ops that several frameworks have
   std::vector<uint32_t> group_of_source_;
   std::unordered_map<std::string, uint32_t> group_of_name_;
   std::vector<std::string> names_;

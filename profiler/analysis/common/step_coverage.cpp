@@ -13,9 +13,7 @@ struct CoveredStep {
 
 bool is_eager(const Profile& profile, uint32_t op) {
   const Trace& trace = profile.trace;
-  if (trace.events.kind[op] != EventKind::Op) return false;
-  // Only the nodes of a TensorFlow graph have names.
-  if (trace.facts.ran_on(Framework::TensorFlow)) return trace.label(op).layer.empty();
+  if (trace.events.kind[op] != EventKind::Op || !trace.label(op).meaning.is_eager) return false;
   const uint32_t around = profile.nesting.parent(op);
   return around == kNone || trace.label(around).op_class() != OpClass::CompiledRegion;
 }

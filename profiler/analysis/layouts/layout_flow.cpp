@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "layouts/names.hpp"
+#include "profiler/analysis/layouts/conversion_op_rows.hpp"
 
 namespace opscope {
 namespace {
@@ -24,6 +25,18 @@ LayoutFamily family_of(const TensorDesc* tensor) {
   if (!layout->blocks.empty()) return LayoutFamily::Blocked;
   return !layout->is_row_major() && layout->is_channels_last() ? LayoutFamily::ChannelsLast
                                                                : LayoutFamily::Plain;
+}
+
+FlowLink link_of(const Trace& trace, const ConversionOp& op, const std::string& layer) {
+  const ConversionRow row = row_of_conversion_op(trace, op);
+  return {trace.label(op.op).name,
+          row.from_name,
+          row.to_name,
+          row.shape,
+          layer,
+          trace.events.duration_ms[op.op],
+          LayoutFamily::Unknown,
+          Conversion{{op.op}, row.role, op.cause, op.culprit, op.cause == Cause::LayoutBreak}};
 }
 
 }  // namespace
@@ -52,7 +65,13 @@ LayoutFlow layout_flow(const Profile& profile, const Conversions& conversions,
     const uint32_t layer_label = profile.nesting.layer_label(event);
     const std::string layer = layer_label != kNone ? trace.labels[layer_label].layer : "";
     const double ms = trace.events.duration_ms[event];
-    if (op == event && !holds_compute[op])
+    // An op that only converts is one link, with or without a reorder inside.
+    const ConversionOp* converter = conversions.op_around(profile.nesting, event);
+    if (converter != nullptr && converter->reorder == kNone) {
+      if (op == event) flow.links.push_back(link_of(trace, *converter, layer));
+      continue;
+    }
+    if (op == event && !holds_compute[op] && converter == nullptr)
       waiting_op = {.name = trace.label(op).name, .layer = layer, .ms = ms};
     if (trace.events.kind[event] != EventKind::Execution) continue;
     const Descriptor& d = trace.descriptor(event);

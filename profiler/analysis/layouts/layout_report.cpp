@@ -5,6 +5,7 @@
 
 #include "layouts/names.hpp"
 #include "profiler/analysis/common/stalls.hpp"
+#include "profiler/analysis/layouts/conversion_op_rows.hpp"
 #include "profiler/analysis/layouts/framework_conversions.hpp"
 #include "traces/support/statistics.hpp"
 
@@ -28,35 +29,49 @@ struct Cost {
 /// Conversions that are alike in every column.
 struct Site {
   const Conversion* example = nullptr;
+  const ConversionOp* op = nullptr;
   Cost cost;
 };
 
 std::vector<Site> collect_sites(const Profile& profile, const Conversions& conversions,
                                 const Selection& selection) {
   const Trace& trace = profile.trace;
-  std::map<std::tuple<uint32_t, Role, Cause, bool, uint32_t, bool>, Site> by_ids;
+  std::map<std::tuple<uint32_t, Role, Cause, bool, uint32_t, bool, uint32_t, uint32_t>, Site>
+      by_ids;
+  const auto label_of = [&](uint32_t event) {
+    return event != kNone ? trace.events.subject[event] : kNone;
+  };
   const Stalls stalls(profile);
   for (const Conversion& c : conversions.all) {
-    if (!selection.holds(profile, c.event)) continue;
+    const ConversionOp* around = conversions.op_around(profile.nesting, c.event);
+    // The op itself has a row where its reorder is not described.
+    if (!selection.holds(profile, c.event) || (around != nullptr && around->reorder == kNone))
+      continue;
     const uint32_t op = c.culprit != kNone ? profile.nesting.op(c.culprit) : kNone;
     const uint32_t culprit =
         c.culprit == kNone ? kNone : trace.events.subject[op != kNone ? op : c.culprit];
-    Site& site =
-        by_ids[{trace.events.subject[c.event], c.role, c.cause, op != kNone, culprit, c.is_exact}];
+    Site& site = by_ids[{trace.events.subject[c.event], c.role, c.cause, op != kNone, culprit,
+                         c.is_exact, label_of(around != nullptr ? around->producer : kNone),
+                         label_of(around != nullptr ? around->consumer : kNone)}];
     const double ms = trace.events.duration_ms[c.event];
-    if (site.cost.calls++ == 0) site.example = &c;
+    if (site.cost.calls++ == 0) site.example = &c, site.op = around;
     site.cost.total_ms += ms;
     if (!profile.steps.is_steady(c.event) || !selection.holds(*profile.steps.of(c.event))) continue;
     if (c.is_avoidable) site.cost.avoidable_ms += stalls.usual_ms(c.event);
     if (c.cause == Cause::Unknown) site.cost.unexplained_ms += ms;
   }
   // Layers and kernels that differ can still make the same row.
-  std::map<std::tuple<uint32_t, Role, Cause, std::string, bool>, Site> by_names;
+  std::map<
+      std::tuple<uint32_t, Role, Cause, std::string, bool, std::pair<std::string, std::string>>,
+      Site>
+      by_names;
   for (const auto& [ids, site] : by_ids) {
     const Conversion& c = *site.example;
     Site& merged = by_names[{trace.events.subject[c.event], c.role, c.cause,
-                             culprit_name(trace, profile.nesting, c), c.is_exact}];
+                             culprit_name(trace, profile.nesting, c), c.is_exact,
+                             neighbours_of(trace, site.op)}];
     merged.example = &c;
+    merged.op = site.op;
     merged.cost.add(site.cost);
   }
   std::vector<Site> sites;
@@ -75,6 +90,15 @@ ConversionCost summed(const Cost& cost, double steady_steps) {
   return result;
 }
 
+/// A copy has no cause, and so leaves what is avoidable as it is.
+void add_cost(ConversionCost& sum, const ConversionCost& cost) {
+  sum.calls += cost.calls;
+  sum.total_ms += cost.total_ms;
+  if (!cost.avoidable_ms_per_step) return;
+  add_known(sum.avoidable_ms_per_step, cost.avoidable_ms_per_step);
+  add_known(sum.unexplained_ms_per_step, cost.unexplained_ms_per_step);
+}
+
 LayoutPairRow pair_of(const Trace& trace, const Conversion& conversion) {
   const auto [from, to] = shown_names(trace, conversion);
   return {from, to, conversion.role, conversion.cause};
@@ -86,12 +110,11 @@ ConversionRow conversion_row(const Profile& profile, const Site& site, double st
   const auto tag = [](const TensorDesc* tensor) {
     return tensor != nullptr ? tensor->layout() : "";
   };
-  ConversionRow row{pair_of(profile.trace, conversion),
-                    tag(reorder.source()),
-                    tag(reorder.destination()),
-                    reorder.shape,
-                    culprit_name(profile.trace, profile.nesting, conversion),
-                    moved_bytes(reorder)};
+  ConversionRow row{pair_of(profile.trace, conversion), tag(reorder.source()),
+                    tag(reorder.destination()), reorder.shape,
+                    culprit_name(profile.trace, profile.nesting, conversion)};
+  std::tie(row.from_op, row.to_op) = neighbours_of(profile.trace, site.op);
+  row.bytes = moved_bytes(reorder);
   row.cost = summed(site.cost, steady_steps);
   if (row.bytes && row.cost.total_ms > 0)
     row.gb_per_s = *row.bytes * static_cast<double>(row.cost.calls) / (row.cost.total_ms * 1e6);
@@ -102,19 +125,18 @@ ConversionRow conversion_row(const Profile& profile, const Site& site, double st
   return row;
 }
 
-std::vector<LayoutPairRow> by_layout(const Trace& trace, const std::vector<Site>& sites,
-                                     double steady_steps) {
-  std::map<std::array<std::string, 4>, Site> pairs;
-  for (const Site& site : sites) {
-    const LayoutPairRow row = pair_of(trace, *site.example);
-    Site& pair = pairs[{row.from_name, row.to_name, std::string(to_string(row.role)),
-                        std::string(to_string(row.cause))}];
-    pair.example = site.example;
-    pair.cost.add(site.cost);
+std::vector<LayoutPairRow> by_layout(const std::vector<ConversionRow>& conversions) {
+  std::map<std::array<std::string, 4>, LayoutPairRow> pairs;
+  for (const ConversionRow& row : conversions) {
+    const auto [pair, is_new] =
+        pairs.try_emplace({row.from_name, row.to_name, std::string(to_string(row.role)),
+                           std::string(to_string(row.cause))},
+                          row);
+    if (!is_new) add_cost(pair->second.cost, row.cost);
   }
   std::vector<LayoutPairRow> rows;
-  for (const auto& [names, pair] : pairs)
-    rows.emplace_back(pair_of(trace, *pair.example)).cost = summed(pair.cost, steady_steps);
+  rows.reserve(pairs.size());
+  for (const auto& [names, pair] : pairs) rows.push_back(pair);
   std::ranges::stable_sort(rows, std::greater(),
                            [](const LayoutPairRow& row) { return row.cost.total_ms; });
   return rows;
@@ -163,7 +185,8 @@ std::vector<ConversionRow> framework_rows(const Profile& profile, const Selectio
       row.to_name = familiar_name(row.to_tag = conversion->to_tag, naming);
       row.shape = shape;
       row.op = culprit;
-      row.is_exact = row.is_by_framework = true;
+      row.is_exact = true;
+      row.maker = ConversionRow::Maker::Copy;
       all_bytes = 0;
     }
     row.cost.total_ms += trace.events.duration_ms[event];
@@ -179,39 +202,26 @@ std::vector<ConversionRow> framework_rows(const Profile& profile, const Selectio
   return rows;
 }
 
-/// Puts the framework's conversions among oneDNN's, which may push some of those off the list.
-void add_framework_rows(const Profile& profile, const LayoutOptions& options,
-                        LayoutReport& report) {
-  const auto add = [](ConversionCost& sum, const ConversionCost& cost) {
-    sum.calls += cost.calls;
-    sum.total_ms += cost.total_ms;
-    if (cost.avoidable_ms_per_step)
-      add_known(sum.avoidable_ms_per_step, cost.avoidable_ms_per_step);
-  };
-  ConversionCost all;
-  for (ConversionRow& row : framework_rows(profile, options.selection)) {
-    add(all, row.cost);
-    report.rows.push_back(std::move(row));
-  }
-  report.by_framework = all;
-  std::ranges::stable_sort(report.rows, std::greater(),
-                           [](const ConversionRow& row) { return row.cost.total_ms; });
-  for (; options.top != 0 && report.rows.size() > options.top; report.rows.pop_back()) {
-    add(report.unlisted, report.rows.back().cost);
-    ++report.unlisted_rows;
-  }
-}
-
 }  // namespace
 
 std::vector<uint32_t> conversion_events(const Profile& profile, const Conversions& conversions,
                                         const ConversionRow& row, const Selection& selection) {
-  if (row.is_by_framework) return copies_behind(profile, row, selection);
+  if (row.maker == ConversionRow::Maker::Copy) return copies_behind(profile, row, selection);
   std::vector<uint32_t> events;
+  if (row.maker == ConversionRow::Maker::ConversionOp) {
+    for (const ConversionOp& op : conversions.ops) {
+      if (op.reorder == kNone && selection.holds(profile, op.op) &&
+          are_alike(row_of_conversion_op(profile.trace, op), row))
+        events.push_back(op.op);
+    }
+    return events;
+  }
   for (const Conversion& c : conversions.all) {
     if (profile.trace.events.subject[c.event] == row.descriptor && c.role == row.role &&
         c.cause == row.cause && c.is_exact == row.is_exact && selection.holds(profile, c.event) &&
-        culprit_name(profile.trace, profile.nesting, c) == row.op)
+        culprit_name(profile.trace, profile.nesting, c) == row.op &&
+        neighbours_of(profile.trace, conversions.op_around(profile.nesting, c.event)) ==
+            std::pair(row.from_op, row.to_op))
       events.push_back(c.event);
   }
   return events;
@@ -229,30 +239,37 @@ std::vector<LayoutPairTime> time_by_layout_pair(const LayoutReport& report) {
 
 LayoutReport layout_report(const Profile& profile, const Conversions& conversions,
                            const LayoutOptions& options) {
-  profile.trace.require_primitives("layouts");
+  profile.trace.require_ops_or_primitives("layouts");
   options.selection.check(profile);
   double steady_steps = 0;
   for (const Step& step : profile.steps.all())
     steady_steps += step.steady && options.selection.holds(step) ? 1 : 0;
-  const std::vector<Site> sites = collect_sites(profile, conversions, options.selection);
-  LayoutReport report{.by_layout = by_layout(profile.trace, sites, steady_steps),
-                      .is_training = conversions.is_training,
-                      .selection = options.selection};
-  Cost all, unlisted;
-  for (const Site& site : sites) {
-    all.add(site.cost);
-    report.is_exact &= site.example->is_exact;
-    if (options.top == 0 || report.rows.size() < options.top) {
-      report.rows.push_back(conversion_row(profile, site, steady_steps));
-    } else {
-      unlisted.add(site.cost);
+  LayoutReport report{
+      .rows = conversion_op_rows(profile, conversions, options.selection, steady_steps),
+      .unlisted = summed({}, steady_steps),
+      .all = summed({}, steady_steps),
+      .is_training = conversions.is_training,
+      .selection = options.selection};
+  for (const Site& site : collect_sites(profile, conversions, options.selection))
+    report.rows.push_back(conversion_row(profile, site, steady_steps));
+  for (const ConversionRow& row : report.rows) {
+    add_cost(report.all, row.cost);
+    report.is_exact &= row.is_exact;
+  }
+  report.by_layout = by_layout(report.rows);
+  if (std::ranges::any_of(profile.trace.labels, has_strides)) {
+    report.by_framework.emplace();
+    for (ConversionRow& row : framework_rows(profile, options.selection)) {
+      add_cost(*report.by_framework, row.cost);
+      report.rows.push_back(std::move(row));
     }
   }
-  report.unlisted_rows = sites.size() - report.rows.size();
-  report.unlisted = summed(unlisted, steady_steps);
-  report.all = summed(all, steady_steps);
-  if (std::ranges::any_of(profile.trace.labels, has_strides))
-    add_framework_rows(profile, options, report);
+  std::ranges::stable_sort(report.rows, std::greater(),
+                           [](const ConversionRow& row) { return row.cost.total_ms; });
+  for (; options.top != 0 && report.rows.size() > options.top; report.rows.pop_back()) {
+    add_cost(report.unlisted, report.rows.back().cost);
+    ++report.unlisted_rows;
+  }
   return report;
 }
 

@@ -29,10 +29,17 @@ struct LayoutPairRow {
 struct ConversionRow : LayoutPairRow {
   std::string from_tag, to_tag, shape;
   std::string op;  ///< that made it necessary; empty if unknown
+  /// On either side of a conversion that is an op of its own. Empty for any other.
+  std::string from_op, to_op;
   std::optional<double> bytes, gb_per_s, padding;
   bool is_exact = false;
-  bool is_by_framework = false;  ///< a copy made without oneDNN; it has no role or cause
-  uint32_t descriptor = kNone;   ///< of its reorder
+  enum class Maker : uint8_t {
+    Onednn,
+    ConversionOp,  ///< with the framework's own code
+    Copy           ///< inside another op; it has no role or cause
+  };
+  Maker maker = Maker::Onednn;
+  uint32_t descriptor = kNone;  ///< of its reorder
 };
 
 /// Both lists have the costliest first.
@@ -40,8 +47,8 @@ struct LayoutReport {
   std::vector<ConversionRow> rows;
   size_t unlisted_rows = 0;
   ConversionCost unlisted;
-  ConversionCost all;                          ///< of oneDNN's reorders
-  std::optional<ConversionCost> by_framework;  ///< unknown without the ops' strides
+  ConversionCost all;                          ///< of reorders, and of ops that only convert
+  std::optional<ConversionCost> by_framework;  ///< of copies; unknown without the ops' strides
   std::vector<LayoutPairRow> by_layout;
   bool is_training = false;
   bool is_exact = true;  ///< every link, listed or not

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "layouts/conversions.hpp"
+#include "traces/frameworks/frameworks.hpp"
 
 namespace opscope {
 namespace {
@@ -35,9 +36,9 @@ ReplayScript::Item replay_item(const Trace& trace, const Conversions& conversion
 }
 
 /// A log names no framework, but PyTorch asks for training convolutions even when it only infers.
-bool seems_to_be_pytorch(const Facts& facts, const std::vector<ReplayScript::Item>& items,
-                         bool is_training) {
-  if (facts.framework) return facts.ran_on(Framework::PyTorch);
+bool seems_to_pack_on_every_call(const Facts& facts, const std::vector<ReplayScript::Item>& items,
+                                 bool is_training) {
+  if (facts.framework) return main_traits(facts).packs_on_every_call;
   if (is_training || facts.runtime == Runtime::ThreadPool) return false;
   return std::ranges::any_of(items, [](const ReplayScript::Item& item) {
     return item.descriptor.propagation == Propagation::ForwardTraining;
@@ -85,7 +86,7 @@ ReplayPlan plan_replay(const Profile& profile, const Facts& runner) {
   for (const uint32_t event : plan.step.executions)
     script.items.push_back(replay_item(trace, conversions, plan.step.executions, event));
   script.weights_follow_layout =
-      seems_to_be_pytorch(trace.facts, script.items, conversions.is_training);
+      seems_to_pack_on_every_call(trace.facts, script.items, conversions.is_training);
   script.scenarios = choose_scenarios(trace.facts, runner, conversions.is_training);
   return plan;
 }

@@ -146,11 +146,12 @@ void warn_of_missing_keys(const Profile& profile, const std::vector<GroupKey>& k
   for (const GroupKey key : keys) {
     if (key == GroupKey::Op && !profile.nesting.has_ops()) {
       result.warnings.emplace_back(
-          "--by op: this input has no ops; `opscope record` captures PyTorch's, and those that a "
+          "--by op: this input has no ops; `opscope record` captures a framework's, and those that "
+          "a "
           "program marks");
     } else if (key == GroupKey::Layer && !has_layers(trace)) {
       result.warnings.emplace_back(
-          "--by layer: this input has no layers; record a PyTorch program with --layers");
+          "--by layer: this input has no layers; record a PyTorch or Paddle program with --layers");
     } else if (key == GroupKey::Inputs && !trace.has_op_inputs()) {
       result.warnings.emplace_back("--by inputs: this input has none; record with --shapes");
     } else if (key == GroupKey::Source &&

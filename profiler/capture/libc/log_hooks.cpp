@@ -11,6 +11,7 @@
 #include "profiler/capture/onednn/shared_onednn.hpp"
 #include "profiler/capture/onednn/static_onednn.hpp"
 #include "profiler/capture/onednn/user_verbosity.hpp"
+#include "profiler/capture/openvino/itt_collector.hpp"
 #include "profiler/capture/pytorch/callbacks.hpp"
 #include "profiler/capture/support.hpp"
 
@@ -42,9 +43,8 @@ const char* verbose_setting(std::string_view name, const void* caller) {
   Recorder* recorder = Recorder::current();
   if (recorder == nullptr || !holds_onednn(module)) return nullptr;
   watch_module(module);
-  if (std::strstr(module.path(), "tensorflow") != nullptr) {
-    recorder->note(spool::NoteKind::Fact, "framework", "TensorFlow");
-  }
+  if (std::strstr(module.path(), "tensorflow") != nullptr) recorder->note(Framework::TensorFlow);
+  if (std::strstr(module.path(), "openvino") != nullptr) recorder->note(Framework::OpenVino);
   recorder->note_surroundings();
   return takes_flags ? attach_to_static_onednn(module, *recorder) : "2";
 }
@@ -88,6 +88,8 @@ OPSCOPE_LIBC_HOOK(const char* hook_getenv(const char* name), "getenv") {
       if (key == "MKLDNN_VERBOSE") answered_for_onednn = "MKLDNN_VERBOSE";
       return setting;
     }
+  } else if (key == kIttCollectorVariable) {
+    if (const char* collector = itt_collector_for(__builtin_return_address(0))) return collector;
   } else if (key == OPSCOPE_API_KEY) {
     return reinterpret_cast<const char*>(annotation_api());
   } else if (key.starts_with("TORCH_") || key.starts_with("PYTORCH_") || key.starts_with("ATEN_")) {

@@ -1,6 +1,7 @@
 #include "profiler/capture/onednn/static_onednn.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "profiler/capture/onednn/abi.hpp"
@@ -9,6 +10,8 @@
 
 namespace opscope::capture {
 namespace {
+
+std::atomic<bool> withholds_exec_lines{false};
 
 bool is_commit_hash(std::string_view text) {
   constexpr size_t kHashLength = 40;
@@ -44,6 +47,8 @@ bool bears_exec_lines(const Module& module, const dnnl::Version* version) {
 
 }  // namespace
 
+bool has_withheld_exec_lines() { return withholds_exec_lines; }
+
 const char* attach_to_static_onednn(const Module& module, Recorder& recorder) {
   const dnnl::Version* version = find_version(module);
   const spool::CaptureMethod method = patch_onednn(module, version);
@@ -51,6 +56,7 @@ const char* attach_to_static_onednn(const Module& module, Recorder& recorder) {
   if (version != nullptr) note_library_version(version->major, version->minor);
   if (!user_wants_executions() && !bears_exec_lines(module, version)) {
     recorder.note(spool::Shortfall::ExecLinesFail);
+    withholds_exec_lines = true;
     return log_setting(LogLines::Creations);
   }
   return log_setting(method == spool::CaptureMethod::Patched ? LogLines::All

@@ -13,4 +13,7 @@ namespace opscope::capture {
 /// No primitive can exist yet, and a thread that is creating one waits for this answer.
 const char* attach_to_static_onednn(const Module& module, Recorder& recorder);
 
+/// Whether a copy's executions are missing from its log, so that another source may add them.
+bool has_withheld_exec_lines();
+
 }  // namespace opscope::capture

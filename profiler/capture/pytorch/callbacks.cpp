@@ -45,7 +45,8 @@ void begin_with_details(Recorder& recorder, const void* function, std::string_vi
   SourceText source;
   const bool wants_source = options.with_source && !recorder.in_op();
   recorder.begin(SpanKind::TorchFunction, name, function, 0,
-                 {inputs.bytes(), wants_source ? calling_python_line(source) : std::string_view()});
+                 {Framework::PyTorch, inputs.bytes(),
+                  wants_source ? calling_python_line(source) : std::string_view()});
 }
 
 template <SpanKind Kind>
@@ -60,7 +61,8 @@ NoContext on_start(const void* function) {
     begin_with_details(*recorder, function, name);
   } else {
     const bool has_number = Kind == SpanKind::TorchNode && layout.number_word != 0;
-    recorder->begin(Kind, name, function, has_number ? *from_number_on(function) + 1 : 0);
+    recorder->begin(Kind, name, function, has_number ? *from_number_on(function) + 1 : 0,
+                    {Framework::PyTorch});
   }
   return {};
 }

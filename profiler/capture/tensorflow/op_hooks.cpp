@@ -65,8 +65,7 @@ void find_op_functions() {
         "_ZNK10tensorflow8OpKernel11TraceStringB5cxx11ERKNS_15OpKernelContextEb");
   }
   Recorder* recorder = Recorder::current();
-  recorder->note(NoteKind::Fact, "framework", "TensorFlow");
-  recorder->note_surroundings();
+  recorder->note(Framework::TensorFlow);
   if (trace_string == nullptr) {
     recorder->note(NoteKind::Warning, "",
                    "this TensorFlow does not describe its ops as opscope expects, so the trace has "
@@ -96,7 +95,7 @@ bool begin_op(Recorder& recorder, const void* kernel, const void* context) {
   read_shapes(op.shapes, inputs);
   // An eager op's node is named after its type, and so tells no layer from another.
   const uint64_t layer = in_eager_op ? 0 : recorder.intern(whole_characters(op.node, kLongestName));
-  recorder.begin(SpanKind::Op, op.type, context, layer, {inputs.bytes(), {}});
+  recorder.begin(SpanKind::Op, op.type, context, layer, {Framework::TensorFlow, inputs.bytes()});
   return true;
 }
 
@@ -143,7 +142,7 @@ Execution begin_execution(Recorder& recorder, const void* op, void* status) {
   const bool is_async = eager.is_async(executor);
   eager.delete_executor_handle(executor);
   if (is_async) return Execution::Unknown;
-  recorder.begin(SpanKind::Call, plain_function_name(name), op);
+  recorder.begin(SpanKind::Call, plain_function_name(name), op, 0, {Framework::TensorFlow});
   return Execution::Call;
 }
 

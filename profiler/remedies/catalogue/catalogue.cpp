@@ -3,22 +3,36 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "traces/support/text.hpp"
 
 namespace opscope::remedies {
 namespace {
 
-struct FrameworkAudience {
-  Framework framework;
-  Audience audience;
-  std::string_view name;
-};
-constexpr std::array<FrameworkAudience, 3> kFrameworks{
-    {{Framework::PyTorch, Audience::PyTorch, "PyTorch"},
-     {Framework::TensorFlow, Audience::TensorFlow, "TensorFlow"},
-     {Framework::Runner, Audience::Runner, "opscope run"}}};
+const std::vector<FrameworkRemedies>& all_frameworks() {
+  static const std::vector all{pytorch_remedies(), tensorflow_remedies(),  runner_remedies(),
+                               paddle_remedies(),  onnxruntime_remedies(), openvino_remedies()};
+  return all;
+}
+
+template <typename Value>
+const FrameworkRemedies* framework_with(Value FrameworkRemedies::* member, Value value) {
+  const auto found = std::ranges::find(all_frameworks(), value, member);
+  return found != all_frameworks().end() ? &*found : nullptr;
+}
+
+const FrameworkRemedies* main_framework(const Facts& facts) {
+  return framework_with(&FrameworkRemedies::framework, facts.main_framework().framework);
+}
+
+const OwnSetting* setting_in(const FrameworkRemedies* framework, std::string_view id) {
+  if (framework == nullptr) return nullptr;
+  const auto found = std::ranges::find(framework->settings, id, &OwnSetting::id);
+  return found != framework->settings.end() ? &*found : nullptr;
+}
+
+bool has_module_in(const Action& action, const FrameworkRemedies* framework) {
+  return framework != nullptr && std::ranges::count(action.frameworks, framework->module) > 0;
+}
 
 std::vector<std::string> shell_lines(const Settings& settings) {
   std::vector<std::string> lines;
@@ -34,12 +48,16 @@ Instructions action_words(const Choice& choice, Audience audience) {
   const Settings settings =
       action.settings != nullptr ? action.settings(choice.amount) : Settings();
   Instructions words{fmt::format("{}.", action.does)};
-  if (!settings.runner_option.empty() &&
-      (audience == Audience::Runner || action.scope == Action::Scope::Runner)) {
+  const FrameworkRemedies* framework = framework_with(&FrameworkRemedies::audience, audience);
+  if (const OwnSetting* own = setting_in(framework, choice.id);
+      own != nullptr && !own->line.empty()) {
+    words.code = {fmt::format(fmt::runtime(own->line), fmt::arg("amount", choice.amount))};
+    words.remark = framework->place;
+  } else if (!settings.runner_option.empty() &&
+             (audience == Audience::Runner || action.scope == Action::Scope::Runner)) {
     if (!settings.runner_value.empty())
       words.code = {fmt::format("--{} {}", settings.runner_option, settings.runner_value)};
-  } else if (action.scope == Action::Scope::Calls ||
-             (audience == Audience::PyTorch && !action.frameworks.empty())) {
+  } else if (action.scope == Action::Scope::Calls || has_module_in(action, framework)) {
     const std::string amount = action.most_amount > 0 ? fmt::format("={}", choice.amount) : "";
     words.code = {"import opscope",
                   fmt::format(R"(opscope.apply(remedies=["{}{}"]))", choice.id, amount)};
@@ -49,7 +67,8 @@ Instructions action_words(const Choice& choice, Audience audience) {
   if (action.remedy_class == RemedyClass::Assuming)
     words.remark = fmt::format("This assumes that {}.", action.assumption);
   if (action.remedy_class == RemedyClass::Approximate)
-    words.remark = "That changes the outputs. `opscope tune --similarity` measures by how much.";
+    (words.remark += words.remark.empty() ? "" : " ") +=
+        "That changes the outputs. `opscope tune --similarity` measures by how much.";
   return words;
 }
 
@@ -91,9 +110,17 @@ Fix fix_from(std::initializer_list<Audience> audiences, std::span<const Change> 
 const std::vector<Remedy>& all_remedies() {
   static const std::vector<Remedy> all = [] {
     std::vector<Remedy> remedies;
-    for (auto* part : {pytorch_remedies, tensorflow_remedies, runner_remedies, own_code_remedies,
-                       general_remedies})
+    for (const FrameworkRemedies& framework : all_frameworks())
+      std::ranges::copy(framework.remedies, std::back_inserter(remedies));
+    for (auto* part : {own_code_remedies, general_remedies})
       std::ranges::move(part(), std::back_inserter(remedies));
+    for (const FrameworkRemedies& framework : all_frameworks()) {
+      for (const OwnSetting& setting : framework.settings) {
+        for (const Change::Kind change : setting.changes)
+          std::ranges::find(remedies, setting.id, &Remedy::id)
+              ->uses.push_back({framework.audience, change});
+      }
+    }
     return remedies;
   }();
   return all;
@@ -112,19 +139,58 @@ std::vector<std::string> applicable_ids() {
   return ids;
 }
 
+const OwnSetting* own_setting(std::string_view id, const Facts& facts) {
+  return setting_in(main_framework(facts), id);
+}
+
+std::map<std::string_view, std::string_view> own_setting_lines(std::string_view id) {
+  std::map<std::string_view, std::string_view> lines;
+  for (const FrameworkRemedies& framework : all_frameworks()) {
+    if (const OwnSetting* setting = setting_in(&framework, id))
+      lines[framework.module] = setting->line;
+  }
+  return lines;
+}
+
+bool can_switch(std::string_view id, const Facts& facts,
+                const std::map<std::string, std::string>& modules) {
+  const Action& action = *find_action(id);
+  if (action.switching == Action::Switching::Never) return false;
+  if (own_setting(id, facts) != nullptr) return main_framework(facts)->can_switch_settings;
+  // A setting's module is for one framework, and the others read the setting only as they start.
+  return action.scope == Action::Scope::Calls || action.frameworks.empty() ||
+         std::ranges::any_of(action.frameworks, [&](std::string_view name) {
+           return modules.contains(std::string(name));
+         });
+}
+
+bool needs_python(std::string_view id, const Facts& facts) {
+  const Action& action = *find_action(id);
+  if (const OwnSetting* own = own_setting(id, facts)) {
+    const bool acts_on_another = facts.framework.all().size() > 1 && !action.frameworks.empty();
+    return own->line.empty() || acts_on_another;
+  }
+  return action.scope == Action::Scope::Calls || has_module_in(action, main_framework(facts));
+}
+
 std::vector<Fix> fixes_for(std::span<const Change> changes, const Facts& facts) {
+  const bool is_told = !changes.empty() && changes.front().framework != Framework::Other;
+  if (const FrameworkRemedies* own =
+          is_told ? framework_with(&FrameworkRemedies::framework, changes.front().framework)
+                  : main_framework(facts)) {
+    Fix fix = fix_from({own->audience, Audience::AnyProgram}, changes, facts);
+    if (facts.framework.all().size() > 1) fix.framework = to_string(own->framework);
+    if (fix.instructions.empty())
+      fix.instructions.push_back(
+          {fmt::format("opscope knows of none for this in {}.", to_string(own->framework))});
+    return {fix};
+  }
   std::vector<Fix> fixes;
-  for (const auto& [framework, audience, name] : kFrameworks) {
-    if (facts.ran_on(framework)) {
-      Fix fix = fix_from({audience, Audience::AnyProgram}, changes, facts);
-      if (fix.instructions.empty())
-        fix.instructions.push_back({fmt::format("opscope knows of none for this in {}.", name)});
-      return {fix};
-    }
-    // A recording would have named its framework, and the runner is always recorded.
-    if (facts.command || framework == Framework::Runner) continue;
-    Fix fix = fix_from({audience}, changes, facts);
-    fix.framework = name;
+  for (const FrameworkRemedies& framework : all_frameworks()) {
+    // A recording would have named its framework.
+    if (facts.command || !framework.is_common_in_logs) continue;
+    Fix fix = fix_from({framework.audience}, changes, facts);
+    fix.framework = to_string(framework.framework);
     if (!fix.remedies.empty()) fixes.push_back(std::move(fix));
   }
   Fix last = fix_from({Audience::OwnCode, Audience::AnyProgram}, changes, facts);
@@ -135,9 +201,8 @@ std::vector<Fix> fixes_for(std::span<const Change> changes, const Facts& facts) 
 }
 
 Instructions instructions_for(const Choice& choice, const Facts& facts) {
-  const auto* own = std::ranges::find_if(
-      kFrameworks, [&](const FrameworkAudience& each) { return facts.ran_on(each.framework); });
-  return action_words(choice, own != kFrameworks.end() ? own->audience : Audience::AnyProgram);
+  const FrameworkRemedies* own = main_framework(facts);
+  return action_words(choice, own != nullptr ? own->audience : Audience::AnyProgram);
 }
 
 std::string installed_library(std::string_view name) {

@@ -10,6 +10,17 @@ const std::vector<Remedy>& all_remedies();
 const Action* find_action(std::string_view id);
 std::vector<std::string> applicable_ids();
 
+/// How the framework that ran most of a program takes a remedy; null if not by a setting of its
+/// own.
+const OwnSetting* own_setting(std::string_view id, const Facts& facts);
+/// The same for every framework that has one, by the name of its Python module.
+std::map<std::string_view, std::string_view> own_setting_lines(std::string_view id);
+/// Whether a remedy can be turned on and off in that program, which has imported these modules.
+bool can_switch(std::string_view id, const Facts& facts,
+                const std::map<std::string, std::string>& modules);
+/// Whether only `opscope.apply` does all that the remedy did in that program.
+bool needs_python(std::string_view id, const Facts& facts);
+
 /// The fix for a finding in one framework.
 struct Fix {
   std::string_view framework;              ///< empty where the trace leaves no doubt about it

@@ -17,7 +17,7 @@ constexpr Audience kTorch = Audience::PyTorch;
 
 bool is_pytorch_1(const Situation& situation) {
   const auto release = situation.facts.main_framework();
-  return release && release->version && release->version->major == 1;
+  return release.framework == Framework::PyTorch && release.version && release.version->major == 1;
 }
 
 bool is_pytorch_2(const Situation& situation) { return !is_pytorch_1(situation); }
@@ -44,8 +44,8 @@ bool has_channels_last(const Situation& s) {
 bool nothing_packs(const Situation& s) { return !freezing_packs(s) && !can_pack_convolutions(s); }
 
 bool has_torch_remedies(const Workload& work) {
-  return work.facts.ran_on(Framework::PyTorch) &&
-         work.facts.main_framework()->version >= Version{2, 3};
+  return work.framework() == Framework::PyTorch &&
+         work.facts.main_framework().version >= Version{2, 3};
 }
 bool is_torch_inference(const Workload& work) {
   return has_torch_remedies(work) && !work.is_training;
@@ -250,19 +250,33 @@ std::vector<Remedy> pytorch_actions() {
                                       w.facts.cpus.only() > 1 &&
                                       !w.facts.variables.contains("OMP_PROC_BIND"));
                      }})},
+      {"torch-threads",
+       {},
+       in_torch(
+           {.does = "set the number of PyTorch's threads alone, so that they leave the CPUs to "
+                    "the framework that runs the model",
+            .worth_trying =
+                [](const Workload& w) {
+                  const auto& all = w.facts.framework.all();
+                  const bool only_helps =
+                      w.framework() != Framework::PyTorch &&
+                      std::ranges::count(all, Framework::PyTorch, &FrameworkRelease::framework) > 0;
+                  return only_helps ? std::vector<int64_t>{1} : std::vector<int64_t>();
+                },
+            .most_amount = 4096,
+            .slot = Slot::Threads})},
       {"bf16",
        {{kTorch, Kind::RunInBf16, is_pytorch_2}},
        in_torch({.does = "compute products and convolutions in bf16",
                  .remedy_class = RemedyClass::Approximate,
                  .worth_trying =
                      [](const Workload& w) {
-                       return once_if(is_torch_inference(w) &&
-                                      w.facts.cpu_isa.only().value_or(Isa()).has_bf16);
+                       return once_if(is_torch_inference(w) && w.can_run_bf16());
                      },
                  .may_meet_a_tolerance = true})},
       {"int8",
        {},
-       in_torch({.does = "compute products and convolutions in int8, but for the sensitive layers",
+       in_torch({.does = "compute in int8, in the layers that bear it",
                  .remedy_class = RemedyClass::Approximate,
                  .worth_trying = [](const Workload& w) {
                    return is_torch_inference(w) ? std::vector<int64_t>{1, 8, 64}
@@ -272,10 +286,10 @@ std::vector<Remedy> pytorch_actions() {
 
 }  // namespace
 
-std::vector<Remedy> pytorch_remedies() {
+FrameworkRemedies pytorch_remedies() {
   std::vector<Remedy> remedies = pytorch_edits();
   std::ranges::move(pytorch_actions(), std::back_inserter(remedies));
-  return remedies;
+  return {Framework::PyTorch, kTorch, remedies, "torch", true};
 }
 
 }  // namespace opscope::remedies

@@ -26,6 +26,9 @@ enum class Audience : uint8_t {
   PyTorch,
   TensorFlow,
   Runner,
+  Paddle,
+  OnnxRuntime,
+  OpenVino,
   OwnCode,    ///< a program that calls oneDNN itself
   AnyProgram  ///< where its framework has nothing better
 };
@@ -72,7 +75,15 @@ struct Action {
     Runner
   };
   /// Remedies in one slot are alternatives. Of two that are as fast, the earlier is kept.
-  enum class Slot : uint8_t { Own, Products, Convolutions, Allocator, RunnerLayout };
+  enum class Slot : uint8_t {
+    Own,
+    Products,
+    Convolutions,
+    Allocator,
+    RunnerLayout,
+    Threads,
+    Streams
+  };
   /// Whether its module can turn it on and off in a program that is running.
   enum class Switching : uint8_t { Never, Exactly, Roughly };
 
@@ -99,6 +110,12 @@ struct Remedy {
   std::optional<Action> action;  ///< empty if only a person can do it
 };
 
+/// For a remedy that is nothing but a framework's own setting.
+inline Action as_own_setting(Action action) {
+  action.scope = Action::Scope::Calls;
+  return action;
+}
+
 /// A remedy with its parameters.
 struct Choice {
   std::string id;
@@ -114,7 +131,31 @@ inline std::vector<int64_t> once_if(bool is_worth_it) {
   return is_worth_it ? std::vector<int64_t>{0} : std::vector<int64_t>();
 }
 
-std::vector<Remedy> pytorch_remedies(), tensorflow_remedies(), runner_remedies(),
-    own_code_remedies(), general_remedies();
+/// How a framework that compiles its model takes a remedy: by a line of Python, just before that.
+struct OwnSetting {
+  std::string_view id;
+  /// It is both printed and run, with the remedy's amount for `{amount}`. Without one, the
+  /// framework's module in remedies/python does the work.
+  std::string_view line;
+  std::vector<Change::Kind> changes;
+  /// In place of the action's own.
+  std::vector<int64_t> (*worth_trying)(const Workload&) = nullptr;
+};
+
+/// All that one framework's file holds.
+struct FrameworkRemedies {
+  Framework framework;
+  Audience audience;
+  std::vector<Remedy> remedies;
+  std::string_view module;         ///< that Python imports it by
+  bool is_common_in_logs = false;  ///< so that a bare log, which names none, gets its fixes too
+  std::vector<OwnSetting> settings;
+  std::string_view place;            ///< where a setting's line goes, in a sentence
+  bool can_switch_settings = false;  ///< in a program that is running
+};
+
+FrameworkRemedies pytorch_remedies(), tensorflow_remedies(), runner_remedies(), paddle_remedies(),
+    onnxruntime_remedies(), openvino_remedies();
+std::vector<Remedy> own_code_remedies(), general_remedies();
 
 }  // namespace opscope::remedies

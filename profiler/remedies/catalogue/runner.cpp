@@ -11,9 +11,7 @@ Settings runner_switch(std::string_view option, const char* value) {
 
 bool does_not_fuse(const Situation& situation) { return situation.facts.fuse.text() != "on"; }
 
-}  // namespace
-
-std::vector<Remedy> runner_remedies() {
+std::vector<Remedy> runner_list() {
   using Kind = Change::Kind;
   constexpr Audience kRunner = Audience::Runner;
   constexpr auto kScope = Action::Scope::Runner;
@@ -67,5 +65,9 @@ std::vector<Remedy> runner_remedies() {
                           s.facts.backend.text() != "onednn";
                  })}}};
 }
+
+}  // namespace
+
+FrameworkRemedies runner_remedies() { return {Framework::Runner, Audience::Runner, runner_list()}; }
 
 }  // namespace opscope::remedies

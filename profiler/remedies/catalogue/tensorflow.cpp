@@ -25,11 +25,14 @@ Settings onednn_switch(const char* value) {
   return {.variables = {{"TF_ENABLE_ONEDNN_OPTS", value}}, .read_by = "tensorflow"};
 }
 
-bool is_tensorflow(const Workload& work) { return work.facts.ran_on(Framework::TensorFlow); }
+bool is_tensorflow(const Workload& work) { return work.framework() == Framework::TensorFlow; }
 
-}  // namespace
+Instructions on_batch(const Situation& /*situation*/) {
+  return {"where the input is one batch, call the Keras model on it directly, in place of predict.",
+          {"y = model.predict_on_batch(x)"}};
+}
 
-std::vector<Remedy> tensorflow_remedies() {
+std::vector<Remedy> tensorflow_list() {
   using Kind = Change::Kind;
   constexpr Audience kTensorFlow = Audience::TensorFlow;
   return {
@@ -45,6 +48,16 @@ std::vector<Remedy> tensorflow_remedies() {
               .frameworks = {"keras", "tf_keras"},
               .switching = Action::Switching::Exactly,
               .worth_trying = [](const Workload& w) { return once_if(is_tensorflow(w)); }}},
+      {"keras-predict-on-batch",
+       {{kTensorFlow, Kind::SkipInputPipeline, nullptr, on_batch}},
+       Action{.does = "give a Keras model a single batch directly, with no input pipeline",
+              .scope = Action::Scope::Calls,
+              .frameworks = {"keras"},
+              .switching = Action::Switching::Exactly,
+              .worth_trying =
+                  [](const Workload& w) {
+                    return once_if(is_tensorflow(w) && w.builds_input_pipelines);
+                  }}},
       {"tf-onednn-on",
        {{kTensorFlow, Kind::TurnOnednnOn, is_not_turned_on}},
        Action{.does = "turn oneDNN on",
@@ -57,6 +70,12 @@ std::vector<Remedy> tensorflow_remedies() {
               .settings = [](int64_t) { return onednn_switch("0"); },
               .worth_trying =
                   [](const Workload& w) { return once_if(is_tensorflow(w) && w.uses_onednn); }}}};
+}
+
+}  // namespace
+
+FrameworkRemedies tensorflow_remedies() {
+  return {Framework::TensorFlow, Audience::TensorFlow, tensorflow_list(), "tensorflow", true};
 }
 
 }  // namespace opscope::remedies

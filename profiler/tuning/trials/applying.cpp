@@ -34,17 +34,25 @@ nlohmann::json python_setup(const RemedyFile& file, const ApplyOptions& options)
   for (const Choice& choice : file.remedies) {
     const Action& action = *remedies::find_action(choice.id);
     if (action.scope == Action::Scope::Process) setup["settings"].push_back(choice.id);
+    auto lines = remedies::own_setting_lines(choice.id);
+    // Its outputs were not checked on a framework that the tuning did not see.
+    std::erase_if(lines, [&](const auto& entry) {
+      return !file.versions.empty() && !file.versions.contains(std::string(entry.first));
+    });
     // A setting's module is for a program that has started without it.
-    if (action.frameworks.empty() &&
+    if (action.frameworks.empty() && remedies::own_setting_lines(choice.id).empty() &&
         (options.moment == Moment::Start || action.switching == Action::Switching::Never))
       continue;
-    setup["modules"].push_back({{"id", choice.id},
-                                {"amount", choice.amount},
-                                {"exact", choice.exact_layers},
-                                {"after", action.frameworks},
-                                {"similarity", file.similarity ? Json(*file.similarity) : Json()},
-                                {"variables", settings_of(choice).variables},
-                                {"on", options.moment != Moment::Race}});
+    setup["modules"].push_back(
+        {{"id", choice.id},
+         {"amount", choice.amount},
+         {"exact", choice.exact_layers},
+         {"after", action.frameworks},
+         {"lines", lines},
+         {"has_module", !action.frameworks.empty() || action.settings != nullptr},
+         {"similarity", file.similarity ? Json(*file.similarity) : Json()},
+         {"variables", settings_of(choice).variables},
+         {"on", options.moment != Moment::Race}});
   }
   return setup;
 }

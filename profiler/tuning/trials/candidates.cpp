@@ -11,8 +11,9 @@ using remedies::RemedyClass;
 
 Choices advised(const Profile& plain, Goal goal) {
   Choices choices;
-  for (const Finding& finding :
-       plain.trace.has_compute ? advise(plain).findings : std::vector<Finding>()) {
+  for (const Finding& finding : plain.trace.has_compute || plain.nesting.has_ops()
+                                    ? advise(plain).findings
+                                    : std::vector<Finding>()) {
     if (finding.saving_mb.has_value() != (goal == Goal::Memory)) continue;
     for (const remedies::Fix& fix : remedies::fixes_for(finding.changes, plain.trace.facts))
       choices.insert(choices.end(), fix.remedies.begin(), fix.remedies.end());
@@ -27,8 +28,10 @@ std::vector<int64_t> amounts_to_try(const remedies::Remedy& remedy, const remedi
   if (std::ranges::count(options.skipped, remedy.id) > 0 ||
       (!options.only.empty() && !is_asked_for))
     return {};
-  const auto guess =
-      options.goal == Goal::Memory ? action.worth_trying_for_memory : action.worth_trying;
+  const remedies::OwnSetting* own = remedies::own_setting(remedy.id, work.facts);
+  const auto guess = options.goal == Goal::Memory ? action.worth_trying_for_memory
+                     : own != nullptr && own->worth_trying != nullptr ? own->worth_trying
+                                                                      : action.worth_trying;
   std::vector<int64_t> amounts = guess != nullptr ? guess(work) : std::vector<int64_t>();
   for (const Choice& choice : advice) {
     const bool is_new =
@@ -62,17 +65,10 @@ std::vector<Candidate> candidates_for(const ProgramTrials& trials, const TuneOpt
                !(options.has_own_tolerance && action.may_meet_a_tolerance)) {
       tuning.remedies.push_back(
           {.choice = {id},
-           .reason = "lower precision needs --similarity, such as 0.999. It has made pretrained "
-                     "models 1.1 to 1.5 times as fast again"});
+           .reason =
+               "another precision changes the outputs, so it needs --similarity, such as 0.999"});
     } else {
-      // A setting's module is for one framework, and the others read the setting only as they
-      // start.
-      const bool has_switch =
-          action.switching != remedies::Action::Switching::Never &&
-          (action.scope == remedies::Action::Scope::Calls || action.frameworks.empty() ||
-           std::ranges::any_of(action.frameworks, [&](std::string_view name) {
-             return trials.reference().versions.contains(std::string(name));
-           }));
+      const bool has_switch = remedies::can_switch(id, work.facts, trials.reference().versions);
       const bool is_allowed = action.remedy_class != RemedyClass::Assuming ||
                               std::ranges::count(options.allowed, id) > 0;
       for (const int64_t amount : amounts)

@@ -321,7 +321,7 @@ Run ProgramTrials::first_run() {
   main_model_ = find_main_model(reference_);
   if (is_server() && !main_model_)
     throw Error(
-        "`{}` cannot be tuned: the load led to too few calls of a PyTorch or Keras model, so its "
+        "`{}` cannot be tuned: the load led to too few calls of a model, so its "
         "requests cannot be told from its idle time",
         shown);
   time_alone(started, run);

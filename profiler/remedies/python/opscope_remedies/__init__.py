@@ -1,7 +1,8 @@
 """The remedies that work inside a program's Python. Each is the module of its id.
 
 A module has `install(remedy, framework)`, which runs once the program has imported that framework.
-What the modules share is in `guards`.
+What the modules share is in `guards`. A framework that compiles its model takes remedies as
+settings of its own, through its file in `runtimes`.
 """
 
 from __future__ import annotations
@@ -19,12 +20,11 @@ from . import ledger
 from .ledger import Remedy
 
 
-def install(remedy: Remedy, framework: Any) -> None:
+def install(module_name: str, remedy: Remedy, framework: Any) -> None:
     if framework is not None:
         ledger.note_framework()
     try:
-        module = importlib.import_module("." + remedy.id.replace("-", "_"), __name__)
-        module.install(remedy, framework)
+        importlib.import_module(module_name, __name__).install(remedy, framework)
     except Exception as error:
         remedy.give_up("it cannot start here: " + ledger.first_line(error))
 
@@ -47,7 +47,10 @@ def start(setup: dict[str, Any] | None = None) -> None:
         if entry["id"] in ledger.remedies:
             continue
         remedy = ledger.remedies[entry["id"]] = Remedy(entry)
-        if not entry["after"]:
-            install(remedy, None)
+        own_module = "." + remedy.id.replace("-", "_")
+        if entry["has_module"] and not entry["after"]:
+            install(own_module, remedy, None)
         for framework in entry["after"]:
-            imports.after(framework, functools.partial(install, remedy))
+            imports.after(framework, functools.partial(install, own_module, remedy))
+        for framework in remedy.lines:
+            imports.after(framework, functools.partial(install, ".runtimes." + framework, remedy))

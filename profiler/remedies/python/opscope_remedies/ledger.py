@@ -43,7 +43,10 @@ class Remedy:
         self.exact_layers = frozenset(entry["exact"])
         self.layer_errors: dict[str, float] = {}
         self.variables: dict[str, str] = entry["variables"]
+        self.lines: dict[str, str] = entry["lines"]  # a setting in each framework that has one
         self.is_on: bool = entry["on"]
+        self.is_raced = not self.is_on
+        self.is_built_in = False  # to a model that was compiled with it, and so acts on every call
         self.has_given_up = False
         self.reason = ""
         self.on_switch: Callable[[], None] | None = None

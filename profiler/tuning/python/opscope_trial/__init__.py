@@ -22,6 +22,7 @@ def install(library: Any) -> None:
 
 def start() -> None:
     for name in ("random", "numpy.random", "torch", "tensorflow", "keras", "tf_keras",
+                 "paddle", "onnxruntime", "openvino",
                  "transformers.generation.utils", "transformers.pipelines.base",
                  "sentence_transformers"):
         imports.after(name, install)

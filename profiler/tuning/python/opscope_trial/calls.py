@@ -57,6 +57,7 @@ class Process:
 thread, process = Thread(), Process(os.environ.get("RANK", "0"))
 _names: dict[int, tuple[Any, str]] = {}
 _instances: dict[str, Any] = {}
+_shared_names: dict[type, str] = {}
 
 
 def _count_fork() -> None:
@@ -73,12 +74,18 @@ os.register_at_fork(before=_count_fork, after_in_child=_in_child)
 
 def name_of(model: Any) -> str:
     """Its class, and its place among that class's instances in the order of their first calls."""
+    if type(model) in _shared_names:
+        return _shared_names[type(model)]
     key = id(model)
     if key not in _names:
         kind = getattr(model, "__name__", None) or type(model).__qualname__
         number = next(_instances.setdefault(kind, itertools.count(1)))
         _names[key] = weakref.ref(model, lambda _: _names.pop(key, None)), f"{kind}#{number}"
     return _names[key][1]
+
+
+def share_name(kind: type) -> None:
+    _shared_names[kind] = kind.__qualname__
 
 
 def note_version(framework: Any) -> None:
@@ -116,7 +123,7 @@ def program_clock_ns() -> int:
 
 
 class Call:
-    def __init__(self, model: Any, inputs: Any) -> None:
+    def __init__(self, model: Any, inputs: Callable[[], Any]) -> None:
         entered_ns = time.monotonic_ns()
         name, self._setups = name_of(model), ledger.thread.setups
         index = next(process.counts.setdefault(name, itertools.count()))
@@ -126,20 +133,20 @@ class Call:
                        "way": process.way or 0, "load": TURN[1]}
         # Later calls are saved ever more rarely.
         is_saved = index < CALLS_ALL_SAVED or index % (1 << index.bit_length() - 4) == 0
-        self._saved = values.Saved(inputs) if is_saved and process.bytes < MOST_BYTES else None
+        self._saved = values.Saved(inputs()) if is_saved and process.bytes < MOST_BYTES else None
         self._counts = [remedy.calls for remedy in ledger.remedies.values()]
         thread.own_ns += time.monotonic_ns() - entered_ns
         self._entry.update(wall_ns=time.monotonic_ns(), start_ns=program_clock_ns())
 
-    def end(self, outputs: Any) -> None:
+    def end(self, outputs: Callable[[], Any]) -> None:
         self._entry["end_ns"], left_ns = program_clock_ns(), time.monotonic_ns()
         self._entry.update(
             overhead_ns=ledger.thread.overhead_ns, is_setup=ledger.thread.setups != self._setups,
             acted=[remedy.id for remedy, before in zip(ledger.remedies.values(), self._counts)
-                   if remedy.calls != before])
+                   if remedy.calls != before or (remedy.is_built_in and remedy.is_on)])
         process.calls += 1
         if self._saved:
-            self._saved.add_outputs(outputs)
+            self._saved.add_outputs(outputs())
             process.write({**self._entry, **self._saved.description}, self._saved.data())
             note_remedies()
         elif process.calls < MOST_CALLS:
@@ -147,7 +154,14 @@ class Call:
         thread.own_ns += time.monotonic_ns() - left_ns
 
 
-def log_calls(owner: Any, method: str, is_traced: Callable[[], Any]) -> None:
+def as_given(_: Any, values: Any) -> Any:
+    return values
+
+
+def log_calls(owner: Any, method: str, is_traced: Callable[[], Any] = bool,
+              inputs_of: Callable[[Any, Any], Any] = as_given,
+              outputs_of: Callable[[Any, Any], Any] = as_given) -> None:
+    """The last two get the model, and its arguments or its result."""
     original = getattr(owner, method)
 
     @functools.wraps(original)
@@ -157,9 +171,9 @@ def log_calls(owner: Any, method: str, is_traced: Callable[[], Any]) -> None:
             if not is_outermost:
                 return original(self, *args, **kwargs)
             thread.is_inside = True
-            call = Call(self, (args, kwargs))
+            call = Call(self, functools.partial(inputs_of, self, (args, kwargs)))
             result = original(self, *args, **kwargs)
-            call.end(result)
+            call.end(functools.partial(outputs_of, self, result))
             return result
         except BaseException as error:
             hide_frame(error)

@@ -20,6 +20,10 @@ class Unseen(Exception):
     """A result that cannot be looked into, such as a generator."""
 
 
+def is_instance(value: Any, module: str, kind: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), kind, ()))
+
+
 def as_array(value: Any) -> Any:
     """None for what is no tensor, number or text."""
     torch, tensorflow = sys.modules.get("torch"), sys.modules.get("tensorflow")
@@ -31,6 +35,12 @@ def as_array(value: Any) -> Any:
         value = (value.float() if value.dtype is torch.bfloat16 else value).numpy()
     elif tensorflow and isinstance(value, (tensorflow.Tensor, tensorflow.Variable)):
         value = numpy.asarray(value, "f4" if value.dtype.is_floating else None)
+    elif is_instance(value, "paddle", "Tensor"):
+        value = (value.astype("float32") if value.is_floating_point() else value).numpy()
+    elif is_instance(value, "openvino", "Tensor"):
+        value = value.data
+    elif is_instance(value, "onnxruntime", "OrtValue"):
+        value = value.numpy()
     elif isinstance(value, (str, bytes, enum.Enum)):
         value = numpy.frombuffer(repr(value).encode("utf-8", "replace"), "u1")
     elif isinstance(value, (list, tuple)):

@@ -61,3 +61,7 @@ def start() -> None:
     hook("torch._inductor.async_compile", "inductor_kernels")
     hook("keras", "keras_calls")
     hook("tf_keras", "keras_calls")
+    hook("tensorflow", "tensorflow_version")
+    hook("paddle", "paddle_calls")
+    hook("onnxruntime", "onnxruntime_profiles")
+    hook("openvino", "openvino_calls")

@@ -6,7 +6,7 @@ import functools
 import sys
 from typing import Any
 
-from .recorder import encoded, is_recording, process, thread
+from .recorder import Framework, encoded, is_recording, process, thread
 from .wrapping import hide_frame
 
 
@@ -21,7 +21,7 @@ def install(keras: Any) -> None:
         # A call that only builds a graph runs nothing. The recorder sees the graph's own runs.
         is_step = thread.outermost is None and (not tensorflow or tensorflow.executing_eagerly())
         if is_step:
-            process.opscope_capture_call_begin(encoded(str(self.name)), 0, 0)
+            process.opscope_capture_call_begin(encoded(str(self.name)), Framework.OTHER, 0, 0)
             thread.outermost = self
         try:
             return original(self, *args, **kwargs)

@@ -1,4 +1,4 @@
-"""Gives each PyTorch module a name of its own."""
+"""Gives each module of a model a name of its own."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from .recorder import encoded
 class ModulePaths:
     """Names modules by their path from the outermost module that was called."""
 
-    def __init__(self) -> None:
+    def __init__(self, listing: str) -> None:
+        self._listing = listing  # the method that gives a module's parts, with their paths
         self._paths: dict[int, tuple[Any, bytes]] = {}
         self._in_use: dict[bytes, int] = {}  # each path's latest module
         self._passing: set[tuple[int, type]] = set()
@@ -27,13 +28,16 @@ class ModulePaths:
             known = self._paths[id(module)]
         return known[1]
 
+    def _parts_of(self, root: Any) -> list[tuple[str, Any]]:
+        return [(path, part) for path, part in getattr(root, self._listing)() if part is not root]
+
     def _name_newcomers_of(self, root: Any, wanted: Any) -> bool:
         """Quantising swaps a model's modules after its first call. They inherit the paths."""
         prefix = self._prefixes.get(id(root))
         # A module that a forward pass makes on every call must not cost a walk each time.
         if prefix is None or (id(root), type(wanted)) in self._passing:
             return False
-        for path, member in root.named_modules():
+        for path, member in self._parts_of(root):
             if id(member) not in self._paths:
                 self._remember(member, prefix + encoded(path))
         if id(wanted) not in self._paths:
@@ -41,7 +45,7 @@ class ModulePaths:
         return id(wanted) in self._paths
 
     def _name_tree(self, root: Any) -> None:
-        members = list(root.named_modules())[1:]
+        members = self._parts_of(root)
         # A model renames parts that were called ahead of it; a slice of a Sequential does not.
         takes_over = any(id(member) in self._prefixes for _, member in members)
         for _, member in members if takes_over else []:

@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from .module_paths import ModulePaths
-from .recorder import is_recording, process, thread
+from .recorder import Framework, is_recording, process, thread
 from .wrapping import hide_frame, keep_from_compiler
 
 
@@ -18,7 +18,7 @@ def install(torch: Any) -> None:
     begin_call, end_call = process.opscope_capture_call_begin, process.opscope_capture_call_end
     begin, end = process.opscope_capture_module_begin, process.opscope_capture_module_end
     is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
-    paths = ModulePaths()
+    paths, framework = ModulePaths("named_modules"), int(Framework.PYTORCH)
     original = torch.nn.Module.__call__
 
     def token_counts(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -35,7 +35,7 @@ def install(torch: Any) -> None:
             return original(self, *args, **kwargs)
         outermost = thread.outermost
         if outermost is None:
-            begin_call(paths.of(self, None), *token_counts(args, kwargs))
+            begin_call(paths.of(self, None), framework, *token_counts(args, kwargs))
             thread.outermost = self
         if with_layers:
             begin(paths.of(self, outermost))

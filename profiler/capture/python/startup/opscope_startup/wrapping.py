@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
+from types import MethodType
 from typing import Any, Callable, Iterator
 
 from . import imports
@@ -41,3 +42,13 @@ def leaves(value: Any) -> Iterator[Any]:
             yield from leaves(member)
     else:
         yield value
+
+
+class OnInstances:
+    """A method that only instances get. Code that reads it off the class gets the original."""
+
+    def __init__(self, method: Callable[..., Any], original: Callable[..., Any]) -> None:
+        self.method, self._original = method, original
+
+    def __get__(self, instance: Any, owner: Any = None) -> Callable[..., Any]:
+        return self._original if instance is None else MethodType(self.method, instance)

@@ -1,0 +1,47 @@
+"""Notes how OpenVINO compiled a model, and records the requests of a build that has no ITT."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from typing import Any
+
+from .recorder import Framework, as_call, encoded, is_recording, note_framework, process
+from .wrapping import hide_frame
+
+SETTINGS = ("INFERENCE_NUM_THREADS", "NUM_STREAMS", "INFERENCE_PRECISION_HINT")
+
+
+def note_settings(compiled: Any) -> None:
+    """A device other than the CPU has none of these."""
+    with contextlib.suppress(Exception):
+        if "INFERENCE_NUM_THREADS" in compiled.get_property("SUPPORTED_PROPERTIES"):
+            settings = {name: compiled.get_property(name) for name in SETTINGS}
+        else:
+            settings = compiled.get_property("DEVICE_PROPERTIES")["CPU"]
+        precision = settings["INFERENCE_PRECISION_HINT"].get_type_name()
+        process.opscope_capture_fact(b"precision", encoded(precision))
+        process.opscope_capture_fact(b"threads", b"%d" % settings["INFERENCE_NUM_THREADS"])
+        process.opscope_capture_fact(b"streams", b"%d" % settings["NUM_STREAMS"])
+
+
+def install(openvino: Any) -> None:
+    if not is_recording or not hasattr(openvino, "InferRequest"):
+        return
+    note_framework("OpenVINO", openvino)
+    original = openvino.Core.compile_model
+
+    @functools.wraps(original)
+    def compile_model(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            compiled = original(self, *args, **kwargs)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        note_settings(compiled)
+        return compiled
+
+    openvino.Core.compile_model = compile_model
+    openvino.InferRequest.infer = as_call(
+        openvino.InferRequest.infer, Framework.OPENVINO,
+        lambda _: None if process.opscope_capture_has_itt() else b"infer")
