@@ -26,3 +26,10 @@ def test_links_in_the_docs_lead_somewhere():
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
             anchors = [re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in headings]
             assert not anchor or anchor in anchors, (page.name, anchor)
+
+
+def test_only_their_homes_ask_which_framework_ran():
+    asking = {str(path.relative_to(ROOT)) for folder in ("traces", "layouts", "profiler", "gui")
+              for path in (ROOT / folder).rglob("*.?pp")
+              if re.search(r"\bFramework::(?!Other)", path.read_text())}
+    assert asking and all(path.startswith(FRAMEWORK_HOMES) for path in asking), asking

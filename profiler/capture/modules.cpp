@@ -111,9 +111,10 @@ void* Module::find_address(const char* symbol) const {
 
 bool Module::has_in_constants(std::string_view text) const {
   return std::ranges::any_of(std::span(segments_, segment_count_), [&](const auto& segment) {
-    return segment.p_type == PT_LOAD && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
-           memmem(pointer<const void>(bias_ + segment.p_vaddr), segment.p_filesz, text.data(),
-                  text.size()) != nullptr;
+    if (segment.p_type != PT_LOAD || (segment.p_flags & (PF_R | PF_W)) != PF_R) return false;
+    // Not memmem: AddressSanitizer checks that one, and poisons the gaps between constants.
+    const std::span bytes(pointer<const char>(bias_ + segment.p_vaddr), segment.p_filesz);
+    return !std::ranges::search(bytes, text).empty();
   });
 }
 

@@ -68,8 +68,8 @@ Table conversions_table(const LayoutReport& report) {
                {"to_name", "To", Unit::Text, 0, "shape"},
                {"avoidable_ms_per_step", "", Unit::Milliseconds},
                {"by", report.by_framework ? "By" : "", Unit::Text, 0, "cause"},
-               {"from_op", has_neighbours ? "After" : "", Unit::Text, 2, "calls"},
-               {"to_op", has_neighbours ? "Before" : "", Unit::Text, 2, "calls"}}};
+               {"from_op", has_neighbours ? "After" : "", Unit::Text, 1, "calls"},
+               {"to_op", has_neighbours ? "Before" : "", Unit::Text, 1, "calls"}}};
   for (const ConversionRow& row : report.rows) {
     const bool is_copy = row.maker == ConversionRow::Maker::Copy;
     table.rows.push_back({is_copy ? Value() : named(row.role), is_copy ? Value() : named(row.cause),

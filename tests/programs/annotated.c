@@ -2,8 +2,11 @@
  */
 #include <opscope/opscope.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 int main(void) {
+  /* The recorder then searches this program for a oneDNN of its own. */
+  if (getenv("ONEDNN_VERBOSE") != NULL) return 1;
   opscope_note("model", "tiny");
   for (int i = 0; i < 5; ++i) {
     opscope_range_begin("request");

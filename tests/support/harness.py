@@ -105,7 +105,7 @@ def only_in_matrix():
 
 def environment(name):
     """A folder that scripts/create-environments makes."""
-    if name in ("pytorch-2.10", "openvino"):
+    if name in ("pytorch-2.10", "openvino", "paddle-2.6", "paddle-3.3", "older-runtimes"):
         only_in_matrix()
     for path in (ROOT / "build/pypi" / name, ROOT / "build/conda" / name):
         if path.exists():
@@ -206,3 +206,29 @@ def apply(remedies, *command, **options):
     entries = [{"id": name, "allowed": True, **({"amount": int(amount)} if amount else {})}
                for name, _, amount in (remedy.partition("=") for remedy in remedies)]
     return opscope("apply", "--verbose", remedy_file(*entries), "--", *command, **options)
+
+
+def save_broken_chain():
+    """Three convolutions and a product. No framework runs the CumSum in their layout."""
+    import numpy
+    from onnx import helper, load, numpy_helper, save
+    random = numpy.random.default_rng(0)
+    weights = [numpy_helper.from_array(random.normal(0, 0.1, shape).astype("f"), name)
+               for name, shape in (("w1", (32, 16, 3, 3)), ("w2", (32, 32, 3, 3)),
+                                   ("w3", (32, 32, 3, 3)), ("w4", (64, 64)))]
+    chain = [("Conv", "x w1", "a"), ("Conv", "a w2", "b"), ("CumSum", "b axis", "c"),
+             ("Conv", "c w3", "d"), ("MatMul", "d w4", "y")]
+    nodes = [helper.make_node(op, inputs.split(), [output], f"node_{output}",
+                              **({"pads": [1] * 4} if op == "Conv" else {}))
+             for op, inputs, output in chain]
+    path = save_model(nodes, (1, 16, 64, 64),
+                      [*weights, numpy_helper.from_array(numpy.array(3), "axis")], 14)
+    model = load(path)
+    model.ir_version = 8
+    save(model, path)
+    return path
+
+
+def one_of(rows, **fields):
+    [row] = [row for row in rows if fields.items() <= row.items()]
+    return row

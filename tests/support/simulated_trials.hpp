@@ -21,6 +21,7 @@ struct SimulatedProgram {
   std::set<std::string> change_outputs, crash, overlap;  ///< those that overlap give one gain
   std::vector<std::string> precedence;  ///< the first of these in a way takes the others' calls
   size_t plain_fails_every = 0;
+  double loss_of_overlap = 1;  ///< where a way has several that overlap
 };
 
 class SimulatedTrials : public Trials {
@@ -86,7 +87,7 @@ class SimulatedTrials : public Trials {
     for (const Choice& choice : way) {
       const double own = acts(choice.id, way) ? program_.gains.at(choice.id) : 1;
       if (program_.overlap.contains(choice.id)) {
-        shared_gain = std::max(shared_gain, own);
+        shared_gain = std::max(shared_gain, own) / (shared_gain > 1 ? program_.loss_of_overlap : 1);
       } else {
         gain *= own;
       }

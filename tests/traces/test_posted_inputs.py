@@ -177,12 +177,28 @@ def test_a_breakdown_from_a_spreadsheet():
     ("breakdown.csv", "shape", {"matmul 4x8:8x2": 12.5, "reorder 8x2": 2.25}),
     ("openvino.csv", "layer", {"conv,relu": 1.25, "to_nchw": 0.25}),
     ("paddle.txt", "op", {"conv2d dygraph": 4.0, "relu": 0.5}),
+    ("tflite.txt", "op", {"CONV_2D": 2, "Convolution (NHWC, F32) IGEMM": 1}),
     ("timeline.json", "op,layer", {"MatMul / fc/mm": 3, "Relu / fc/act": 2}),
     ("zendnn.log", "shape", {"matmul 6x8:8x2": 0.5, "matmul 3x16:16x4": 0.25})])
 def test_other_tools(name, by, expected):
     found = report("--by", by, trace=FORMATS / name)
     assert {row["event"]: row["total_ms"] for row in found["rows"] if row["calls"]} == expected
     assert found["warnings"] == []
+
+
+def test_a_part_of_tensorflow_lites_profile():
+    lines = (FORMATS / "tflite.txt").read_text().splitlines(keepends=True)
+    assert totals_of("".join(lines[-6:])) == {"CONV_2D": 2, "Convolution (NHWC, F32) IGEMM": 1}
+    assert "only the slowest" in report(trace=saved("".join(lines[13:17])))["warnings"][0]
+    assert "of the start-up" in opscope("report", saved("".join(lines[:6])), status=2).stderr
+
+
+def test_advice_from_a_table_of_totals():
+    table = ("Event  Calls  Total  Min.  Max.  Ave.  Ratio.\n"
+             "thread0::conv2d  2  6  3  3  3  0.6\n  int_reorder  2  2  1  1  1  0.33*\n"
+             "thread0::mish  2  4  2  2  2  0.4\n  ext_reorder  2  1  0.5  0.5  0.5  0.25*\n")
+    finding = findings(saved(table))["op-breaks-layout"]
+    assert (finding["where"], finding["saving_ms"]) == ("mish", 1) and "predictor" in finding["fix"]
 
 
 @pytest.mark.parametrize("kind, impl, is_slow", [

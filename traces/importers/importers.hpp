@@ -23,6 +23,7 @@
   IMPORTER(kPaddleSummary)          \
   IMPORTER(kBenchdnnReport)         \
   IMPORTER(kBreakdownTable)         \
+  IMPORTER(kTfliteTable)            \
   IMPORTER(kOpenvinoCsv)            \
   IMPORTER(kOpenvinoCounters)
 

@@ -48,6 +48,7 @@ struct Change {
     RunInBf16,
     SetShapeCache,
     SkipInputPipeline,
+    RecordInFramework,
   };
   /// The sizes of an input that differ from call to call.
   struct Axes {

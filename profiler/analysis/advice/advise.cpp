@@ -45,7 +45,7 @@ std::vector<Finding> find_all(advice::Analysis& analysis) {
       change.framework = framework_behind(analysis.profile, finding->events);
     }
     // Its events may hold less than their share of that time.
-    if (spreads_lost_time && finding->basis == advice::kUpperBound)
+    if (spreads_lost_time && finding->saving_ms && finding->basis == advice::kUpperBound)
       finding->basis = Finding::Basis::Estimate;
     findings.push_back(std::move(*finding));
   }

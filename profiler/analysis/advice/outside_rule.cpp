@@ -116,6 +116,23 @@ std::optional<OutsideCause> cause_of_outside_time(const Analysis& analysis, doub
 
 }  // namespace
 
+std::optional<Finding> fallback_kernels(Analysis& analysis) {
+  constexpr double kDistortingShare = 0.1;
+  if (!analysis.trace.facts.fallbacks) return std::nullopt;
+  const double share = share_without_primitives(analysis, [](const Label&) { return true; });
+  if (share < kDistortingShare) return std::nullopt;
+  analysis.explain_outside(share * analysis.whole_ms());
+  const Ranked places = time_off_onednn(analysis).top();
+  return Finding{
+      .where = places,
+      .evidence = fmt::format(
+          "{} of the time is in opscope's own kernels, for ops that it cannot give "
+          "to oneDNN. A framework has other kernels for them, so its profile will differ.",
+          format_percent(share)),
+      .changes = {{Change::Kind::RecordInFramework}},
+      .rows = ReportRows{.names = places.names}};
+}
+
 std::optional<Finding> outside_onednn(Analysis& analysis) {
   const double outside_ms = analysis.spent.outside_ms.value_or(0);
   if (2 * outside_ms <= analysis.whole_ms() ||

@@ -21,6 +21,10 @@ std::vector<Remedy> openvino_list() {
        {told(kOpenvino, Kind::ReplaceLayoutBreaker,
              "OpenVINO has no kernel for that op in its neighbours' layout, and no setting changes "
              "that. Export the model without that op between its convolutions.")}},
+      {"openvino-conversions",
+       {told(kOpenvino, Kind::KeepOneDataType,
+             "opscope knows of none. OpenVINO keeps some ops in f32 for their accuracy, and to run "
+             "all in f32 usually loses more than these conversions take.")}},
       {"openvino-latency",
        {},
        as_own_setting(
@@ -48,7 +52,7 @@ std::vector<Remedy> openvino_list() {
                        .most_amount = 4096,
                        .slot = kStreams})},
       {"openvino-f32",
-       {{kOpenvino, Kind::RunInF32}, {kOpenvino, Kind::KeepOneDataType}},
+       {{kOpenvino, Kind::RunInF32}},
        as_own_setting({.does = "compute in f32, where OpenVINO would choose bf16",
                        .remedy_class = RemedyClass::Approximate,
                        .worth_trying = [](const Workload& w) {

@@ -23,14 +23,9 @@ NamedTexts facts_of(const Request& request, const std::string& fallbacks) {
   return facts;
 }
 
-std::string way_to_profile_elsewhere(const std::string& model) {
-  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  return fmt::format(
-      "To profile it under ONNX Runtime instead, with a Python that has onnxruntime:\n"
-      "  python {} {} -o profile.json\n  opscope report profile.json",
-      shell_path((prefix / "share/opscope/python/opscope/profile_onnx.py").string()),
-      shell_path(model));
-}
+constexpr std::string_view kWayToProfileElsewhere =
+    "To profile it all the same, record a Python program that runs it in ONNX Runtime or OpenVINO "
+    "on real inputs:\n  opscope record -- python your_program.py";
 
 }  // namespace
 
@@ -53,7 +48,7 @@ Graph load_model(const Request& request, const std::optional<DataShape>& data) {
     graph.will_be_trained = request.settings.optimizer.has_value();
     return graph;
   } catch (const UnsupportedModel& error) {
-    throw Error("{}\n{}", printable(error.what()), way_to_profile_elsewhere(request.model));
+    throw Error("{}\n{}", printable(error.what()), kWayToProfileElsewhere);
   }
 }
 

@@ -11,6 +11,24 @@ namespace {
 
 using Curve = Activation::Kind;
 
+/// A ratio of polynomials, fitted to a relative error of 5e-7 in floats. Unlike std::erf it is
+/// vectorised, as a framework's is, and so takes no more of a profile than theirs.
+inline float fast_erf(float v) {
+  constexpr std::array kAbove{1.9867723e-06F, 0.000284567737F, 0.00388341746F,
+                              0.0531019755F,  0.193546742F,    1.12837911F};
+  constexpr std::array kBelow{3.74201663e-05F, 0.00118558924F, 0.0152073987F,
+                              0.115350701F,    0.504858911F,   1.0F};
+  constexpr float kOneFrom = 4;
+  const float square = v * v;
+  float above = 0, below = 0;
+  for (size_t i = 0; i < kAbove.size(); ++i) {
+    above = above * square + kAbove[i];
+    below = below * square + kBelow[i];
+  }
+  const float ratio = v * above / below;
+  return square > kOneFrom * kOneFrom || std::abs(ratio) > 1 ? std::copysign(1.0F, v) : ratio;
+}
+
 /// `make` gives the function of one element, from the inputs at hand.
 template <typename Element = float, typename Make>
 Kernel mapping_kernel(int64_t count, Make make) {
@@ -108,7 +126,7 @@ BoundOp bind_clip(OpContext& context) {
 BoundOp bind_gelu(OpContext& context) {
   if (context.choice("approximate", {"none", "tanh"}) == "none") {
     return bind_map(context, {{Curve::GeluErf}}, [](float v) {
-      return v / 2 * (1 + std::erf(v / std::numbers::sqrt2_v<float>));
+      return v / 2 * (1 + fast_erf(v / std::numbers::sqrt2_v<float>));
     });
   }
   return bind_map(context, {{Curve::GeluTanh}}, [](float v) {
@@ -167,7 +185,7 @@ OpTable activation_ops() {
          return bind_map(c, {{Curve::Sqrt}}, [](float v) { return std::sqrt(v); });
        }},
       {"Erf",
-       [](OpContext& c) { return bind_map(c, std::nullopt, [](float v) { return std::erf(v); }); }},
+       [](OpContext& c) { return bind_map(c, std::nullopt, [](float v) { return fast_erf(v); }); }},
       {"Exp",
        [](OpContext& c) {
          return bind_map(c, {{Curve::Exp}}, [](float v) { return std::exp(v); });

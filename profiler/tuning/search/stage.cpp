@@ -210,12 +210,16 @@ bool Stage::blame_outputs(const OutputCheck& outputs) {
 }
 
 void Stage::drop_member(Entry& entry, const std::string& reason) {
+  constexpr double kFairlySure = 0.02;
+  const auto [before, after] = contrast(entry);
+  const auto among_others = contest_.gain(before, after);
+  const bool has_harmed = among_others && among_others->high(kFairlySure) < 1 / kGainToFind;
   const bool gained_alone = entry.alone && entry.alone->low(kFalseGain) > 1;
   reject(entry, Status::NoGain,
          reason.empty() && gained_alone ? "it adds nothing to the others" : reason);
-  // A lower precision has taken the calls of others, so the ways without it are not like those
-  // with.
-  if (!entry.is_allowed || is_approximate(entry.choice)) return;
+  // The ways with it can stand for those without only if it did nothing. A lower precision has
+  // taken the calls of others.
+  if (!entry.is_allowed || has_harmed || is_approximate(entry.choice)) return;
   contest_.discount(entry.choice.id);
   // It may have been what made another look needless.
   for (const Entry* other :

@@ -26,12 +26,14 @@ std::optional<std::vector<SavedRows>> rows_from(const nlohmann::json& list, size
   if (list.is_null()) return std::nullopt;
   std::vector<SavedRows> all;
   for (const auto& entry : list) {
-    const SavedRows::Kind kind = entry.at(0) == "real"    ? Real
-                                 : entry.at(0) == "whole" ? Whole
-                                                          : Labels;
+    const SavedRows::Kind kind = entry.at(0) == "real"      ? Real
+                                 : entry.at(0) == "whole"   ? Whole
+                                 : entry.at(0) == "padding" ? Padding
+                                                            : Labels;
     const size_t rows = entry.at(2), width = entry.at(3);
-    all.push_back({kind, entry.at(1), width, offset,
-                   rows * width * (kind == Real ? sizeof(float) : sizeof(int64_t))});
+    all.push_back(
+        {kind, entry.at(1), width, offset,
+         rows * width * (kind == Real || kind == Padding ? sizeof(float) : sizeof(int64_t))});
     offset += all.back().bytes;
   }
   return all;

@@ -14,7 +14,8 @@ namespace opscope::tuning {
 /// Some rows of one tensor, in a file.
 struct SavedRows {
   /// Real numbers are f32, and the others 64-bit integers. Labels are what some scores point to.
-  enum class Kind : uint8_t { Real, Whole, Labels };
+  /// Padding is real, and is held to a tolerance but not to a similarity.
+  enum class Kind : uint8_t { Real, Whole, Labels, Padding };
   Kind kind = Kind::Real;
   std::vector<int64_t> shape;  ///< of the whole tensor
   size_t width = 1, offset = 0, bytes = 0;

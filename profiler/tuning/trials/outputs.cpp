@@ -71,10 +71,12 @@ struct Difference {
     has_wholes |= a.kind == SavedRows::Kind::Whole;
     if (a.kind != b.kind || a.shape != b.shape || a.bytes != b.bytes) {
       are_wholes_equal = false;
-    } else if (a.kind == SavedRows::Kind::Real) {
+    } else if (a.kind == SavedRows::Kind::Real || a.kind == SavedRows::Kind::Padding) {
+      const double without_these = similarity;
       const auto x = load<float>(first, a), y = load<float>(second, b);
       are_wholes_equal &= x.size() == y.size();
       if (x.size() == y.size()) add_reals(x, y, std::max<size_t>(a.width, 1));
+      if (a.kind == SavedRows::Kind::Padding) similarity = without_these;
     } else if (a.kind == SavedRows::Kind::Whole) {
       are_wholes_equal &= load<char>(first, a) == load<char>(second, b);
     } else {

@@ -11,6 +11,7 @@
 #include "profiler/tuning/trials/applying.hpp"
 #include "profiler/tuning/trials/schedule.hpp"
 #include "profiler/tuning/trials/server_load.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/support/output_file.hpp"
 #include "traces/support/text.hpp"
 
@@ -342,8 +343,10 @@ Run ProgramTrials::race(const std::vector<Choices>& ways) {
     for (size_t turn = 0; turn < kPasses * ways.size(); ++turn)
       plan.turns.push_back({launch::nth_turn(turn, ways.size()).side, turn >= ways.size()});
   } else {
-    plan.turns =
-        race_schedule(requests_, request_ms_, ways.size(), fullest, static_cast<uint32_t>(count_));
+    // One way's spinning threads would slow the next way's first request, however long that is.
+    const bool lingers = main_traits(profile_->trace.facts).spins_after_calls;
+    plan.turns = race_schedule(requests_, lingers ? 0 : request_ms_, ways.size(), fullest,
+                               static_cast<uint32_t>(count_));
   }
   Run run;
   const Start started = start(plan, run);

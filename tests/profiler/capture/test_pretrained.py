@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
+import numpy
 import pytest
-from harness import counts, counts_in_log, example, record, report, rows, run
+from harness import apply, counts, counts_in_log, example, findings, record, report, rows, run
 
 
 def same_answers(command, env=None, verbose="2"):
@@ -36,7 +37,9 @@ def test_pytorch(name, op, calls):
 
 def test_onnx_runtime():
     expected, said = same_answers(example("onnx_embed", 3))
-    assert expected["exec_calls"] == 0 and "does not use oneDNN" in said
+    assert expected["exec_calls"] == 0 and "warning" not in said
+    # Six layers, each with a softmax and two normalizations, after one for the embeddings.
+    assert (rows()["Softmax"]["calls"], rows()["LayerNormalization"]["calls"]) == (3 * 6, 3 * 13)
 
 
 def test_openvino():
@@ -44,8 +47,8 @@ def test_openvino():
     env = {"RUNTIME": "openvino",
            "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=1"}
     expected, said = same_answers(example("onnx_embed", 3), env, "profile_create")
-    assert counts() == {**expected, "exec_calls": None, "reorder_calls": None}
-    assert "only its creations were logged" in said
+    assert counts()["cache_misses"] == expected["cache_misses"] and "warning" not in said
+    assert rows()["FullyConnected"]["calls"] == 3 * 6 * 6
 
 
 def test_paddle():
@@ -57,3 +60,9 @@ def test_keras():
     same_answers(example("keras_predict", 3), verbose="0")
     assert sum(row["calls"] for name, row in rows("--steps", "all").items()
                if "Conv2D" in name or "Depthwise" in name) >= 3 * 28
+    assert "predict_on_batch" in findings()["call-overhead"]["fix"]
+    plain = Path("answers.json").read_text()
+    done = apply(["keras-predict-on-batch"], *example("keras_predict", 3),
+                 env={"ANSWERS": "answers.json", "TF_ENABLE_ONEDNN_OPTS": "1"})
+    assert "acted on 3 calls" in done.stderr
+    assert numpy.allclose(json.loads(Path("answers.json").read_text()), json.loads(plain), atol=1e-4)

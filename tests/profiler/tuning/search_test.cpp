@@ -46,6 +46,15 @@ TEST(Search, KeepsOneOfTwoThatGiveTheSameGain) {
   EXPECT_NEAR(results.share_kept["keep-pages"] + results.share_kept["inference-mode"], 1, 0.05);
 }
 
+TEST(Search, KeepsOneOfTwoThatGainAloneAndLoseTogether) {
+  auto results = simulate({.gains = {{"no-spinning", 1.15}, {"torch-threads", 1.15}},
+                           .request_noise = 0.07,
+                           .overlap = {"no-spinning", "torch-threads"},
+                           .loss_of_overlap = 1.3},
+                          50);
+  EXPECT_NEAR(results.share_kept["no-spinning"] + results.share_kept["torch-threads"], 1, 0.1);
+}
+
 TEST(Search, ALowerPrecisionMustBeatWhatItTakesTheCallsOf) {
   const auto share_kept = [](double bf16, double int8, const char* id) {
     auto results = simulate({.gains = {{kPacking, 1.7}, {"bf16", bf16}, {"int8", int8}},

@@ -13,7 +13,7 @@ import numpy
 
 MOST_INPUT_VALUES, MOST_OUTPUT_VALUES = 1 << 12, 1 << 19  # in one tensor
 MOST_TENSORS, DEEPEST = 4096, 12
-LABELLED = "logits"
+LABELLED, MASK = "logits", "attention_mask"
 
 
 class Unseen(Exception):
@@ -80,11 +80,35 @@ class Labels:
         self.array = array
 
 
+class Padding:
+    """A text model's rows at the places that its mask leaves out."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+
+def mask_in(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, Mapping):
+        return as_array(value[MASK]) if MASK in value else None
+    members = value if isinstance(value, (list, tuple)) and depth < 2 and len(value) < 8 else ()
+    return next((mask for member in members if (mask := mask_in(member, depth + 1)) is not None),
+                None)
+
+
+def apart_from_padding(array: Any, mask: Any) -> list[Any]:
+    """No one reads a padded place's row alone, but a careless mean of a text takes it in."""
+    has_places = isinstance(array, numpy.ndarray) and array.dtype.kind == "f" and array.ndim == 3
+    if mask is None or not has_places or array.shape[:2] != mask.shape or mask.all():
+        return [array]
+    return [array[mask != 0], array.mean(1), Padding(array[mask == 0])]
+
+
 class Saved:
     def __init__(self, inputs: Any) -> None:
         self.description: dict[str, Any] = {"digest": 0, "inputs": None, "outputs": None}
         self._parts: list[bytes] = []
         self._digest = 0
+        self._mask = None
         self._add("inputs", inputs, MOST_INPUT_VALUES)
         self.description["digest"] = self._digest
 
@@ -100,14 +124,18 @@ class Saved:
         count = len(self._parts)
         try:
             arrays = list(arrays_in(values, side == "inputs"))[:MOST_TENSORS]
+            if side == "inputs":
+                self._mask = mask_in(values)
+            else:
+                arrays = [part for array in arrays for part in apart_from_padding(array, self._mask)]
             self.description[side] = [self._add_rows(array, most, side) for array in arrays]
         except Exception:  # the call then counts as unseen
             del self._parts[count:]
 
     def _add_rows(self, array: Any, most: int, side: str) -> list[Any]:
-        kind = "labels" if isinstance(array, Labels) else "real" if array.dtype.kind == "f" \
-            else "whole"
-        array = array.array if isinstance(array, Labels) else array
+        kind = {Labels: "labels", Padding: "padding"}.get(type(array), "")
+        array = array.array if kind else array
+        kind = kind or ("real" if array.dtype.kind == "f" else "whole")
         if side == "inputs":
             self._digest = zlib.crc32(numpy.ascontiguousarray(array), self._digest)
         # An image's row is all of it, since a line of pixels means nothing alone.
@@ -118,5 +146,5 @@ class Saved:
             # Evenly spread rows, and the last, which a decoder's caller reads.
             rows = rows[numpy.linspace(len(rows) - 1, 0, max(most // width, 1), dtype=int)]
             rows = rows[:, ::rows.size // most + 1 | 1] if rows.size > most else rows
-        self._parts.append(rows.astype("<f4" if kind == "real" else "<i8").tobytes())
+        self._parts.append(rows.astype("<f4" if kind in ("real", "padding") else "<i8").tobytes())
         return [kind, list(array.shape), *rows.shape]

@@ -1,4 +1,4 @@
-"""A copy of an ONNX model whose products run in int8, with a scale for each channel.
+"""A copy of an ONNX model whose products run in int8, with a scale for each channel and each row.
 
 It is made once, by ONNX Runtime's own quantizer, and kept in the user's cache folder. That runs in
 a process of its own, which spares the program its memory, its imports and its logging.
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 
 class CannotQuantize(Exception):
@@ -29,7 +30,9 @@ def quantized_copy(model: str | bytes, version: str) -> str:
         data = model if isinstance(model, bytes) else Path(model).read_bytes()
         bits = "7" if sums_can_overflow() else "8"
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "opscope/int8")
-        path = folder / f"{hashlib.sha256(data).hexdigest()}-{version}-{bits}.onnx"
+        digest = hashlib.sha256(data)
+        digest.update(Path(__file__).read_bytes())
+        path = folder / f"{digest.hexdigest()}-{version}-{bits}.onnx"
         if not path.exists():
             folder.mkdir(0o700, parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=folder) as draft:
@@ -54,6 +57,44 @@ def quantize_apart(model: bytes, path: str, bits: str) -> None:
         raise CannotQuantize(lines[-1] if lines else "the quantizer was killed")
 
 
+def scale_rows(model: Any, onnx: Any) -> list[str]:
+    """Brings each row of a product's input to the same size, and its result back.
+
+    The quantizer gives a whole tensor one scale, so one large row would leave the others few bits.
+    Returns the names of the products.
+    """
+    make, graph = onnx.helper.make_node, model.graph
+    weights = {weight.name for weight in graph.initializer
+               if len(weight.dims) == 2 and weight.data_type == onnx.TensorProto.FLOAT}
+    weights -= {given.name for given in graph.input}  # which a caller may replace
+    opset = max(used.version for used in model.opset_import if used.domain in ("", "ai.onnx"))
+    last, tiny = "opscope/last_axis", "opscope/tiny"
+    axis_input, axis_attribute = ([last], {}) if opset >= 18 else ([], {"axes": [-1]})
+    nodes = [make("Constant", [], [name], value=onnx.helper.make_tensor(name, *tensor))
+             for name, *tensor in ((last, onnx.TensorProto.INT64, [1], [-1]),
+                                   (tiny, onnx.TensorProto.FLOAT, [], [1e-30]))]
+    products, scaled = [], set()
+    for node in graph.node:
+        if node.op_type != "MatMul" or node.input[1] not in weights:
+            nodes.append(node)
+            continue
+        x, y = node.input[0], node.output[0]
+        most, least, negated, size, inverse, unit = (
+            f"{x}/opscope_{part}" for part in ("most", "least", "negated", "size", "inverse", "unit"))
+        if x not in scaled:
+            scaled.add(x)
+            nodes += [make("ReduceMax", [x, *axis_input], [most], **axis_attribute),
+                      make("ReduceMin", [x, *axis_input], [least], **axis_attribute),
+                      make("Neg", [least], [negated]), make("Max", [most, negated, tiny], [size]),
+                      make("Reciprocal", [size], [inverse]), make("Mul", [x, inverse], [unit])]
+        products.append(node.name or f"{y}/opscope_product")
+        nodes += [make("MatMul", [unit, node.input[1]], [f"{y}/opscope_unit_result"], products[-1]),
+                  make("Mul", [f"{y}/opscope_unit_result", size], [y])]
+    del graph.node[:]
+    graph.node.extend(nodes)
+    return products
+
+
 def main(path: str, bits: str) -> None:
     try:
         import onnx
@@ -64,9 +105,10 @@ def main(path: str, bits: str) -> None:
     model = onnx.load_from_string(sys.stdin.buffer.read())
     if any(weight.external_data for weight in model.graph.initializer):
         sys.exit("the model keeps its weights in other files")
-    quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=bits == "7")
-    if all(node.op_type != "MatMulInteger" for node in onnx.load(path).graph.node):
-        sys.exit("the model has no product with constant weights")
+    if not (products := scale_rows(model, onnx)):
+        sys.exit("the model has no product with constant weights in f32")
+    quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=bits == "7",
+                     nodes_to_quantize=products)
 
 
 if __name__ == "__main__":
