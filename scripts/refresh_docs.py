@@ -2,7 +2,7 @@
 
 Usage: python3 scripts/refresh_docs.py PAGE...
 
-They run in order, in one folder with docs/examples, on the release build and PyPI's PyTorch. A
+They run in order, in one folder with docs/examples, on the release build and PyPI's wheels. A
 command that several pages show runs once. A number after `console` keeps so many lines of each.
 """
 
@@ -26,7 +26,8 @@ BLOCK = re.compile(r"^(```console ?(\d*))\n(.*?)^```$", re.M | re.S)
 @functools.cache
 def output_of(command: str, folder: str) -> str:
     print("$", command, file=sys.stderr)
-    path = os.pathsep.join([*map(str, PROGRAMS), os.environ["PATH"]])
+    own = [str(ROOT / "build/pypi/paddle/bin")] if "python paddle_" in command else []
+    path = os.pathsep.join([*own, *map(str, PROGRAMS), os.environ["PATH"]])
     return subprocess.check_output(command, shell=True, cwd=folder, text=True,
                                    env={**os.environ, "PATH": path, "COLUMNS": "100",
                                         "PYTHONPATH": str(ROOT / "profiler/python")})

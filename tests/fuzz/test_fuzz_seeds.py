@@ -9,7 +9,7 @@ from harness import BUILD, ROOT
 
 TARGETS = BUILD / "tests/fuzz_targets"
 READERS = ["trace", "log", "table", "json", "csv", "onnx", "npy", "idx", "benchdnn", "breakdown",
-           "openvino", "paddle", "timeline", "zendnn", "graph"]
+           "openvino", "paddle", "tflite", "timeline", "zendnn", "graph"]
 # An input's length chooses its analysis, so this many lengths in a row reach every one.
 CUTS = 20
 

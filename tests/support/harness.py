@@ -21,6 +21,8 @@ sys.path.append(str(ROOT / "bench"))
 from runner_request import runner_alone  # noqa: E402, F401
 
 IS_STRICT = bool(os.environ.get("OPSCOPE_TEST_STRICT"))
+NO_SANITIZER = pytest.mark.skipif(b"__asan_init" in OPSCOPE.read_bytes(),
+                                  reason="AddressSanitizer needs more address space than the cap")
 COUNTS = ("exec_calls", "reorder_calls", "cache_hits", "cache_misses")
 
 
@@ -124,7 +126,7 @@ def python_with(module, name="debian"):
 
 def example(name, *words):
     """The command for one of the pretrained programs."""
-    own = {"keras_predict": "tensorflow", "paddle_predict": "paddle"}.get(name, "pytorch")
+    own = {"keras": "tensorflow", "paddle": "paddle"}.get(name.partition("_")[0], "pytorch")
     return [environment(own) / "bin/python", ROOT / f"docs/examples/{name}.py", *words]
 
 

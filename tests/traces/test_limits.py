@@ -7,11 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import OPSCOPE, opscope, result, run
+from harness import NO_SANITIZER, OPSCOPE, opscope, result, run
 
 RECORD = "onednn_verbose,exec,cpu,sum,x,undef,,,,1,1"
-NO_SANITIZER = pytest.mark.skipif(b"__asan_init" in OPSCOPE.read_bytes(),
-                                  reason="AddressSanitizer needs more address space than the cap")
 
 
 def cap():

@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from harness import ROOT, findings, opscope, report, result, rows, shared_data
+from harness import NO_SANITIZER, ROOT, findings, opscope, report, result, rows, shared_data
 
 EXEC = "onednn_verbose,v1,primitive,exec,cpu,"
 TENSORS = "src:{0}:a:blocked:ab::f0 wei:{0}:a:blocked:ab::f0 dst:{0}:a:blocked:ab::f0"
@@ -292,6 +292,7 @@ def test_an_export_past_the_file_size_limit():
     assert [path.name for path in Path().iterdir()] == ["t"]
 
 
+@NO_SANITIZER
 def test_running_out_of_memory_names_the_file():
     Path("many.log").write_text("".join(matmul(1, f"{i}x8:8x8") for i in range(200_000)))
     done = opscope("report", "many.log", **limited(resource.RLIMIT_DATA, 100 << 20))

@@ -152,9 +152,15 @@ class ChromeTraceReader {
           {std::string(text_at(source["args"]["op"])), node, is_tensorflow_gradient(node)});
   }
 
-  void add_paddle_event(element source, const Event& event, std::string_view category,
+  void add_paddle_event(element source, Event event, std::string_view category,
                         const std::string& name) {
     framework_ = Framework::Paddle;
+    // Its ts is cut to whole microseconds, which would put an op inside the one before it.
+    if (const auto start = words_of(text_at(source["args"]["start_time"])); start.size() == 2) {
+      const auto amount = parse_amount(start[0]), unit_ms = unit_in_ms(start[1]);
+      if (amount && unit_ms && *amount * *unit_ms < kLongestUs / 1000)
+        event.start_ns = to_ns(*amount * *unit_ms);
+    }
     has_left_out_streams_ |= category == "Kernel";
     if (category == "ProfileStep") {
       add(source, event, EventKind::Step, {name.substr(0, name.find('#'))});

@@ -17,10 +17,12 @@ struct ShapeUse {
   /// Calls in the analysis's scope, those of them that had to create primitives, and those of
   /// these whose shape had come before.
   int64_t calls = 0, misses = 0, repeated_misses = 0;
+  int64_t calls_since_miss = 0;
   std::optional<int64_t> first_call_end_ns;
 };
 
-/// A call's shape is told by the first primitive that computes in it.
+/// A call's shape is told by the first primitive that computes in it. Reorders tell nothing, since
+/// some are created on every call.
 ShapeUse shape_use(const Analysis& analysis) {
   const Trace& trace = analysis.trace;
   const Events& events = trace.events;
@@ -40,7 +42,8 @@ ShapeUse shape_use(const Analysis& analysis) {
     if (call.event == kNone || call.has_shape ||
         events.start_ns[event] >= events.end_ns(call.event))
       continue;
-    call.has_created |= events.kind[event] == EventKind::Creation;
+    call.has_created |=
+        events.kind[event] == EventKind::Creation && !trace.descriptor(event).is_reorder;
     if (events.kind[event] != EventKind::Execution || trace.descriptor(event).is_reorder) continue;
     call.has_shape = true;
     const uint32_t model = events.subject[call.event];
@@ -50,6 +53,7 @@ ShapeUse shape_use(const Analysis& analysis) {
     if (!analysis.scope.holds(analysis.profile, call.event)) continue;
     ++use.calls;
     use.misses += call.has_created ? 1 : 0;
+    use.calls_since_miss = call.has_created ? 0 : use.calls_since_miss + 1;
     use.repeated_misses += call.has_created && !is_new ? 1 : 0;
   }
   return use;
@@ -65,10 +69,15 @@ std::optional<Finding> shape_cache(Analysis& analysis) {
   if (use.shapes < 2 || use.misses == 0) return std::nullopt;
   Claim claim =
       analysis.take_conversions([](const Conversion& c) { return c.cause == Cause::Repacked; });
-  for (const CacheAccess& access : analysis.cache.accesses())
-    analysis.take_creation(claim, access.event);
+  for (const CacheAccess& access : analysis.cache.accesses()) {
+    if (access.reason != MissReason::None || !analysis.trace.descriptor(access.event).is_reorder)
+      analysis.take_creation(claim, access.event);
+  }
+  // Each shape was set up once, and that is over.
+  if (use.repeated_misses == 0 && 2 * use.calls_since_miss > use.calls) return std::nullopt;
   std::vector<Change> changes{{Change::Kind::PadInputs}};
-  if (2 * use.repeated_misses >= use.misses && use.shapes <= kMostShapesToKeep)
+  if (2 * use.shapes <= static_cast<size_t>(use.calls) && use.repeated_misses > 0 &&
+      use.shapes <= kMostShapesToKeep)
     changes.insert(changes.begin(),
                    {Change::Kind::SetShapeCache, static_cast<int64_t>(use.shapes)});
   return Finding{

@@ -108,7 +108,9 @@ def test_a_window_and_a_snapshot_of_a_program_that_goes_on():
 
 def test_a_forked_child_has_nodes_of_its_own():
     record(*program("options.intra_op_num_threads = 1", SESSION, "serve(2)",
-                    "if child := os.fork(): serve(3); os.waitpid(child, 0)", "else: serve(7)"))
+                    "if child := os.fork(): serve(3); os.waitpid(child, 0)", 
+                    # ONNX Runtime hangs in a forked child's exit(), with or without opscope.
+                    "else: serve(7); __import__('atexit')._run_exitfuncs(); os._exit(0)"))
     assert sorted(row["calls"] for row in rows("--by", "process,op").values()
                   if row["op"] == "MatMul") == [5, 7]
 

@@ -2,6 +2,7 @@
 
 import collections
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -97,12 +98,15 @@ def test_the_fix_for_eager_inference():
     assert rows()["onednn_op.conv2d"]["calls"] == 2 * STEPS
 
 
-def test_a_translated_model_stays_one_program():
-    record(*workload("translated"), flags=["--layers"])
+@pytest.mark.parametrize("name", ["paddle", "paddle-2.6"])
+def test_a_model_is_translated_as_it_is_alone(name):
+    command, env = workload("translated", name=name), {"MIN_GRAPH_SIZE": "0", "SOT_LOG_LEVEL": "2"}
+    translations = [re.findall(r"start to translate: <code object (\w+)", done.stdout)
+                    for done in (run(*command, env=env),
+                                 record(*command, env=env, flags=["--layers"]))]
+    assert translations[0] == translations[1] != []
     ours = rows()
-    assert ours["pd_op.conv2d"]["calls"] == 2 * STEPS and "conv2d dygraph" not in ours
-    assert {row["event"]: row["calls"] for row in report("--tree")["rows"]
-            if "run_program" in row["event"]}.popitem()[1] == STEPS
+    assert ours.get("pd_op.conv2d", ours.get("conv2d"))["calls"] == 2 * STEPS
 
 
 def test_tuning_compares_what_a_predictor_gives():

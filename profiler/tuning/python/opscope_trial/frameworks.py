@@ -7,7 +7,7 @@ import sys
 from typing import Any, Callable
 
 from opscope_remedies.runtimes.paddle import RacingPredictor
-from opscope_startup.wrapping import OnInstances
+from opscope_startup.wrapping import OnInstances, keep_from_translator
 
 from .calls import log_calls, note_version, share_name
 
@@ -51,6 +51,7 @@ def hook_paddle(paddle: Any) -> None:
     wrapped = own if isinstance(own, OnInstances) else OnInstances(own, own)
     log_calls(wrapped, "method", lambda: not paddle.in_dynamic_mode())
     paddle.nn.Layer.__call__ = wrapped
+    keep_from_translator(paddle)
     # Its run takes tensors and gives tensors, or else works on its handles.
     for predictor in (importlib.import_module("paddle.inference").Predictor, RacingPredictor):
         log_calls(predictor, "run", bool,

@@ -7,7 +7,7 @@ from typing import Any
 
 from .module_paths import ModulePaths
 from .recorder import Framework, is_recording, note_framework, process, thread
-from .wrapping import OnInstances, hide_frame
+from .wrapping import OnInstances, hide_frame, keep_from_translator
 
 
 def install(paddle: Any) -> None:
@@ -43,3 +43,4 @@ def install(paddle: Any) -> None:
 
     # paddle.jit.to_static translates the class's __call__, and would break its graph at ours.
     paddle.nn.Layer.__call__ = OnInstances(call, original)
+    keep_from_translator(paddle)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping
 from types import MethodType
@@ -29,6 +30,12 @@ def keep_from_compiler(*functions: Callable[..., Any], with_callees: bool = Fals
                 eval_frame.skip_code(function.__code__)
 
     imports.after("torch._dynamo.eval_frame", skip)
+
+
+def keep_from_translator(paddle: Any) -> None:
+    """paddle.jit.to_static would translate opscope's own frames, and do so anew on every call."""
+    if skip := getattr(paddle.framework.core, "eval_frame_skip_file_prefix", None):
+        skip((os.path.dirname(os.path.dirname(__file__)) + os.sep,))
 
 
 def leaves(value: Any) -> Iterator[Any]:
