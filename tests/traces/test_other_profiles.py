@@ -197,13 +197,13 @@ def test_compiled_code_has_a_row():
     ("event,total_ms,Total ms\nconv,1,2\n", "line 1: the column total_ms appears twice"),
     ("event,total_ms\nconv,12-Mar\n", "line 2: total_ms is '12-Mar'"),
     ("kind,event,duration_ms\nexec,conv,1\n", "only the CSV of `report`"),
-    ('{"traceEvents": []}', "no PyTorch operator")])
+    ('{"traceEvents": []}', "no op of PyTorch")])
 def test_what_cannot_be_read_says_why(text, message):
     Path("table").write_text(text)
     assert message in opscope("report", "table", status=2).stderr
 
 
-@pytest.mark.parametrize("words", ["layouts", "cache", "advise", "export --to chrome",
+@pytest.mark.parametrize("words", ["layouts", "cache", "export --to chrome",
                                    "report --tree", "report --steps steady"])
 def test_a_command_that_needs_events_says_so(words):
     Path("table").write_text(CSV)

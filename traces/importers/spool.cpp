@@ -8,10 +8,9 @@
 
 #include "traces/file/spool_layout.hpp"
 #include "traces/frameworks/compiled_code.hpp"
-#include "traces/frameworks/frameworks.hpp"
-#include "traces/frameworks/pytorch.hpp"
 #include "traces/frameworks/recorded_frameworks.hpp"
 #include "traces/importers/capture_notes.hpp"
+#include "traces/importers/spool_labels.hpp"
 #include "traces/importers/spool_nodes.hpp"
 #include "traces/importers/spool_records.hpp"
 #include "traces/importers/spool_samples.hpp"
@@ -351,35 +350,14 @@ class SpoolReader {
 
   std::pair<EventKind, uint32_t> describe_span(SpanKind kind, Framework framework,
                                                const std::string& name, uint64_t variant) {
-    const auto span = [&](EventKind event, Label label) {
-      label.inputs = parse_inputs(text(details_[thread_].inputs));
-      label.source = text(details_[thread_].source);
-      label.framework = framework;
-      return std::pair(event, trace_.intern_label(label));
-    };
-    if (kind != SpanKind::Op && is_profiler_step(name)) {
-      return span(EventKind::Step, {std::string(kProfilerStep)});
-    }
-    switch (kind) {
-      case SpanKind::Op: {
-        Label op{name, variant != 0 ? text(variant) : "", name.ends_with("Grad")};
-        const auto read = traits_of(framework).read_recorded_op;
-        const EventKind event = read != nullptr ? read(op) : EventKind::Op;
-        return span(event, op);
-      }
-      case SpanKind::Pause: return span(EventKind::Range, {std::string(kPausedRange)});
-      case SpanKind::Step: return span(EventKind::Step, {name});
-      case SpanKind::Call: return span(EventKind::Call, {name});
-      case SpanKind::StepMark: return span(EventKind::StepMark, {name});
-      case SpanKind::Module: return span(EventKind::Layer, {name, name});
-      case SpanKind::TorchFunction:
-        return span(is_torch_operator(name) ? EventKind::Op : EventKind::Range,
-                    {name, "", is_autograd_range(name)});
-      case SpanKind::TorchNode:
-        return span(EventKind::Range,
-                    {name, variant != 0 ? trace_.labels[variant - 1].layer : "", true});
-      default: return span(EventKind::Range, {name});
-    }
+    const std::string layer = variant == 0           ? ""
+                              : kind == SpanKind::Op ? text(variant)
+                                                     : trace_.labels[variant - 1].layer;
+    auto [event, label] = label_span(kind, framework, name, layer);
+    label.inputs = parse_inputs(text(details_[thread_].inputs));
+    label.source = text(details_[thread_].source);
+    label.framework = framework;
+    return {event, trace_.intern_label(label)};
   }
 
   void finish() {

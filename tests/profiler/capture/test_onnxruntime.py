@@ -146,7 +146,8 @@ def test_int8_runs_a_copy(name):
     command = program(SESSION, "numpy.save(os.environ['OUT'], serve())", name=name)
     model = Path("m/m.onnx").read_bytes()
     run(*command, env={"OUT": "plain"})
-    assert "int8: acted" in apply(["int8"], *command, env={"OUT": "int8"}).stderr
+    said = apply(["int8"], *command, env={"OUT": "int8"}).stderr
+    assert said.splitlines()[1:] == ["  int8: acted on 1 call"]
     assert os.listdir("m") == ["m.onnx"] and Path("m/m.onnx").read_bytes() == model
     plain, low = numpy.load("plain.npy"), numpy.load("int8.npy")
     errors = numpy.linalg.norm(plain - low, axis=-1) / numpy.linalg.norm(plain, axis=-1)
@@ -160,8 +161,23 @@ def test_a_file_that_was_tuned_without_it_leaves_it_alone():
     assert opscope("apply", "r.json", "--", *command).stdout == run(*command).stdout
 
 
-def test_tuning_compares_what_a_session_gives():
+@pytest.mark.parametrize("mask, status", [("0", "kept"), ("1", "changes-output")])
+def test_rows_at_padded_places_are_not_held_to_a_similarity(mask, status):
+    """In int8, the second row's small values vanish beside its large one, which has no weight."""
+    import numpy
+    import onnx
+    weight = numpy.eye(8, dtype="f") * (numpy.arange(8) > 0)
+    model = onnx.load(save_model([onnx.helper.make_node("MatMul", ["x", "w"], ["y"])], (1, 2, 8),
+                                 [onnx.numpy_helper.from_array(weight.astype("f"), "w")]))
+    model.graph.input.append(onnx.helper.make_tensor_value_info("attention_mask", 7, (1, 2)))
+    model.ir_version = 8
+    onnx.save(model, "masked.onnx")
+    command = program("session = onnxruntime.InferenceSession('masked.onnx')",
+                      "x = numpy.ones((1, 2, 8), 'f'); x[0, 1, 0] = 1e4",
+                      "for _ in range(24):",
+                      f"    mask = numpy.array([[1, {mask}]])",
+                      "    [y] = session.run(None, {'x': x, 'attention_mask': mask})",
+                      "    time.sleep(0.02 if y[0, 1, 1] else 0.005)")
     tried = json.loads(opscope("tune", "-o", "r.json", "--format", "json", "--only", "int8",
-                               "--similarity", "0.9999999", "--",
-                               *program(SESSION, "serve(40)")).stdout)["rows"]
-    assert 1e-4 < one_of(tried, remedy="int8", status="changes-output")["error"] < 0.05
+                               "--similarity", "0.99", "--", *command).stdout)["rows"]
+    assert one_of(tried, remedy="int8")["status"] == status

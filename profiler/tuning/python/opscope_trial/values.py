@@ -96,11 +96,11 @@ def mask_in(value: Any, depth: int = 0) -> Any:
 
 
 def apart_from_padding(array: Any, mask: Any) -> list[Any]:
-    """No one reads a padded place's row alone, but a careless mean of a text takes it in."""
+    """A padded place's row means nothing, and the least rounding can change it wholly."""
     has_places = isinstance(array, numpy.ndarray) and array.dtype.kind == "f" and array.ndim == 3
     if mask is None or not has_places or array.shape[:2] != mask.shape or mask.all():
         return [array]
-    return [array[mask != 0], array.mean(1), Padding(array[mask == 0])]
+    return [array[mask != 0], Padding(array[mask == 0])]
 
 
 class Saved:

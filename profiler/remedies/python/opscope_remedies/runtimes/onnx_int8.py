@@ -72,7 +72,8 @@ def scale_rows(model: Any, onnx: Any) -> list[str]:
     axis_input, axis_attribute = ([last], {}) if opset >= 18 else ([], {"axes": [-1]})
     nodes = [make("Constant", [], [name], value=onnx.helper.make_tensor(name, *tensor))
              for name, *tensor in ((last, onnx.TensorProto.INT64, [1], [-1]),
-                                   (tiny, onnx.TensorProto.FLOAT, [], [1e-30]))]
+                                   (tiny, onnx.TensorProto.FLOAT, [], [1e-30]))
+             if name in (tiny, *axis_input)]
     products, scaled = [], set()
     for node in graph.node:
         if node.op_type != "MatMul" or node.input[1] not in weights:
