@@ -16,7 +16,8 @@ from typing import Any, Callable
 
 from side_by_side import ENVIRONMENTS, EXAMPLES, OPSCOPE
 
-PROGRAMS = {"Paddle": ("paddle", "paddle_predict", ""), "ONNX Runtime": ("pytorch", "onnx_embed", ""),
+PROGRAMS = {"Paddle": ("paddle", "paddle_predict", ""),
+            "ONNX Runtime": ("pytorch", "onnx_embed", ""),
             "OpenVINO": ("pytorch", "onnx_embed", "openvino"),
             "Keras": ("tensorflow", "keras_predict", "")}
 PAIRS, REQUESTS, WARMUP = 3, 50, 5
@@ -39,10 +40,11 @@ def request_seconds(process: subprocess.Popen[str]) -> float:
 
 def ratio_of_pair(environment: str, example: str, runtime: str) -> float:
     command = [str(ENVIRONMENTS / environment / "bin/python"), "-B", __file__, example]
-    sides = [subprocess.Popen([*start, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+    recording = [str(OPSCOPE), "record", "-q", "-o", os.devnull, "--", *command]
+    sides = [subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               stderr=subprocess.DEVNULL, text=True,
                               env={**os.environ, "RUNTIME": runtime})
-             for start in ([], [str(OPSCOPE), "record", "-q", "-o", os.devnull, "--"])]
+             for words in (command, recording)]
     ratios = []
     for turn in range(REQUESTS):
         seconds = {side: request_seconds(sides[side]) for side in ((0, 1), (1, 0))[turn % 2]}

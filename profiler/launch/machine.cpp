@@ -49,7 +49,8 @@ void describe_machine(Facts& facts) {
   clock_getres(CLOCK_MONOTONIC, &resolution);
   facts.clock_resolution_ns.set(std::to_string(resolution.tv_nsec));
   for (const char* name : spool::kNotedVariables) {
-    if (const char* value = std::getenv(name)) facts.variables[name].set(value);
+    // Not getenv: an outer recording would take us for a oneDNN that asks for its setting.
+    if (const char* value = secure_getenv(name)) facts.variables[name].set(value);
   }
 }
 

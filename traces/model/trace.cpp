@@ -215,6 +215,9 @@ void Trace::require_events(std::string_view user) const {
 void Trace::require_primitives(std::string_view user) const {
   require_events(user);
   if (has_compute) return;
+  if (facts.source == Source::Recording && !has_creations)
+    throw Error("{} needs oneDNN's primitives, and {} has kernels of its own", user,
+                to_string(facts.main_framework().framework));
   if (facts.source == Source::Recording)
     throw Error("{} needs the times of executions, which this recording lacks: {}", user,
                 join(warnings, "\n"));

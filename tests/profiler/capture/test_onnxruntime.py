@@ -57,7 +57,8 @@ def test_the_op_that_breaks_the_blocked_layout_is_named():
         assert {(row["from_op"], row["from_name"], row["to_op"], row["cause"], row["calls"])
                 for row in result("layouts", trace)["rows"]} == {
             (None, "plain", "Conv", "model-io", 6), ("Conv", "nchwc", "CumSum", "layout-break", 6),
-            ("CumSum", "plain", "Conv", "layout-break", 6), ("Conv", "nchwc", "MatMul", "model-io", 6)}
+            ("CumSum", "plain", "Conv", "layout-break", 6),
+            ("Conv", "nchwc", "MatMul", "model-io", 6)}
         finding = findings(trace)["op-breaks-layout"]
         assert finding["where"] == "CumSum"
     assert [row["event"] for row in result("layouts", "t.opscope", "--flow")["rows"]][2:6] == [
@@ -80,7 +81,8 @@ def test_the_limit_of_a_million_events():
     only_in_matrix()
     from onnx import helper
     command = program("options.graph_optimization_level = onnxruntime.GraphOptimizationLevel(0)",
-                      "onnx = __import__('onnx'); model = onnx.load('m/m.onnx'); model.ir_version = 8",
+                      "onnx = __import__('onnx'); model = onnx.load('m/m.onnx')",
+                      "model.ir_version = 8",
                       "session = onnxruntime.InferenceSession(model.SerializeToString(), options)",
                       "for _ in range(1100): session.run(None, {'x': numpy.ones((1, 4), 'f')})")
     names = ["x", *(f"t{i}" for i in range(999)), "y"]
@@ -92,7 +94,8 @@ def test_the_limit_of_a_million_events():
 
 
 def test_a_window_and_a_snapshot_of_a_program_that_goes_on():
-    command = program(SESSION, "serve(); open('pid', 'w').write(str(os.getpid())); open('ready', 'w')",
+    command = program(SESSION, "serve(); open('pid', 'w').write(str(os.getpid()))",
+                      "open('ready', 'w')",
                       "while not os.path.exists('stop'): serve(1); time.sleep(0.02)")
     with subprocess.Popen([OPSCOPE, "record", "-o", "t.opscope", "--duration", "8", "--", *command],
                           stdout=subprocess.DEVNULL):
@@ -108,7 +111,7 @@ def test_a_window_and_a_snapshot_of_a_program_that_goes_on():
 
 def test_a_forked_child_has_nodes_of_its_own():
     record(*program("options.intra_op_num_threads = 1", SESSION, "serve(2)",
-                    "if child := os.fork(): serve(3); os.waitpid(child, 0)", 
+                    "if child := os.fork(): serve(3); os.waitpid(child, 0)",
                     # ONNX Runtime hangs in a forked child's exit(), with or without opscope.
                     "else: serve(7); __import__('atexit')._run_exitfuncs(); os._exit(0)"))
     assert sorted(row["calls"] for row in rows("--by", "process,op").values()
@@ -120,7 +123,7 @@ def test_each_op_belongs_to_its_own_framework():
                     "openvino.compile_model('m/m.onnx', 'CPU')(numpy.ones((1, 16, 64, 64), 'f'))"))
     assert [name.rpartition(" ")[0] for name in report()["environment"]["framework"].split("; ")
             ] == ["ONNX Runtime", "OpenVINO"]
-    assert (rows()["CumSum (ONNX Runtime)"]["calls"], rows()["CumSum (OpenVINO)"]["calls"]) == (30, 1)
+    assert [rows()[f"CumSum ({name})"]["calls"] for name in ("ONNX Runtime", "OpenVINO")] == [30, 1]
     assert rows("--by", "framework")["ONNX Runtime"]["calls"] == 30 * 9
 
 

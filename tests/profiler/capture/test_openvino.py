@@ -47,8 +47,10 @@ def test_nodes_agree_with_its_counters():
 def test_the_op_that_breaks_a_layout_is_named():
     record(*program(MODEL, "serve()"))
     assert {(row["from_op"], row["to_op"], row["op"], row["calls"], row["evidence"])
-            for row in result("layouts", "t.opscope")["rows"] if row["cause"] == "layout-break"} == {
-        ("Convolution", "CumSum", "CumSum", 6, "exact"), ("CumSum", "Convolution", "CumSum", 6, "exact")}
+            for row in result("layouts", "t.opscope")["rows"]
+            if row["cause"] == "layout-break"} == {
+        ("Convolution", "CumSum", "CumSum", 6, "exact"),
+        ("CumSum", "Convolution", "CumSum", 6, "exact")}
     assert findings()["op-breaks-layout"]["where"] == "CumSum"
 
 

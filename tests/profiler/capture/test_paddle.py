@@ -94,7 +94,8 @@ def test_the_fix_for_eager_inference():
     before = record(*workload("infer"))
     pasted(findings()["outside-onednn"]["fix"])
     after = record(*workload("infer", "exec(open('fix.py').read())"))
-    assert float(last_line(after).split()[1]) == pytest.approx(float(last_line(before).split()[1]), 1e-4)
+    old, new = (float(last_line(done).split()[1]) for done in (before, after))
+    assert new == pytest.approx(old, 1e-4)
     assert rows()["onednn_op.conv2d"]["calls"] == 2 * STEPS
 
 

@@ -61,8 +61,8 @@ def test_keras():
     assert sum(row["calls"] for name, row in rows("--steps", "all").items()
                if "Conv2D" in name or "Depthwise" in name) >= 3 * 28
     assert "predict_on_batch" in findings()["call-overhead"]["fix"]
-    plain = Path("answers.json").read_text()
+    plain = json.loads(Path("answers.json").read_text())
     done = apply(["keras-predict-on-batch"], *example("keras_predict", 3),
                  env={"ANSWERS": "answers.json", "TF_ENABLE_ONEDNN_OPTS": "1"})
     assert "acted on 3 calls" in done.stderr
-    assert numpy.allclose(json.loads(Path("answers.json").read_text()), json.loads(plain), atol=1e-4)
+    assert numpy.allclose(json.loads(Path("answers.json").read_text()), plain, atol=1e-4)

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from harness import BUILD, ROOT, events, python_with, record, report, rows, run
+from harness import BUILD, ROOT, events, python_with, record, report, result, rows, run
 
 PROGRAMS = ROOT / "tests/programs"
 ONEDNN_ON = {"TF_ENABLE_ONEDNN_OPTS": "1"}
@@ -84,3 +84,12 @@ for _ in range(4): tf.nn.softmax(model(x))""", env=ONEDNN_ON)
     assert [call["event"] for call in of_kind("call")] == ["sequential"] * 4
     assert report()["totals"]["steps"] == 4
     assert {op["step"] for op in of_kind("op") if "Random" in op["op"]} == {""}
+
+
+def test_a_transpose_has_the_ops_on_either_side():
+    record(python_with("tensorflow", "tensorflow"), "-c", """import tensorflow as tf
+x = tf.ones((8, 64, 64, 16))
+for _ in range(6): tf.exp(tf.transpose(tf.sin(x), (0, 3, 1, 2)))""", flags=["--shapes"])
+    [row] = result("layouts", "t.opscope")["rows"]
+    assert (row["cause"], row["from_op"], row["to_op"]) == ("transpose", "Sin", "Exp")
+    assert row["calls"] == 6

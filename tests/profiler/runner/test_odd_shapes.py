@@ -1,8 +1,10 @@
 """Sizes of 1 and high ranks, where oneDNN takes one layout for another, and sizes of 0."""
 
+import math
+
 import numpy
 import pytest
-from harness import relative_error, run_model, save_model
+from harness import findings, relative_error, run_model, save_model
 
 helper = pytest.importorskip("onnx.helper")
 numpy_helper = pytest.importorskip("onnx.numpy_helper")
@@ -70,3 +72,13 @@ def test_two_activations_of_one_kind_keep_their_own_slopes(runner):
     model = save_model(nodes, (1, 16, 4, 4), [weight("w", numpy.ones((16, 16, 1, 1)))])
     numpy.save("x.npy", -numpy.ones((1, 16, 4, 4), "float32"))
     assert set(output(model, "--input", "x=x.npy", "--fuse", "on", runner=runner).flat) == {-2}
+
+
+def test_erf_is_right_and_said_to_be_our_own():
+    values = numpy.array([*numpy.linspace(-6, 6, 4093), 1e-30, 1e30, -numpy.inf], "f")[None]
+    numpy.save("x.npy", values)
+    run_model(save_model([helper.make_node("Erf", ["x"], ["y"])], values.shape),
+              "--input", "x=x.npy")
+    expected = [math.erf(value) for value in values[0]]
+    assert numpy.load("out/output_0.npy")[0] == pytest.approx(expected, 1e-6, abs=0)
+    assert findings()["fallback-kernels"]["where"].startswith("Erf")

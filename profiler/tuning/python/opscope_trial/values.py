@@ -127,7 +127,8 @@ class Saved:
             if side == "inputs":
                 self._mask = mask_in(values)
             else:
-                arrays = [part for array in arrays for part in apart_from_padding(array, self._mask)]
+                arrays = [part for array in arrays
+                          for part in apart_from_padding(array, self._mask)]
             self.description[side] = [self._add_rows(array, most, side) for array in arrays]
         except Exception:  # the call then counts as unseen
             del self._parts[count:]

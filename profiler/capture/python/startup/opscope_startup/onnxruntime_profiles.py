@@ -55,10 +55,10 @@ class Profile:
             return ""
         path: str = native.end_profiling()
         with contextlib.suppress(OSError):
-            source, nodes = self._childs_file or path, f"{FOLDER}/{self._pid}-{self._start_ns}.nodes"
+            source = self._childs_file or path
             if self.is_the_programs:
                 source = shutil.copyfile(path, f"{self._prefix}{self._pid}")
-            os.rename(source, nodes)
+            os.rename(source, f"{FOLDER}/{self._pid}-{self._start_ns}.nodes")
             os.unlink(f"{self._prefix}{self._pid}")
         return path
 

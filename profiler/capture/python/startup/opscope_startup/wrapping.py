@@ -57,5 +57,5 @@ class OnInstances:
     def __init__(self, method: Callable[..., Any], original: Callable[..., Any]) -> None:
         self.method, self._original = method, original
 
-    def __get__(self, instance: Any, owner: Any = None) -> Callable[..., Any]:
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self._original if instance is None else MethodType(self.method, instance)

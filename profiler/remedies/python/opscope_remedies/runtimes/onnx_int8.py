@@ -81,7 +81,8 @@ def scale_rows(model: Any, onnx: Any) -> list[str]:
             continue
         x, y = node.input[0], node.output[0]
         most, least, negated, size, inverse, unit = (
-            f"{x}/opscope_{part}" for part in ("most", "least", "negated", "size", "inverse", "unit"))
+            f"{x}/opscope_{part}"
+            for part in ("most", "least", "negated", "size", "inverse", "unit"))
         if x not in scaled:
             scaled.add(x)
             nodes += [make("ReduceMax", [x, *axis_input], [most], **axis_attribute),

@@ -16,6 +16,8 @@ from .onnx_int8 import CannotQuantize, quantized_copy
 class Options:
     """Sessions may share their options, and ONNX Runtime warns of an entry that is set twice."""
 
+    _options: Any
+
     def __init__(self, options: Any) -> None:
         vars(self)["_options"] = options
 
@@ -34,7 +36,8 @@ class Options:
 def objection(options: Any, providers: Any, onnxruntime: Any) -> str:
     names = [name[0] if isinstance(name, tuple) else name for name in providers or []]
     usable = [name for name in names if name in onnxruntime.get_available_providers()]
-    if usable[:1] not in ([], ["CPUExecutionProvider"]) or getattr(options, "has_providers", bool)():
+    has_chosen_devices = getattr(options, "has_providers", bool)()
+    if usable[:1] not in ([], ["CPUExecutionProvider"]) or has_chosen_devices:
         return "the session does not run on the CPU provider"
     return "the session saves its optimized model" if options.optimized_model_filepath else ""
 
