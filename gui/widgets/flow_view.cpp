@@ -39,7 +39,7 @@ void FlowView::show_flow(const LayoutFlow& flow) {
   for (size_t i = 0; i < std::min(flow.links.size(), kMostLinks); ++i) {
     const FlowLink& from = flow.links[i];
     const auto& conversion = from.conversion;
-    Link link{to_qt(short_op_name(from.name)), from.to.empty() ? "off oneDNN" : to_qt(from.to)};
+    Link link{to_qt(short_op_name(from.name)), from.to.empty() && flow.shows_primitives ? "off oneDNN" : to_qt(from.to)};
     link.fill = colour(conversion ? Ink::Reorder : ink_of(from.family));
     if (conversion) {
       link.is_reorder = true;

@@ -45,7 +45,7 @@ LayoutFlow layout_flow(const Profile& profile, const Conversions& conversions,
                        const Selection& selection) {
   const Trace& trace = profile.trace;
   const Step* step = step_to_draw(profile, selection);
-  LayoutFlow flow;
+  LayoutFlow flow{.shows_primitives = trace.has_compute};
   if (step != nullptr) flow.step = step->index;
   std::vector<bool> holds_compute(trace.events.size(), false);
   for (uint32_t event = 0; event < trace.events.size(); ++event) {

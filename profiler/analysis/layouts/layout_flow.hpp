@@ -18,6 +18,7 @@ struct FlowLink {
 struct LayoutFlow {
   std::optional<uint32_t> step;  ///< empty where the whole selection is shown
   std::vector<FlowLink> links;
+  bool shows_primitives = true;  ///< so that an op without a layout ran outside oneDNN
 };
 
 /// One step as a chain of ops, with the layout on each link: the first selected step, or else the
