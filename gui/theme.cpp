@@ -48,7 +48,12 @@ QColor colour(Ink ink) {
     case Ink::Op:
     case Ink::Faster:
     case Ink::ChannelsLast: return {0x009E73};
+    case Ink::Python:
     case Ink::Plain: return {0xF0E442};
+    case Ink::Native: return {0xD9B98C};
+    case Ink::Normalization: return is_dark_theme() ? QColor(0x0072B2) : QColor(0x56B4E9);
+    case Ink::Pooling: return {0x8D6FD1};
+    case Ink::Activations: return {0x9BD36A};
     case Ink::Range: return is_dark_theme() ? QColor(0x565B64) : QColor(0xC9CDD4);
     default: return {0x8A8F98};
   }

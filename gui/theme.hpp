@@ -19,7 +19,12 @@ enum class Ink : uint8_t {
   Slower,
   Plain,
   ChannelsLast,
-  Blocked
+  Blocked,
+  Python,
+  Native,
+  Normalization,
+  Pooling,
+  Activations
 };
 
 void set_dark_theme(bool dark);

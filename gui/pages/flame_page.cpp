@@ -45,7 +45,8 @@ FlamePage::FlamePage()
       {{card_, 1},
        {details_, 0},
        {hint_label("Choose: click, arrow keys.   Zoom: double click, F; Esc for all.   Its rows: "
-                   "Enter.   Layers show if the program was recorded with --layers."),
+                   "Enter.   Layers show if the program was recorded with --layers, and functions "
+                   "with --stacks."),
         0}});
   set_main_part(flame_);
   connect(mode_, &QComboBox::currentIndexChanged, this, &FlamePage::rebuild);
@@ -82,8 +83,10 @@ void FlamePage::rebuild() {
     const std::string scope = mode == Mode::OneRun ? view->overview.describe()
                               : graph.is_per_step  ? "the steady steps"
                                                    : "the whole runs";
-    return [this, graph = std::move(graph), mode, scope] {
-      card_->set_title(to_qt(std::string("Time in ops and primitives: ") +
+    return [this, graph = std::move(graph), mode, scope,
+            has_stacks = !after.front()->trace.activity.frames.empty()] {
+      card_->set_title(to_qt(std::string(has_stacks ? "Time in ops, and sampled outside them: "
+                                                    : "Time in ops and primitives: ") +
                              (graph.is_per_step ? "the mean over " : "the total in ") + scope +
                              undrawn_text(graph, mode)));
       flame_->show_graph(graph, mode);
@@ -96,6 +99,8 @@ void FlamePage::open_rows() {
   if (frame.parent == kNone) return emit link_followed(FindingRows());
   if (frame.kind == FlameGraph::Kind::Layer)
     return emit link_followed(FindingRows(ReportRows{GroupKey::Layer, {frame.layer}}));
+  if (frame.kind == FlameGraph::Kind::Python || frame.kind == FlameGraph::Kind::Native)
+    return emit link_followed(FindingRows(ReportRows{GroupKey::Function}));
   if (frame.kind == FlameGraph::Kind::Creation) return emit link_followed(FindingRows(MissRows()));
   emit link_followed(
       ToOpRow{frame.kind == FlameGraph::Kind::Op ? GroupKey::Op : GroupKey::Primitive, frame.name});

@@ -13,6 +13,7 @@
 #include "gui/widgets/table_card.hpp"
 #include "profiler/present/advice.hpp"
 #include "profiler/present/report.hpp"
+#include "profiler/present/threads.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::gui {
@@ -29,13 +30,12 @@ QString environment_text(const Trace& trace, const Report& report) {
 }
 
 Ink ink_of_part(TimeSplit::Part part) {
-  switch (part) {
-    case TimeSplit::Part::Compute: return Ink::Compute;
-    case TimeSplit::Part::Reorders: return Ink::Reorder;
-    case TimeSplit::Part::Creation: return Ink::Creation;
-    case TimeSplit::Part::OutsideOnednn: return Ink::Outside;
-    default: return Ink::Range;
-  }
+  using enum Ink;
+  // In the order of TimeSplit::Part.
+  constexpr std::array kInks{Compute,     Reorder, Creation, Outside,       Range,
+                             Compute,     Op,      Python,   Normalization, Pooling,
+                             Activations, Native,  Outside,  Outside,       Range};
+  return kInks.at(static_cast<size_t>(part));
 }
 
 }  // namespace
@@ -92,7 +92,10 @@ std::string SummaryPage::fill() {
   const Profile& profile = view().document->profile();
   headline_->setText(to_qt(present::headline(profile, whole_report())));
   present::Remarks facts = present::platform_remarks(profile.trace.facts);
+  if (const auto& requests = whole_report().requests)
+    facts.emplace_back("Request", present::describe_requests(*requests));
   facts.push_back(present::extent_remark(profile));
+  present::append(facts, present::thread_remarks(profile.trace, whole_report().threads));
   facts_->setText("File: " + view().document->run_name() + "\n" + remarks_text(facts));
   environment_->setText(environment_text(profile.trace, report));
   ops_->set_title("Costliest, summed over " + to_qt(view().overview.describe()));
@@ -115,11 +118,14 @@ std::string SummaryPage::fill() {
 
 void SummaryPage::fill_split() {
   const TimeSplit& split = whole_report().split;
-  const bool is_known = view().document->profile().trace.has_compute;
+  const Profile& profile = view().document->profile();
+  const bool is_known = profile.trace.has_compute || profile.nesting.has_ops();
   split_card_->setVisible(is_known);
   if (!is_known) return;
   std::vector<Plot::Series> series;
+  constexpr double kLeastShare = 0.01;  // so that the legend has room
   for (const auto& [part, ms] : split.ms) {
+    if (profile.nesting.has_ops() && ms < kLeastShare * split.all_ms) continue;
     series.push_back({QString("%1 %2 (%3)")
                           .arg(to_qt(present::part_name(part)), to_qt(format_duration(ms)),
                                to_qt(format_percent(ratio(ms, split.all_ms).value_or(0)))),

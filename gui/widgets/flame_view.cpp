@@ -72,7 +72,8 @@ QString FlameView::describe(uint32_t index) const {
 }
 
 QColor FlameView::fill_of(const FlameGraph::Frame& frame) const {
-  constexpr std::array kInks{Ink::Range, Ink::Op, Ink::Compute, Ink::Reorder, Ink::Creation};
+  constexpr std::array kInks{Ink::Range,    Ink::Op,     Ink::Compute, Ink::Reorder,
+                             Ink::Creation, Ink::Python, Ink::Native};
   if (mode_ == Mode::OneRun) return colour(kInks.at(static_cast<size_t>(frame.kind)));
   const double change = (frame.ms - frame.before_ms) / std::max(frame.ms, frame.before_ms);
   const QColor from = colour(Ink::Range), to = colour(change < 0 ? Ink::Faster : Ink::Slower);
@@ -91,7 +92,9 @@ void FlameView::paintEvent(QPaintEvent* /*event*/) {
                  {"op", Ink::Op},
                  {"primitive", Ink::Compute},
                  {"reorder", Ink::Reorder},
-                 {"creation", Ink::Creation}});
+                 {"creation", Ink::Creation},
+                 {"Python function", Ink::Python},
+                 {"native function", Ink::Native}});
   } else {
     draw_legend(painter, {2, 2},
                 {{"faster, or gone", Ink::Faster},

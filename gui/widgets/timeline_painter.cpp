@@ -2,6 +2,7 @@
 
 #include "gui/text.hpp"
 #include "gui/widgets/legend.hpp"
+#include "profiler/analysis/common/thread_use.hpp"
 #include "profiler/present/plain_words.hpp"
 
 namespace opscope::gui {
@@ -48,6 +49,7 @@ void TimelinePainter::paint(QPainter& painter, const QRect& area) const {
                {"creation", Ink::Creation}});
   paint_ruler(painter, area);
   paint_steps(painter, area);
+  if (has_cores()) paint_cores(painter);
   if (marked != nullptr) paint_marks(painter);
   const auto& tracks = index->tracks();
   for (auto i = static_cast<size_t>(first_track); i < tracks.size() && top_of(i) < area.bottom();
@@ -112,6 +114,28 @@ void TimelinePainter::paint_steps(QPainter& painter, const QRect& area) const {
         painter, box,
         QString::number(step->index) + (step->steady || box.width() < 90 ? "" : " (warm-up)"));
   }
+}
+
+void TimelinePainter::paint_cores(QPainter& painter) const {
+  const auto cores = cores_in_use(profile->trace.activity,
+                                  {scale.ns_at(scale.left), scale.ns_at(scale.left + scale.width)},
+                                  static_cast<size_t>(scale.width));
+  const auto cpus =
+      static_cast<double>(std::max<int64_t>(profile->trace.facts.cpus.only().value_or(1), 1));
+  const double full = kCoresHeight - 6, bottom = tracks_top() - 3;
+  for (size_t x = 0; x < cores.size(); ++x) {
+    for (const auto& [ink, count] : {std::pair(Ink::Reorder, cores[x].working + cores[x].spinning),
+                                     std::pair(Ink::Compute, cores[x].working)}) {
+      const double height = full * std::min(count / cpus, 1.0);
+      painter.fillRect(QRectF(scale.left + static_cast<double>(x), bottom - height, 1, height),
+                       colour(ink));
+    }
+  }
+  const int line = kCoresHeight / 3;
+  painter.setPen(role(QPalette::PlaceholderText));
+  draw_label(painter, {0, kHeader - 2, kGutter, line}, QString("cores, of %1").arg(cpus));
+  draw_legend(painter, {4, kHeader - 3 + line}, {{"spinning", Ink::Reorder}});
+  draw_legend(painter, {4, kHeader - 4 + 2 * line}, {{"working", Ink::Compute}});
 }
 
 /// In a strip of their own, where they show however small they are.

@@ -17,6 +17,7 @@ struct TimelinePainter {
   static constexpr int kStepsTop = 42;
   static constexpr int kHeader = 70;
   static constexpr int kTrackHeight = 22;
+  static constexpr int kCoresHeight = 48;
 
   const Profile* profile = nullptr;
   const TimelineIndex* index = nullptr;
@@ -27,8 +28,10 @@ struct TimelinePainter {
   const std::vector<uint32_t>* marked = nullptr;  ///< in order; the others are drawn faint
 
   void paint(QPainter& painter, const QRect& area) const;
+  bool has_cores() const { return profile != nullptr && !profile->trace.activity.ticks.empty(); }
+  int tracks_top() const { return kHeader + (has_cores() ? kCoresHeight : 0); }
   int top_of(size_t track) const {
-    return kHeader + (static_cast<int>(track) - first_track) * kTrackHeight;
+    return tracks_top() + (static_cast<int>(track) - first_track) * kTrackHeight;
   }
   /// Those of the first lane, which are the ones drawn.
   std::span<const Step> steps() const;
@@ -36,6 +39,7 @@ struct TimelinePainter {
  private:
   void paint_ruler(QPainter& painter, const QRect& area) const;
   void paint_steps(QPainter& painter, const QRect& area) const;
+  void paint_cores(QPainter& painter) const;
   void paint_marks(QPainter& painter) const;
   bool is_faint(uint32_t event) const;
   void paint_track(QPainter& painter, const TimelineIndex::Track& track, int top) const;

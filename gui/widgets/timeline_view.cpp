@@ -120,7 +120,7 @@ void TimelineView::refresh() {
   horizontalScrollBar()->setValue(
       static_cast<int>(kScrollSteps * scale().first_ns / scale().total_ns));
   const int visible =
-      (viewport()->height() - TimelinePainter::kHeader) / TimelinePainter::kTrackHeight;
+      (viewport()->height() - painter_.tracks_top()) / TimelinePainter::kTrackHeight;
   verticalScrollBar()->setRange(
       0, std::max(static_cast<int>(painter_.index->tracks().size()) - std::max(visible, 1), 0));
   verticalScrollBar()->setPageStep(visible);
@@ -130,11 +130,11 @@ void TimelineView::refresh() {
 }
 
 std::optional<TimelineView::Place> TimelineView::place_at(QPoint point) const {
-  if (!document_ || point.y() < TimelinePainter::kHeader || point.x() < TimelinePainter::kGutter)
+  if (!document_ || point.y() < painter_.tracks_top() || point.x() < TimelinePainter::kGutter)
     return std::nullopt;
   const size_t track =
       static_cast<size_t>(painter_.first_track) +
-      static_cast<size_t>((point.y() - TimelinePainter::kHeader) / TimelinePainter::kTrackHeight);
+      static_cast<size_t>((point.y() - painter_.tracks_top()) / TimelinePainter::kTrackHeight);
   if (track >= painter_.index->tracks().size()) return std::nullopt;
   const size_t later = painter_.index->tracks()[track].first_from(scale().ns_at(point.x() + 1));
   if (later == 0 || painter_.profile->trace.events.end_ns(event_at({track, later - 1})) <

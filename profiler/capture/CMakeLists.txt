@@ -43,6 +43,10 @@ add_guest_library(opscope_capture
   pytorch/inputs.cpp
   pytorch/record_function.cpp
   recorder.cpp
+  sampling/blocked_threads.cpp
+  sampling/python_frames.cpp
+  sampling/threads.cpp
+  sampling/ticks.cpp
   spool_writer.cpp
   tensorflow/op_hooks.cpp
   tensorflow/trace_string.cpp

@@ -4,6 +4,7 @@
 #include "profiler/capture/annotations.hpp"
 
 #include "profiler/capture/input_list.hpp"
+#include "profiler/capture/padding.hpp"
 #include "profiler/capture/pytorch/callbacks.hpp"
 #include "profiler/capture/recorder.hpp"
 #include "profiler/capture/support.hpp"
@@ -17,6 +18,10 @@ using spool::SpanKind;
 constexpr char kProgramKey = 0;
 constexpr char kModuleKey = 0;
 constexpr char kCallKey = 0;
+constexpr char kPartKey = 0;
+
+/// Of the call that is open. Until its end, it has the number of the call's first autograd node.
+__attribute__((tls_model("initial-exec"))) thread_local spool::CallCountsRecord call_counts{};
 
 std::string_view or_unnamed(const char* name) {
   return name != nullptr && *name != '\0' ? name : "(unnamed)";
@@ -91,10 +96,40 @@ OPSCOPE_EXPORT void opscope_capture_call_begin(const char* model, int framework,
   if (tokens > 0) inputs.add(DataType::Unknown, std::array<int64_t, 2>{sequences, tokens});
   recorder->begin(SpanKind::Call, or_unnamed(model), &kCallKey, 0,
                   {framework_numbered(static_cast<uint64_t>(framework)), inputs.bytes()});
+  call_counts = {.autograd_nodes = next_autograd_node()};
+}
+
+/// For the call that has just begun. Only the counts are kept.
+OPSCOPE_EXPORT void opscope_capture_count_padding(const char* tokens, int element_size, int rows,
+                                                  int length, int is_mask) {
+  if (rows <= 0 || length <= 0) return;
+  const Padding padding =
+      count_padding({tokens, static_cast<size_t>(element_size), rows, length}, is_mask != 0);
+  call_counts = {.autograd_nodes = call_counts.autograd_nodes,
+                 .rows = rows,
+                 .length = length,
+                 .longest = padding.longest_row,
+                 .padding = padding.tokens};
+}
+
+OPSCOPE_EXPORT void opscope_capture_part_begin(const char* name) {
+  if (Recorder* recorder = Recorder::current())
+    recorder->begin(SpanKind::RequestPart, name, &kPartKey);
+}
+
+OPSCOPE_EXPORT void opscope_capture_part_end() {
+  if (Recorder* recorder = Recorder::current()) recorder->end(&kPartKey);
 }
 
 OPSCOPE_EXPORT void opscope_capture_call_end() {
-  if (Recorder* recorder = Recorder::current()) recorder->end(&kCallKey);
+  Recorder* recorder = Recorder::current();
+  if (recorder == nullptr) return;
+  call_counts.autograd_nodes =
+      next_autograd_node() - static_cast<uint32_t>(call_counts.autograd_nodes);
+  if (call_counts.autograd_nodes > 0 || call_counts.rows > 0)
+    recorder->add_call_counts(call_counts);
+  call_counts = {.autograd_nodes = next_autograd_node()};
+  recorder->end(&kCallKey);
 }
 
 /// The autograd nodes made between a module's begin and end tie its backward pass to it.

@@ -39,8 +39,9 @@ class Module {
   /// The path of the loader that a program asks for.
   std::string_view interpreter() const;
 
- private:
   static Module from(const dl_phdr_info& info);
+
+ private:
   void* find_address(const char* symbol) const;
   const void* dynamic_table(ElfW(Sxword) tag) const;
 
@@ -49,6 +50,9 @@ class Module {
   size_t segment_count_ = 0;
   const char* path_ = "";
 };
+
+void for_each_module(void (*visit)(const Module&));
+uint64_t objects_ever_loaded();
 
 /// What a call would have reached without the recorder. Null if no loaded object has it.
 void* next_definition(const char* symbol);

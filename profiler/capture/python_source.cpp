@@ -61,36 +61,49 @@ void bind_python() {
   if (getcwd(working_folder.data(), working_folder.size()) == nullptr) working_folder[0] = '\0';
 }
 
-bool is_users_own(std::string_view file) {
+enum class Author : uint8_t { Framework, Library, User };
+
+Author author_of(std::string_view file) {
   const auto is_part = [&](std::string_view part) {
     return file.find(part) != std::string_view::npos;
   };
-  constexpr std::array kElsewhere{"/site-packages/", "/dist-packages/", "/lib/python3",
-                                  "/torchinductor", "<frozen "};
+  constexpr std::array kFramework{"-packages/torch/", "-packages/opscope/", "/torchinductor",
+                                  "<frozen "};
   const std::string_view startup = recording_options().python_startup.data();
-  return std::ranges::none_of(kElsewhere, is_part) &&
-         (startup.empty() || !file.starts_with(startup));
+  if (std::ranges::any_of(kFramework, is_part) || (!startup.empty() && file.starts_with(startup)))
+    return Author::Framework;
+  if (is_part("/site-packages/") || is_part("/dist-packages/")) return Author::Library;
+  return is_part("/lib/python3") ? Author::Framework : Author::User;
 }
 
-/// Returns the text's length, or 0 if the frame is not the user's.
-size_t describe_frame(Object frame, SourceText& text) {
+std::string_view short_path(std::string_view file, Author author) {
+  constexpr std::string_view kPackages = "-packages/";
+  if (author == Author::Library) return rest(file, file.rfind(kPackages) + kPackages.size());
+  const std::string_view folder = working_folder.data();
+  const bool is_below =
+      !folder.empty() && file.starts_with(folder) && rest(file, folder.size()).starts_with('/');
+  return is_below ? rest(file, folder.size() + 1) : file;
+}
+
+/// Adds the first line that is a library's or the user's, and then the user's. True once it has
+/// that.
+bool describe_frame(Object frame, SourceText& text, size_t& length) {
   static Object file_name = nullptr;  // the interpreter's lock guards it
   if (file_name == nullptr) file_name = python.intern("co_filename");
   Object code = python.code_of(frame);
   Object name = python.attribute(code, file_name);
   const char* path = name != nullptr ? python.utf8(name) : nullptr;
-  int length = 0;
-  if (path == nullptr) {
-    python.clear_error();
-  } else if (std::string_view file = path; is_users_own(file)) {
-    const std::string_view folder = working_folder.data();
-    if (file.starts_with(folder) && rest(file, folder.size()).starts_with('/') && !folder.empty())
-      file = rest(file, folder.size() + 1);
-    length = std::snprintf(text.data(), text.size(), "%s:%d", file.data(), python.line_of(frame));
+  if (path == nullptr) python.clear_error();
+  const Author author = path != nullptr ? author_of(path) : Author::Framework;
+  if (author == Author::User || (author == Author::Library && length == 0)) {
+    const int added =
+        std::snprintf(&text[length], text.size() - length, "%s%s:%d", length > 0 ? " from " : "",
+                      short_path(path, author).data(), python.line_of(frame));
+    length = std::min(length + static_cast<size_t>(std::max(added, 0)), text.size() - 1);
   }
   python.release(name);
   python.release(code);
-  return std::min<size_t>(std::max(length, 0), text.size() - 1);
+  return author == Author::User;
 }
 
 }  // namespace
@@ -106,8 +119,7 @@ std::string_view calling_python_line(SourceText& text) {
   size_t length = 0;
   Object frame = python.pending_error() == nullptr ? python.current_frame(thread) : nullptr;
   while (frame != nullptr) {
-    length = describe_frame(frame, text);
-    Object outer = length == 0 ? python.outer_frame(frame) : nullptr;
+    Object outer = describe_frame(frame, text, length) ? nullptr : python.outer_frame(frame);
     python.release(frame);
     frame = outer;
   }

@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "profiler/capture/sampling/sampling.hpp"
 #include "profiler/capture/support.hpp"
 
 namespace opscope::capture {
@@ -33,6 +34,10 @@ __attribute__((constructor)) void count_cpus() {
 }
 
 bool paused() { return process_paused.load(std::memory_order_relaxed) || window() != Window::Open; }
+
+bool bounds_a_request(SpanKind kind) {
+  return kind == SpanKind::Call || kind == SpanKind::RequestPart;
+}
 
 template <typename Detail>
 RecordHeader header(RecordType type, Detail detail, size_t count = 0) {
@@ -84,6 +89,8 @@ void Recorder::restart_after_fork() {
   for (OpenSpan& span : std::span(current_->open_.data(), current_->depth_)) span.recorded = false;
 }
 
+bool Recorder::is_paused() { return paused(); }
+
 void Recorder::set_paused(bool paused) {
   Recorder* recorder = current();
   if (recorder == nullptr || process_paused.exchange(paused) == paused) return;
@@ -125,6 +132,7 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
     }
     return;
   }
+  if (depth_ == 0) sample_from_now_on();
   const bool is_inner = in_op();
   const bool is_op = !is_inner && (kind == SpanKind::Op ||
                                    (kind == SpanKind::TorchFunction && names_operator(name)));
@@ -134,11 +142,27 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
     span.name = writer_.intern(whole_characters(name, kLongestName));
     if (!details.inputs.empty()) span.inputs = writer_.intern(details.inputs);
     if (!details.source.empty()) span.source = writer_.intern(details.source);
-    if (kind == SpanKind::Step || kind == SpanKind::Call) span.usage_at_start = UsageCounts::now();
+    if (kind == SpanKind::Step || kind == SpanKind::Call) {
+      refresh_sampling();
+      span.usage_at_start = UsageCounts::now();
+    }
     if (is_op) span.usage_at_start = UsageCounts::now_if_asked();
   }
   // Distinct starts keep the nesting unambiguous under a coarse clock.
   span.start_ns = earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
+  if (span.recorded && bounds_a_request(kind)) add_clock(span.start_ns);
+}
+
+void Recorder::add_clock(int64_t time_ns) {
+  ClockRecord clock = own_clock();
+  clock.time_ns = time_ns;
+  writer_.append(clock);
+}
+
+void Recorder::add_call_counts(CallCountsRecord counts) {
+  counts.header = header(RecordType::CallCounts, 0);
+  counts.time_ns = now_ns();
+  if (!paused()) writer_.append(counts);
 }
 
 std::optional<Recorder::OpenSpan> Recorder::close(const void* key) {
@@ -163,6 +187,7 @@ void Recorder::end(const void* key, uint64_t extra) {
   const OpenSpan& span = *closed;
   earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
   if (!span.recorded) return;
+  if (bounds_a_request(span.kind)) add_clock(earliest_ns_);
   if (span.inputs != 0 || span.source != 0 || span.usage_at_start.is_measured()) {
     const auto [faults, bytes] = span.usage_at_start.until_now();
     writer_.append(DetailsRecord{header(RecordType::Details, 0), faults,
@@ -256,6 +281,7 @@ void Recorder::add_line(const SpooledLine& line, WhilePaused while_paused, const
 void Recorder::add_execution(const void* primitive, int64_t start_ns, int64_t end_ns,
                              std::span<const uint64_t> buffers) {
   if (paused()) return;
+  sample_from_now_on();
   start_ns = std::max(start_ns, earliest_ns_);
   earliest_ns_ = std::max(start_ns, end_ns);
   writer_.append(ExecutionRecord{header(RecordType::Execution, 0, buffers.size()), start_ns,

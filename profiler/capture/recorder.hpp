@@ -39,6 +39,8 @@ class Recorder {
   static Recorder* if_started() { return current_; }
 
   static void set_paused(bool paused);
+  /// By the program, or since the window is not open.
+  static bool is_paused();
 
   /// `key` pairs a begin with its end, as PyTorch's ranges need not end in order.
   void begin(spool::SpanKind kind, std::string_view name, const void* key, uint64_t extra = 0,
@@ -76,6 +78,7 @@ class Recorder {
   void add_creation(const void* primitive, std::string_view description, int64_t start_ns,
                     int64_t end_ns, spool::CacheVerdict verdict);
   void add_ukernel_call(int64_t duration_ns);
+  void add_call_counts(spool::CallCountsRecord counts);
 
  private:
   struct OpenSpan {
@@ -94,6 +97,7 @@ class Recorder {
   static void stop(void* pointer);
   static void restart_after_fork();
   void drop_abandoned_ranges();
+  void add_clock(int64_t time_ns);
   /// Takes the latest open span with this key off the stack.
   std::optional<OpenSpan> close(const void* key);
 

@@ -242,7 +242,7 @@ bool SpoolWriter::claim_chunk() {
     }
     return false;
   }
-  ChunkHeader header{kMagic,
+  ChunkHeader header{magic_,
                      static_cast<uint32_t>(wanted),
                      static_cast<int32_t>(syscall(SYS_gettid)),
                      image,

@@ -31,6 +31,8 @@ void report_lost_process(spool::Obstacle obstacle, std::string_view name);
 
 class SpoolWriter {
  public:
+  constexpr explicit SpoolWriter(uint64_t magic = spool::kMagic) : magic_(magic) {}
+
   /// Drops the record once a write has failed anywhere in the job, and then returns false.
   template <typename Record>
   bool append(const Record& record, const void* trailer = nullptr, size_t trailer_size = 0) {
@@ -82,6 +84,7 @@ class SpoolWriter {
   Definition& definition_slot(uint64_t key);
   void forget_definitions();
 
+  uint64_t magic_;
   char* chunk_ = nullptr;
   char* next_ = nullptr;
   char* end_ = nullptr;

@@ -89,6 +89,7 @@ int do_record(const Arguments& arguments) {
   options.shapes = arguments.has("shapes");
   options.memory = arguments.has("memory");
   options.source = arguments.has("source");
+  options.stacks = arguments.has("stacks");
   options.dispatch = arguments.has("dispatch");
   options.patches = !arguments.has("no-patch");
   options.waits = arguments.has("wait");
@@ -117,7 +118,8 @@ Command record_command() {
            {"layers", "", "also record PyTorch's module paths, such as layer3.2.conv1"},
            {"shapes", "", "also record each op's input sizes, strides and types"},
            {"memory", "", "also record each op's page faults and allocations"},
-           {"source", "", "also record the line of your Python code that called each op"},
+           {"source", "", "also record the lines of the model and of your code that ran each op"},
+           {"stacks", "", "also sample Python and native stacks, to name the time outside ops"},
            dispatch_option(),
            {"no-patch", "", "record a static oneDNN through its log, and leave its code untouched"},
            {"no-calls", "", "leave Python alone: no calls of the model, and no compiled kernels"},

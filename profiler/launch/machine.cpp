@@ -4,6 +4,10 @@
 #include <sched.h>
 #include <sys/utsname.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <ctime>
 #include <fstream>
 
@@ -27,6 +31,10 @@ std::string cpu_model() {
 /// Empty where oneDNN has only one set to choose from.
 std::string best_instruction_set() {
 #ifdef __x86_64__
+  constexpr unsigned kAvx512Fp16 = 1U << 23U;
+  if (unsigned a = 0, b = 0, c = 0, d = 0;
+      __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (d & kAvx512Fp16) != 0)
+    return "AVX-512 with bfloat16 and float16";
   if (__builtin_cpu_supports("avx512bf16")) return "AVX-512 with bfloat16";
   if (__builtin_cpu_supports("avx512bw")) return "AVX-512";
   if (__builtin_cpu_supports("avx2")) return "AVX2";
@@ -43,6 +51,7 @@ void describe_machine(Facts& facts) {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
     facts.cpus.set(std::to_string(CPU_COUNT(&allowed)));
+  facts.cpus_offered = facts.cpus;
   if (const auto quota = find_cpu_quota(own_control_groups()))
     facts.cpu_quota.set(fmt::format("{:g}", quota->cpus));
   timespec resolution{};

@@ -40,13 +40,14 @@ Program with_recorder(const RecordOptions& options, SpoolFolder& folder, int64_t
   const std::string python = folder.listable(installed_file("share/opscope/python"));
   const std::string startup = options.hooks_python ? python + "/startup" : "";
   spool::Control control{spool::kMagic,  options.dispatch, options.patches, options.shapes,
-                         options.memory, options.source,   options.layers};
+                         options.memory, options.source,   options.layers,  options.stacks};
   store_path(recorder, control.recorder_path);
   store_path(startup, control.python_startup);
   control.window = options.delay.count() > 0 ? spool::Window::Ahead : spool::Window::Open;
   control.window_start_ns = window_start_ns;
   control.limit_bytes = static_cast<uint64_t>(options.disk_limit_mb) << 20U;
   folder.write_control(control);
+  if (options.stacks) folder.write_file(spool::kStacksName, "");
   Program program = options.program;
   program.variables[spool::kFolderVariable] = folder.records_path();
   program.extend_path("LD_PRELOAD", recorder);
@@ -157,6 +158,10 @@ void make_trace(const RecordOptions& options, SpoolFolder& folder, const LeftBeh
     recording.trace = read_spool(folder.path(), until_ns);
     describe_run(options, !until_ns, recording);
     explain_gaps(options, folder, left, recording);
+    if (options.stacks && recording.trace.activity.ticks.empty())
+      recording.trace.warnings.emplace_back(
+          "--stacks: none was sampled. That needs Linux 5.10 or later on x86-64, and a program "
+          "without a sanitizer that runs for some milliseconds");
     recording.write_errno = folder.control().write_errno;
     const std::string bytes = encode_trace_file(recording.trace);
     folder.share_with_outer_recording();

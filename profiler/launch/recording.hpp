@@ -17,7 +17,7 @@ struct RecordOptions {
   std::string name;          ///< a program or file that gives NAME
   bool hooks_python = true;  ///< for a model's calls, its layers and its compiled kernels
   bool layers = false;
-  bool shapes = false, memory = false, source = false;
+  bool shapes = false, memory = false, source = false, stacks = false;
   bool dispatch = false;
   bool patches = true;
   bool waits = false;  ///< for processes that outlive the command

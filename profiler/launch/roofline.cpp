@@ -11,6 +11,7 @@
 #include <functional>
 #include <thread>
 
+#include <sys/mman.h>
 #include "profiler/launch/sampler.hpp"
 #include "traces/support/statistics.hpp"
 #include "traces/support/stored_numbers.hpp"
@@ -24,33 +25,37 @@ using Floats16 = float __attribute__((vector_size(64)));
 
 /// Returns the operations done. The chains are independent, and enough to fill every pipeline.
 template <typename Vector>
-[[gnu::always_inline]] inline double multiply_and_add() {
-  constexpr size_t kChains = 12, kRounds = 1 << 20;
-  volatile float opaque = 0.5F;
-  const Vector half = Vector{} + opaque;
+[[gnu::always_inline]] inline double multiply_and_add(size_t rounds, float factor) {
+  constexpr size_t kChains = 12;
+  volatile float opaque = factor;
+  const Vector scale = Vector{} + opaque, half = Vector{} + 0.5F;
   Vector chains[kChains];
   for (Vector& chain : chains) chain = half + opaque;
-  for (size_t round = 0; round < kRounds; ++round) {
+  for (size_t round = 0; round < rounds; ++round) {
 #pragma GCC unroll 12
-    for (Vector& chain : chains) chain = chain * half + half;
+    for (Vector& chain : chains) chain = chain * scale + half;
   }
   for (const Vector& chain : chains) {
     for (size_t lane = 0; lane < sizeof(Vector) / sizeof(float); ++lane) opaque = chain[lane];
   }
-  return 2.0 * kChains * kRounds * sizeof(Vector) / sizeof(float);
+  return 2.0 * kChains * static_cast<double>(rounds) * sizeof(Vector) / sizeof(float);
 }
 
 #ifdef __x86_64__
-[[gnu::target("avx512f")]] double arithmetic_avx512() { return multiply_and_add<Floats16>(); }
-[[gnu::target("avx2,fma")]] double arithmetic_avx2() { return multiply_and_add<Floats8>(); }
+[[gnu::target("avx512f")]] double arithmetic_avx512(size_t rounds, float factor) {
+  return multiply_and_add<Floats16>(rounds, factor);
+}
+[[gnu::target("avx2,fma")]] double arithmetic_avx2(size_t rounds, float factor) {
+  return multiply_and_add<Floats8>(rounds, factor);
+}
 #endif
 
-double widest_arithmetic() {
+double widest_arithmetic(size_t rounds = 1 << 20, float factor = 0.5F) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return arithmetic_avx512();
-  if (__builtin_cpu_supports("fma")) return arithmetic_avx2();
+  if (__builtin_cpu_supports("avx512f")) return arithmetic_avx512(rounds, factor);
+  if (__builtin_cpu_supports("fma")) return arithmetic_avx2(rounds, factor);
 #endif
-  return multiply_and_add<Floats4>();
+  return multiply_and_add<Floats4>(rounds, factor);
 }
 
 /// Returns the bytes read. One word brings in its whole cache line.
@@ -107,6 +112,39 @@ std::optional<double> best_rate(const std::vector<int>& cpus, size_t rounds,
   return 2 * rates.size() > rounds ? quantile(rates, 1) : std::nullopt;
 }
 
+/// The least of several tries, on this thread's own clock.
+double least_cpu_ns(const std::function<void()>& work) {
+  int64_t least_ns = INT64_MAX;
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    const int64_t start_ns = thread_cpu_ns();
+    work();
+    least_ns = std::min(least_ns, thread_cpu_ns() - start_ns);
+  }
+  return static_cast<double>(std::max<int64_t>(least_ns, 1));
+}
+
+double denormal_slowdown() {
+  const auto with = [](float factor) {
+    return least_cpu_ns([=] { widest_arithmetic(1 << 13, factor); });
+  };
+  return with(1e-40F) / with(0.5F);
+}
+
+/// With giving the page back.
+double page_fault_us() {
+  constexpr size_t kPages = 1024;
+  const auto page = static_cast<size_t>(getpagesize());
+  return least_cpu_ns([=] {
+           void* memory = mmap(nullptr, kPages * page, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+           if (memory == MAP_FAILED) return;
+           madvise(memory, kPages * page, MADV_NOHUGEPAGE);
+           for (size_t i = 0; i < kPages; ++i) static_cast<volatile char*>(memory)[i * page] = 1;
+           munmap(memory, kPages * page);
+         }) /
+         1000 / kPages;
+}
+
 std::optional<std::vector<double>> measured_peaks() {
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);
@@ -123,20 +161,24 @@ std::optional<std::vector<double>> measured_peaks() {
     parts[thread].resize(words_each, 1);
     return read_through(parts[thread]);
   });
-  return gb_per_s ? std::optional(std::vector{*gflop_per_s, *gb_per_s}) : std::nullopt;
+  return gb_per_s ? std::optional(
+                        std::vector{*gflop_per_s, *gb_per_s, denormal_slowdown(), page_fault_us()})
+                  : std::nullopt;
 }
 
 StoredNumbers stored_peaks(const Facts& facts) {
-  return {"roofline-cpus-" + facts.cpus.text(), facts.cpu_isa.text()};
+  return {"roofline-of-cpus-" + facts.cpus.text(), facts.cpu_isa.text()};
 }
 
 }  // namespace
 
 void recall_roofline(Facts& facts) {
-  const auto peaks = stored_peaks(facts).load(2);
+  const auto peaks = stored_peaks(facts).load(4);
   if (!peaks) return;
   facts.peak_gflop_per_s.set(fmt::format("{:.1f}", peaks->front()));
-  facts.peak_gb_per_s.set(fmt::format("{:.1f}", peaks->back()));
+  facts.peak_gb_per_s.set(fmt::format("{:.1f}", peaks->at(1)));
+  facts.denormal_slowdown.set(fmt::format("{:.1f}", peaks->at(2)));
+  facts.page_fault_us.set(fmt::format("{:.2f}", peaks->at(3)));
 }
 
 void measure_roofline(Facts& facts) {

@@ -45,6 +45,7 @@ void Sampler::sample_all() {
     return std::ranges::count(pids, entry.first) == 0 && !read_process_counts(entry.first);
   });
   for (const int pid : pids) sample(pid);
+  threads_.sample_if_due(pids);
   store();
 }
 

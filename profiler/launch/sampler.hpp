@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "profiler/launch/spool_folder.hpp"
+#include "profiler/launch/thread_sampler.hpp"
 
 namespace opscope::launch {
 
@@ -33,6 +33,7 @@ class Sampler {
   void store();
 
   const SpoolFolder& folder_;
+  ThreadSampler threads_{folder_};
   std::string name_;
   std::map<int, Watched> watched_;
   std::vector<spool::SampleRecord> samples_;

@@ -21,7 +21,8 @@ namespace fs = std::filesystem;
 namespace {
 
 bool holds_records(const fs::path& file) {
-  return file.extension() == ".spool" || file.extension() == spool::kSamplesExtension;
+  return file.extension() == ".spool" || file.extension() == spool::kSamplesExtension ||
+         file.extension() == spool::kThreadsExtension;
 }
 
 }  // namespace

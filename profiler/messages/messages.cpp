@@ -86,8 +86,8 @@ OPSCOPE_MEMBERS(RunInfo, model, onednn_version, threads, fallbacks, facts);
 OPSCOPE_MEMBERS(PlannedLayer, layer, op, layout, impl, op_ms, reorder_ms);
 OPSCOPE_MEMBERS(PlannedConversion, before_layer, from, to, shape, ms);
 OPSCOPE_MEMBERS(PolicyTime, policy, step_ms);
-OPSCOPE_MEMBERS(PlanReport, run, layers, conversions, policies, step_ms, unbeaten_policy, is_exact,
-                is_cached);
+OPSCOPE_MEMBERS(PlanReport, run, layers, conversions, policies, step_ms, measured_step_ms,
+                unbeaten_policy, is_exact, is_cached);
 OPSCOPE_MEMBERS(Epoch, loss, test_loss, ms, top1, top5);
 OPSCOPE_MEMBERS(Training, epochs, step_losses);
 OPSCOPE_MEMBERS(TrainReport, run, data, training);

@@ -38,7 +38,8 @@ struct PlanReport {
   std::vector<PlannedLayer> layers;
   std::vector<PlannedConversion> conversions;
   std::vector<PolicyTime> policies;
-  double step_ms = 0;
+  double step_ms = 0;           ///< the sum of the layers, as each was timed
+  double measured_step_ms = 0;  ///< of the whole model, as planned
   /// The policy that the plan follows, if no mix of layouts beat it.
   std::optional<std::string> unbeaten_policy;
   bool is_exact = false, is_cached = false;

@@ -33,6 +33,7 @@ void add_finding(const Profile& profile, const Finding& finding, Result& result)
   const std::string fix = fix_text(fixes);
   const bool has_saving = finding.saving_ms.has_value();
   const bool is_bound = finding.basis == Basis::UpperBound;
+  const Finding::Range range = finding.range.value_or(Finding::Range());
   result.table.rows.push_back(
       {std::string(finding.id),
        known_if(has_saving && steps > 0, finding.saving_ms.value_or(0) / steps),
@@ -40,7 +41,9 @@ void add_finding(const Profile& profile, const Finding& finding, Result& result)
        evidence_text(finding) + (is_bound ? " The saving is an upper bound." : ""), fix,
        known_if(has_saving, is_bound), or_unknown(finding.saving_ms),
        known_if(has_saving, finding.basis == Basis::Measured), or_unknown(finding.saving_mb),
-       remedy_ids(fixes)});
+       remedy_ids(fixes), known_if(has_saving && steps > 0, range.low_ms / steps),
+       known_if(has_saving && steps > 0, range.high_ms / steps), known_if(has_saving, range.low_ms),
+       known_if(has_saving, range.high_ms), or_unknown(finding.once_ms)});
   if (!result.footer.empty()) result.footer.emplace_back();
   result.footer.insert(result.footer.end(), {{fmt::format("Finding {}", result.table.rows.size()),
                                               finding_headline(profile, finding)},
@@ -52,19 +55,29 @@ void add_finding(const Profile& profile, const Finding& finding, Result& result)
 }  // namespace
 
 std::string saving_text(const Profile& profile, const Finding& finding) {
-  if (finding.saving_mb)
+  if (finding.once_ms)
+    return fmt::format("costs {} once, at the start", format_duration(*finding.once_ms));
+  if (finding.saving_mb && !finding.range)
     return fmt::format("saves {} {:.0f} MB of memory",
                        finding.basis == Basis::UpperBound ? "at most" : "at least",
                        *finding.saving_mb);
-  if (!finding.saving_ms) return "the saving cannot be told from one run";
-  const char* how = finding.basis == Basis::Measured     ? "a measured"
-                    : finding.basis == Basis::UpperBound ? "at most"
-                                                         : "about";
+  if (!finding.range) return "the saving cannot be told from one run";
+  const double steps = std::max(profile.steps.steady_count(), 1U);
+  const double low_ms = finding.range->low_ms / steps, high_ms = finding.range->high_ms / steps;
+  const bool is_one_figure =
+      finding.basis == Basis::UpperBound || format_duration(low_ms) == format_duration(high_ms);
+  const std::string how = finding.basis == Basis::Measured     ? "a measured "
+                          : finding.basis == Basis::UpperBound ? "at most "
+                          : is_one_figure                      ? "about "
+                                          : (low_ms > 0 ? format_duration(low_ms) : "0") + " to ";
+  const std::string memory =
+      finding.saving_mb ? fmt::format(", and about {:.0f} MB of memory", *finding.saving_mb) : "";
   if (profile.steps.steady_count() == 0)
-    return fmt::format("saves {} {} in all", how, format_duration(*finding.saving_ms));
-  const double ms = *finding.saving_ms / profile.steps.steady_count();
-  return fmt::format("saves {} {} a step ({})", how, format_duration(ms),
-                     share_of_step(profile, ms));
+    return fmt::format("saves {}{} in all{}", how, format_duration(high_ms), memory);
+  const double step_ms = profile.steps.mean_steady_ms();
+  return fmt::format("saves {}{} a step ({}{}){}", how, format_duration(high_ms),
+                     is_one_figure || step_ms <= 0 ? "" : format_percent(low_ms / step_ms) + " to ",
+                     share_of_step(profile, high_ms), memory);
 }
 
 std::string evidence_text(const Finding& finding) {
@@ -125,11 +138,19 @@ Result advice_result(const Profile& profile, const Advice& advice) {
         "Scope",
         "a table of totals can show only the ops that break a layout, and only if it "
         "lists their reorders; `opscope record` shows the rest");
+  } else if (!trace.has_compute && !profile.nesting.has_ops()) {
+    result.summary.emplace_back("Scope",
+                                "creations only; ONEDNN_VERBOSE=2 logs the executions too");
   } else if (!trace.has_compute && !main_traits(trace.facts).has_own_kernels_only) {
     result.summary.emplace_back(
         "Scope",
         "the ops' times only, so waste inside an op, such as repacked weights, is unknown");
   }
+  if (trace.facts.source == Source::Recording && profile.nesting.has_ops() &&
+      !trace.has_op_inputs() && main_traits(trace.facts).has_own_products)
+    result.summary.emplace_back("Scope",
+                                "no shapes; `record --shapes --stacks` would also show slow data "
+                                "types, denormals, copies and the functions between ops");
   std::vector<std::string> dropped_ids;
   for (const Finding& finding : advice.dropped) {
     dropped_ids.emplace_back(finding.id);
@@ -144,11 +165,21 @@ Result advice_result(const Profile& profile, const Advice& advice) {
                                                 ? "none: no rule found waste worth removing"
                                                 : "unknown, since nothing was recorded");
   // People get paragraphs, so no column has a title.
-  result.table.columns = {{"id"},        {"saving_ms_per_step"},
-                          {"where"},     {"evidence"},
-                          {"fix"},       {"saving_is_bound"},
-                          {"saving_ms"}, {"saving_is_measured"},
-                          {"saving_mb"}, {"remedies"}};
+  result.table.columns = {{"id"},
+                          {"saving_ms_per_step"},
+                          {"where"},
+                          {"evidence"},
+                          {"fix"},
+                          {"saving_is_bound"},
+                          {"saving_ms"},
+                          {"saving_is_measured"},
+                          {"saving_mb"},
+                          {"remedies"},
+                          {"saving_low_ms_per_step"},
+                          {"saving_high_ms_per_step"},
+                          {"saving_low_ms"},
+                          {"saving_high_ms"},
+                          {"once_ms"}};
   for (const Finding& finding : advice.findings) add_finding(profile, finding, result);
   return result;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "profiler/present/threads.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::present {
@@ -38,6 +39,12 @@ Column column_for(const Profile& profile, const Report& report, const ReportFiel
     case Id::PageFaults: return {field.key, "Faults", Unit::Count};
     case Id::Allocated: return {field.key, "Alloc MB", Unit::Number};
     case Id::PeakShare: return {field.key, "Of peak", Unit::Ratio};
+    case Id::Cores:
+      return titled(
+          "Cores",
+          std::ranges::any_of(report.rows,
+                              [](const ReportRow& row) { return row.cores_used.has_value(); }),
+          Unit::Number, 1);
     case Id::Device: return {field.key, "Device", Unit::Milliseconds};
     case Id::Self: return {field.key, "Self", Unit::Milliseconds, 1, "ave_ms"};
     case Id::Depth: return {field.key, "", Unit::Count};
@@ -49,23 +56,27 @@ Column column_for(const Profile& profile, const Report& report, const ReportFiel
 
 std::string describe_split(const Trace& trace, const TimeSplit& split) {
   using enum TimeSplit::Part;
-  if (!trace.has_compute && trace.has_creations) {
-    const std::string creation = format_duration(split.of(Creation));
-    return trace.has(EventKind::Op) ? fmt::format("ops {}, of which creation {}",
-                                                  format_duration(split.busy_ms), creation)
-                                    : fmt::format("creation {}, the rest unknown", creation);
-  }
-  if (!trace.has_compute) {
-    return "ops " + format_duration(split.busy_ms) +
-           (trace.has_reorders ? ", of which reorders " + format_duration(split.of(Reorders)) : "");
-  }
+  const bool has_ops = trace.has(EventKind::Op);
+  if (!trace.has_compute && !has_ops)
+    return fmt::format("creation {}, the rest unknown", format_duration(split.of(Creation)));
+  constexpr double kLeastShare = 0.005;
   std::vector<std::string> phrases;
   for (const auto& [part, ms] : split.ms) {
+    if (has_ops && ms < kLeastShare * split.all_ms) continue;
     phrases.push_back(fmt::format("{} {}", part_name(part), format_duration(ms)));
     if (split.all_ms > 0) phrases.back() += fmt::format(" ({})", format_percent(ms / split.all_ms));
   }
-  if (!trace.has_clock) phrases.emplace_back("outside oneDNN unknown (no timestamps)");
+  if (!trace.has_clock)
+    phrases.emplace_back(has_ops ? "between ops unknown (no timestamps)"
+                                 : "outside oneDNN unknown (no timestamps)");
   return join(phrases, ", ");
+}
+
+/// Otherwise the split says it all.
+bool has_long_gaps(const StepCoverage& coverage, const TimeSplit& split) {
+  constexpr double kLeastShare = 0.1;
+  return coverage.input_wait_ms + coverage.unexplained_ms - split.of(TimeSplit::Part::Idle) >
+         kLeastShare * coverage.all_ms();
 }
 
 std::string describe_coverage(const StepCoverage& coverage) {
@@ -73,7 +84,7 @@ std::string describe_coverage(const StepCoverage& coverage) {
   for (const auto& [ms, what] : {std::pair(coverage.in_ops_ms, "in ops"),
                                  {coverage.between_ops_ms, "on the way from one op to the next"},
                                  {coverage.input_wait_ms, "waiting for input"},
-                                 {coverage.unexplained_ms, "in longer gaps of unknown cause"}}) {
+                                 {coverage.unexplained_ms, "in longer gaps"}}) {
     if (ms > 0) phrases.push_back(format_percent(ms / coverage.all_ms()) + ' ' + what);
   }
   return join(phrases, ", ");
@@ -126,6 +137,19 @@ void add_report_totals(const Profile& profile, const Report& report, Result& res
                              known_if(report.coverage.has_value(), coverage.between_ops_ms));
   result.totals.emplace_back("unexplained_ms_per_step",
                              known_if(report.coverage.has_value(), coverage.unexplained_ms));
+  const RequestTimes requests = report.requests.value_or(RequestTimes());
+  for (const auto& [key, ms] :
+       {std::pair("request_ms", requests.median_ms),
+        {"request_preparing_ms", requests.preparing_ms},
+        {"request_model_ms", requests.model_ms},
+        {"request_rest_ms", requests.between_calls_ms + requests.following_ms},
+        {"idle_ms", requests.idle_ms}})
+    result.totals.emplace_back(key, known_if(report.requests.has_value(), ms));
+  result.totals.emplace_back("cpu_busy_share", or_unknown(report.threads.busy_share));
+  result.totals.emplace_back("spin_share", or_unknown(report.threads.spin_share));
+  result.totals.emplace_back("cpu_wait_share", or_unknown(report.threads.wait_share));
+  if (!report.threads.pools.empty())
+    result.sections.push_back({"pools", "", pools_table(profile.trace, report.threads)});
 }
 
 Remarks report_remarks(const Profile& profile, const Report& report) {
@@ -144,10 +168,13 @@ Remarks report_remarks(const Profile& profile, const Report& report) {
   Remarks remarks{
       extent_remark(profile),
       {report.split.is_per_step ? "Mean step" : "Time", describe_split(trace, report.split)}};
-  if (report.coverage && report.split.is_per_step && report.coverage->all_ms() > 0)
+  if (report.requests)
+    remarks.emplace(remarks.begin(), "Request", describe_requests(*report.requests));
+  if (report.coverage && report.split.is_per_step && has_long_gaps(*report.coverage, report.split))
     remarks.emplace_back("Wall time", describe_coverage(*report.coverage));
   if (const std::string phases = describe_generation(profile); !phases.empty())
     remarks.emplace_back("Phases", phases);
+  append(remarks, thread_remarks(trace, report.threads));
   if (trace.has_compute || trace.has_creations)
     remarks.emplace_back("Cache", describe_cache(trace, report.primitives));
   if (trace.ukernels && trace.ukernels->calls > 0 && trace.facts.source == Source::Recording) {
@@ -168,21 +195,33 @@ Remarks report_remarks(const Profile& profile, const Report& report) {
   if (totals.wall_ms) scope += fmt::format(" ({})", format_duration(*totals.wall_ms));
   if (report.selection.is_whole() && profile.steps.steady_count() > 0)
     scope += ", with warm-up unless --steps steady";
-  remarks.emplace_back("Table", scope + "; times in ms");
+  remarks.emplace_back(
+      "Table",
+      scope + (report.rows_are_functions ? "; the time outside ops, sampled on every thread, in ms"
+                                         : "; times in ms"));
   return remarks;
 }
 
 }  // namespace
 
 std::string_view part_name(TimeSplit::Part part) {
-  switch (part) {
-    case TimeSplit::Part::Compute: return "compute";
-    case TimeSplit::Part::Reorders: return "reorders";
-    case TimeSplit::Part::Creation: return "creation";
-    case TimeSplit::Part::OutsideOnednn: return "outside oneDNN";
-    case TimeSplit::Part::Paused: break;
-  }
-  return "recording paused";
+  // In the order of TimeSplit::Part.
+  constexpr std::array kNames{"compute",
+                              "conversions",
+                              "creation",
+                              "outside oneDNN",
+                              "recording paused",
+                              "products",
+                              "convolutions",
+                              "attention",
+                              "normalization",
+                              "pooling",
+                              "activations",
+                              "other ops",
+                              "Python and the framework",
+                              "between ops",
+                              "idle"};
+  return kNames.at(static_cast<size_t>(part));
 }
 
 std::string headline(const Profile& profile, const Report& report) {
@@ -191,6 +230,11 @@ std::string headline(const Profile& profile, const Report& report) {
     const auto& wall_ms = report.totals.wall_ms;
     return fmt::format("{} {}in {}", format_duration(wall_ms.value_or(report.total_ms)),
                        wall_ms ? "" : "of logged work ", report.selection.describe());
+  }
+  if (report.requests && !report.selection.only) {
+    return fmt::format("{} a request (mean; the median is {})",
+                       format_duration(report.requests->mean_ms()),
+                       format_duration(report.requests->median_ms));
   }
   const auto wall_ms = steps.steady_wall_ms();
   return fmt::format("{} {}a step (mean; the median is {})",

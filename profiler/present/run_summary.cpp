@@ -7,6 +7,18 @@
 #include "traces/support/text.hpp"
 
 namespace opscope::present {
+namespace {
+
+/// oneDNN calls every x86 instruction set Intel's, whoever made the processor.
+std::string processor_text(const Facts& facts) {
+  std::string isa = facts.isa.text();
+  for (size_t at = 0; (at = isa.find("Intel ", at)) != std::string::npos;)
+    isa.erase(at, sizeof "Intel");
+  if (!facts.cpu) return isa;
+  return isa.empty() ? facts.cpu.text() : fmt::format("{} ({})", facts.cpu.text(), isa);
+}
+
+}  // namespace
 
 Result start_result(const Profile& profile) {
   const Facts& facts = profile.trace.facts;
@@ -25,7 +37,8 @@ Remarks platform_remarks(const Facts& facts) {
   };
   add(facts.framework, "", "");
   add(facts.onednn_version, "oneDNN ", "");
-  add(facts.isa, "", "");
+  if (const std::string processor = processor_text(facts); !processor.empty())
+    parts.push_back(printable(processor));
   add(facts.threads, "", facts.threads == 1 ? " thread" : " threads");
   add(facts.precision, "in ", "");
   if (!parts.empty()) remarks.emplace_back("Ran on", join(parts, ", "));
@@ -66,6 +79,9 @@ std::string_view step_source_name(const Steps& steps) {
 
 std::string describe_steps(const Profile& profile) {
   const Steps& steps = profile.steps;
+  if (steps.are_in_doubt())
+    return "in doubt, so none is counted: what repeats may be the layers of one pass; --step-op "
+           "names a step";
   if (steps.count() == 0) return "none marked, and nothing repeats";
   std::string text = fmt::format(
       "{} {}", with_thousands(steps.count()),

@@ -111,7 +111,8 @@ Result plan_result(const messages::PlanReport& report, const Facts& machine) {
       "Table", "each layer's result layout, its time and that of the reorders before it, in ms");
   result.totals = {{"predicted_step_ms", report.step_ms},
                    {"exact", report.is_exact},
-                   {"cached", report.is_cached}};
+                   {"cached", report.is_cached},
+                   {"measured_step_ms", report.measured_step_ms}};
   result.table.columns = {{"layer", "Layer"},
                           {"layout", "Layout"},
                           {"impl", "Implementation"},
@@ -127,9 +128,11 @@ Result plan_result(const messages::PlanReport& report, const Facts& machine) {
           ? fmt::format("; no mix of layouts beat \"{}\"", *report.unbeaten_policy)
           : "";
   result.footer.emplace_back(
-      "Plan", fmt::format("{} a step with {}{}. `opscope run --layout auto` runs it",
-                          format_duration(report.step_ms),
-                          counted(report.conversions.size(), "conversion"), unbeaten));
+      "Plan",
+      fmt::format(
+          "{} a step, measured on the whole model, with {}{}. `opscope run --layout auto` runs it",
+          format_duration(report.measured_step_ms),
+          counted(report.conversions.size(), "conversion"), unbeaten));
   result.footer.emplace_back(
       "Method",
       fmt::format("{}; {}",

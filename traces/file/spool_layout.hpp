@@ -9,6 +9,8 @@
 //   PID-START.spool   one process's chunks, each owned by one thread at a time
 //   PID.live          exists from a process's first record until it exits or execs
 //   PID.samples       the SampleRecords of the launcher with that pid
+//   PID.threads       its ThreadSampleRecords
+//   stacks            exists if stacks are asked for, to tell Python's start-up
 //   PID-START.nodes   a profile by ONNX Runtime, whose times count from START
 //   profiling...      exists while such a profile is being taken
 //   facts             what the launcher knows of the run: keys and texts, each ended by a NUL
@@ -25,9 +27,13 @@ constexpr const char* kFolderVariable = "OPSCOPE_SPOOL";
 constexpr const char* kControlName = "control";
 constexpr const char* kFactsName = "facts";
 constexpr const char* kSamplesExtension = ".samples";
+constexpr const char* kThreadsExtension = ".threads";
+constexpr const char* kStacksName = "stacks";
 constexpr const char* kNodesExtension = ".nodes";
 constexpr const char* kOpenProfileName = "profiling";
 constexpr uint64_t kMagic = 0x3130'4c4f'4f50'534f;
+/// Of a chunk about threads and their ticks. It holds no events.
+constexpr uint64_t kSamplingMagic = kMagic + 1;
 /// Chunk sizes are multiples of this, which is a multiple of every page size.
 constexpr uint32_t kChunkUnit = 1U << 16U;
 
@@ -46,7 +52,8 @@ enum class Window : uint8_t { Open, Ahead, Past };
 
 struct Control {
   uint64_t magic;
-  bool with_dispatch, with_patching, with_shapes, with_memory, with_source, with_layers;
+  bool with_dispatch, with_patching, with_shapes, with_memory, with_source, with_layers,
+      with_stacks;
   uint32_t processes_loaded;
   int32_t write_errno;  ///< once set, no process starts another chunk
   uint32_t lost_count;  ///< may exceed what `lost` holds
@@ -65,6 +72,14 @@ struct SampleRecord {
   int64_t time_ns;
   int64_t page_faults, resident_bytes, peak_resident_bytes;
   int64_t user_ns, system_ns, throttled_ns;
+};
+
+/// A thread that has run since the launcher last looked. The counts are since its start.
+struct ThreadSampleRecord {
+  int32_t pid, tid;
+  int64_t previous_ns, time_ns;
+  int64_t run_ns, wait_ns;
+  int16_t cpus, first_cpu, last_cpu;
 };
 
 struct ChunkHeader {
@@ -87,7 +102,13 @@ enum class RecordType : uint8_t {
   Creation,
   Ukernels,
   Thread,
-  Details
+  Details,
+  Clock,
+  CallCounts,
+  Module,
+  ThreadStart,
+  ThreadEnd,
+  Tick
 };
 
 /// `size` is stored last, so a record that a kill interrupts reads as the end of its chunk.
@@ -215,7 +236,58 @@ enum class SpanKind : uint8_t {
   TorchNode,
   Pause,
   TorchRange,
-  Call
+  Call,
+  RequestPart
+};
+
+/// The thread's own counts as a call or a part of a request begins or ends.
+struct ClockRecord {
+  RecordHeader header;
+  int64_t time_ns, cpu_ns, sleeps;
+};
+
+struct CallCountsRecord {
+  RecordHeader header;
+  int64_t time_ns, autograd_nodes;
+  int64_t rows, length, longest, padding;
+};
+
+/// A loaded ELF object.
+struct ModuleRecord {
+  RecordHeader header;
+  uint64_t begin, end, bias;
+  uint64_t path;  ///< a text
+};
+
+struct ThreadStartRecord {
+  RecordHeader header;
+  int64_t tid, time_ns;
+  /// Its function, and the first word of that function's argument. Both are 0 for a main thread.
+  uint64_t function, argument_word;
+};
+
+struct ThreadEndRecord {
+  RecordHeader header;
+  int64_t tid, time_ns, cpu_ns, sleeps;
+  int64_t wait_ns;  ///< below 0 if unknown
+};
+
+/// `detail` holds the flags below. The texts of `count` Python functions follow, the innermost
+/// first, and then perhaps Registers and the top of the stack.
+struct TickRecord {
+  RecordHeader header;
+  int32_t tid;
+  uint32_t weight_us;
+  int64_t time_ns;
+  uint64_t address;
+};
+constexpr uint8_t kMetDenormals = 1, kBlocked = 2;
+/// The thread has not run since its last blocked tick.
+constexpr uint8_t kStillBlocked = 4;
+
+/// Those that a function must preserve on x86-64, which are all that unwinding needs.
+struct Registers {
+  uint64_t rsp, rbp, rbx, r12, r13, r14, r15;
 };
 
 /// A buffer is one word: the argument's number above the address.

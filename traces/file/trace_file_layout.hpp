@@ -28,6 +28,12 @@ enum class Section : uint8_t {
   Untimed,
   Note,
   Sample,
+  Pool,
+  Loads,
+  Frame,
+  Ticks,
+  Clocks,
+  Calls,
 };
 
 /// Before the name of an environment variable, among the facts.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <span>
 
+#include "traces/file/activity_reader.hpp"
 #include "traces/file/trace_file.hpp"
 #include "traces/file/trace_file_layout.hpp"
 #include "traces/support/error.hpp"
@@ -14,89 +14,22 @@
 namespace opscope {
 namespace {
 
+using trace_file::Damage;
+using trace_file::Fields;
+using trace_file::kLatestNs;
 using trace_file::Section;
 
-constexpr uint64_t kLatestNs = uint64_t{1} << 61U;
 /// The header's count is only a hint, so it cannot make the reader claim more than this.
 constexpr uint64_t kMostReservedEvents = 1U << 25U;
 
 constexpr size_t kCheckedEvery = 1U << 20U;
 constexpr double kGrowth = 16;
 
-/// Reading stops here, and what came before stands.
-struct Damage : Error {
-  using Error::Error;
-};
-
 uint32_t u32_at(std::string_view bytes, size_t offset) {
   uint32_t value = 0;
   for (size_t i = 4; i-- > 0;) value = value << 8U | static_cast<unsigned char>(bytes[offset + i]);
   return value;
 }
-
-class Fields {
- public:
-  explicit Fields(std::string_view bytes) : bytes_(bytes) {}
-  size_t left() const { return bytes_.size(); }
-
-  [[gnu::always_inline]] uint64_t number() {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && !bytes_.empty(); shift += 7) {
-      const auto byte = static_cast<unsigned char>(bytes_.front());
-      bytes_.remove_prefix(1);
-      value |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return value;
-    }
-    throw Damage("is damaged (a number runs past its section)");
-  }
-
-  [[gnu::always_inline]] uint64_t below(uint64_t limit) {
-    const uint64_t value = number();
-    if (value >= limit) throw Damage("is damaged (a value is out of range)");
-    return value;
-  }
-
-  /// The next `count` numbers, if each is one byte and below the limit, as those of most columns
-  /// are.
-  std::optional<std::span<const uint8_t>> small_numbers(size_t count, uint64_t limit) {
-    if (count > left()) return std::nullopt;
-    const std::span bytes(reinterpret_cast<const uint8_t*>(bytes_.data()), count);
-    uint8_t largest = 0;
-    for (const uint8_t byte : bytes) largest = std::max(largest, byte);
-    if (largest >= std::min<uint64_t>(limit, 0x80)) return std::nullopt;
-    bytes_.remove_prefix(count);
-    return bytes;
-  }
-
-  std::string_view text() {
-    const uint64_t size = number();
-    if (size > left()) throw Damage("is damaged (a text runs past its section)");
-    const std::string_view text = bytes_.substr(0, size);
-    bytes_.remove_prefix(size);
-    return text;
-  }
-
-  int64_t count() { return static_cast<int64_t>(below(kLatestNs)); }
-
-  int64_t signed_number() {
-    const uint64_t folded = below(2 * kLatestNs);
-    return static_cast<int64_t>(folded >> 1U ^ -(folded & 1U));
-  }
-
-  Dims dims() {
-    Dims sizes(below(left() + 1));
-    for (int64_t& size : sizes) size = signed_number();
-    return sizes;
-  }
-
-  std::optional<int64_t> optional_id() {
-    const auto id = static_cast<int64_t>(below(INT64_MAX));
-    return id == 0 ? std::nullopt : std::optional(id - 1);
-  }
-
- private:
-  std::string_view bytes_;
-};
 
 class TraceFileReader {
  public:
@@ -202,6 +135,7 @@ class TraceFileReader {
       case Section::Ukernels: trace_.ukernels = {fields.count(), to_ms(fields.count())}; return;
       case Section::Untimed: trace_.untimed = {fields.count(), fields.count()}; return;
       case Section::End: ended_ = true; return;
+      default: return read_activity(type, fields, trace_);
     }
   }
 

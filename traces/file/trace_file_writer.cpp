@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include <array>
 #include "traces/file/trace_file.hpp"
 #include "traces/file/trace_file_layout.hpp"
 #include "traces/support/error.hpp"
@@ -62,6 +63,7 @@ class Writer {
       first = end;
       block_events = std::min(block_events + block_events / 4, kMostBlockEvents);
     }
+    write_activity(trace_->activity);
     end_section(Section::End);
     flush_block();
     return std::move(file_);
@@ -123,6 +125,57 @@ class Writer {
       end_section(Section::Sample);
     }
     flush_block();
+  }
+
+  /// Each item's time is given from the one before it in its section.
+  template <typename Item, typename Fields>
+  void write_timed(Section type, const std::vector<Item>& items, int64_t Item::* time,
+                   Fields fields_of) {
+    for (size_t i = 0; i < items.size(); ++i) {
+      put_signed(section_, items[i].*time - (section_.empty() ? 0 : items[i - 1].*time));
+      for (const int64_t value : fields_of(items[i])) put_signed(section_, value);
+      if ((i + 1) % kMostBlockEvents == 0 || i + 1 == items.size()) end_section(type);
+    }
+  }
+
+  void write_activity(const Activity& activity) {
+    const auto or_none = [](uint32_t index) { return index == kNone ? -1 : int64_t{index}; };
+    for (const Pool& pool : activity.pools) {
+      put_number(section_, pool.process);
+      put_number(section_, static_cast<uint64_t>(pool.kind));
+      put_text(section_, pool.library);
+      const auto [fewest, first, last] = pool.affinity.value_or(Affinity());
+      for (const int64_t count : {pool.threads, fewest, first, last})
+        put_number(section_, static_cast<uint64_t>(count));
+      end_section(Section::Pool);
+    }
+    for (const StackFrame& frame : activity.frames) {
+      put_signed(section_, or_none(frame.caller));
+      put_text(section_, frame.function);
+      put_number(section_, frame.is_python ? 1 : 0);
+      end_section(Section::Frame);
+    }
+    write_timed(Section::Loads, activity.loads, &PoolLoad::start_ns, [](const PoolLoad& load) {
+      return std::array<int64_t, 4>{load.pool, load.end_ns - load.start_ns, load.run_ns,
+                                    load.wait_ns};
+    });
+    write_timed(Section::Ticks, activity.ticks, &Tick::time_ns, [&](const Tick& tick) {
+      return std::array<int64_t, 6>{tick.weight_ns,
+                                    tick.pool,
+                                    or_none(tick.thread),
+                                    or_none(tick.frame),
+                                    static_cast<int64_t>(tick.state),
+                                    tick.met_denormals ? 1 : 0};
+    });
+    write_timed(Section::Clocks, activity.clocks, &ThreadClock::time_ns,
+                [](const ThreadClock& clock) {
+                  return std::array<int64_t, 4>{clock.thread, clock.cpu_ns, clock.sleeps,
+                                                static_cast<int64_t>(clock.edge)};
+                });
+    write_timed(Section::Calls, activity.calls, &CallCounts::time_ns, [](const CallCounts& call) {
+      return std::array<int64_t, 6>{call.thread, call.autograd_nodes, call.rows,
+                                    call.length, call.longest,        call.padding};
+    });
   }
 
   /// Definitions are numbered in order, and written just before the events that first need them.

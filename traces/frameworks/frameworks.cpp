@@ -5,6 +5,19 @@
 #include "traces/support/text.hpp"
 
 namespace opscope {
+namespace {
+
+/// The ranges that opscope's start-up hooks put around these libraries' methods.
+std::optional<OpMeaning> request_part(std::string_view name) {
+  if (name == "transformers.generate") return OpMeaning{OpClass::Generation};
+  for (const char* known : {"transformers.tokenizer", "transformers.image_processor",
+                            "transformers.feature_extractor", "torchvision.transforms"}) {
+    if (name == known) return OpMeaning{OpClass::Preparation};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 const FrameworkTraits& traits_of(Framework framework) {
   static const FrameworkTraits unknown;
@@ -26,7 +39,8 @@ OpMeaning meaning_of(std::string_view op_name) {
 void classify_ops(Trace& trace) {
   for (Label& label : trace.labels) {
     const FrameworkTraits& traits = traits_of(trace.framework_of(label));
-    const auto own = traits.meaning_of != nullptr ? traits.meaning_of(label.name) : std::nullopt;
+    auto own = request_part(label.name);
+    if (!own && traits.meaning_of != nullptr) own = traits.meaning_of(label.name);
     label.meaning = own ? *own : meaning_of(label.name);
     label.meaning.is_eager = traits.is_eager != nullptr && traits.is_eager(label);
     label.meaning.may_be_part = traits.calls_modules;

@@ -59,7 +59,9 @@ bool is_fusible_aten_op(std::string_view op) {
 std::optional<OpMeaning> pytorch_op(std::string_view name) {
   if (name.starts_with(kAten)) {
     const std::string_view op = name.substr(kAten.size());
-    return OpMeaning{aten_class(op), is_fusible_aten_op(op)};
+    return OpMeaning{.op_class = aten_class(op),
+                     .is_fusible = is_fusible_aten_op(op),
+                     .needs_channels_last = contains(op, "max_pool2d") || op == "avg_pool2d"};
   }
   if (name.starts_with("quantized::") && !contains(name, "batch_norm"))
     return OpMeaning{.is_quantized = true};

@@ -53,7 +53,7 @@ std::optional<Arithmetic> arithmetic_of(const Label& op) {
     return Arithmetic{element_count(in[0].dims)};
   if (in.size() < 2) return std::nullopt;
   const std::string_view name = op.name;
-  if (is_linear_layer(op) || name == "mkldnn::_linear_pointwise")
+  if (name == "aten::linear" || name == "mkldnn::_linear_pointwise")
     return matrix_product(in[0].dims, Dims(in[1].dims.rbegin(), in[1].dims.rend()));
   if (name == "aten::mm" || name == "aten::bmm" || name == "aten::matmul")
     return matrix_product(in[0].dims, in[1].dims);
@@ -93,6 +93,8 @@ std::optional<TensorCopy> copy_of(const Label& op) {
   return TensorCopy{.from = &in.back(), .to = &in.front()};
 }
 
-bool is_linear_layer(const Label& op) { return op.name == "aten::linear"; }
+bool is_linear_layer(const Label& op) {
+  return op.name == "aten::linear" || op.name == "aten::addmm";
+}
 
 }  // namespace opscope

@@ -71,6 +71,19 @@ void LogEvents::add_graph_execution(const GraphExecution& execution, const Stamp
   enclosed_until_[thread_] = events.size();
 }
 
+void LogEvents::add_compilation(const GraphExecution& partition, CacheState cache,
+                                const Stamp& stamp) {
+  const Events& events = trace_->events;
+  const bool follows_its_creations = events.size() > enclosed_until_[thread_] &&
+                                     events.kind.back() == EventKind::Creation &&
+                                     span_for(partition, EventKind::Range, stamp).inside_ms > 0;
+  if (!follows_its_creations)
+    add({EventKind::Creation, cache, trace_->intern_descriptor(partition.descriptor),
+         partition.duration_ms},
+        stamp);
+  enclosed_until_[thread_] = events.size();
+}
+
 void LogEvents::lay_end_to_end() {
   Events& events = trace_->events;
   const auto advanced = [](int64_t ns, double ms) {

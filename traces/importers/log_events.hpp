@@ -40,6 +40,9 @@ class LogEvents {
   /// A range around the primitives before it, or an execution if there are none.
   void add_graph_execution(const GraphExecution& execution, const Stamp& stamp);
 
+  /// A creation, unless the creations of its primitives were logged.
+  void add_compilation(const GraphExecution& partition, CacheState cache, const Stamp& stamp);
+
   void finish();
 
  private:

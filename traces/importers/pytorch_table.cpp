@@ -96,13 +96,30 @@ void add_remainder(TableBuilder& table, double footer_ms, double device_footer_m
   }
 }
 
+/// A table that was set in reStructuredText or Markdown, as PyTorch printed it.
+std::string without_markup(std::string_view line) {
+  std::string plain;
+  const bool is_rule = line.find_first_not_of("=-+:| ") == std::string_view::npos;
+  // A grid has a rule under every row.
+  if (is_rule) return line.empty() || contains(line, "+") ? "" : "---";
+  for (size_t at = 0; at < line.size(); ++at) {
+    if (line.substr(at).starts_with("**") || line.substr(at).starts_with("``")) {
+      ++at;
+    } else {
+      plain += line[at] == '|' && line.ends_with('|') ? "  " : line.substr(at, 1);
+    }
+  }
+  return std::string(trim(plain));
+}
+
 void read_pytorch(const Lines& lines, TableBuilder& table) {
   constexpr std::string_view kFooter = " time total:";
   std::optional<PytorchColumns> columns;
   double footer_ms = 0, device_footer_ms = 0;
   int rules = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
-    const std::string_view line = trim(lines[i]);
+    const std::string plain = without_markup(trim(lines[i]));
+    const std::string_view line = plain;
     if (is_pytorch_header(line)) {
       if (!table.rows().empty()) table.warn("it holds several tables, and only the last was read");
       table.rows().clear();

@@ -10,6 +10,8 @@
 #include "traces/frameworks/compiled_code.hpp"
 #include "traces/frameworks/recorded_frameworks.hpp"
 #include "traces/importers/capture_notes.hpp"
+#include "traces/importers/spool_activity.hpp"
+#include "traces/importers/spool_chunks.hpp"
 #include "traces/importers/spool_labels.hpp"
 #include "traces/importers/spool_nodes.hpp"
 #include "traces/importers/spool_records.hpp"
@@ -25,7 +27,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace spool;
 
-constexpr uint32_t kLargestChunk = 64 * kChunkUnit;
 constexpr uint64_t kMostNodesPerModule = 1U << 16U;
 constexpr std::string_view kUnknownPrimitive = "cpu,unknown,unknown,undef,,,,";
 
@@ -43,31 +44,17 @@ struct Image {
 class SpoolReader {
  public:
   SpoolReader(const fs::path& folder, std::optional<int64_t> until_ns, int64_t from_ns)
-      : folder_(folder), until_ns_(until_ns), from_ns_(from_ns) {
-    std::error_code absent;
-    for (const auto& entry : fs::directory_iterator(folder, absent)) {
-      if (entry.path().extension() == ".spool" && fs::is_regular_file(entry.symlink_status()))
-        files_.push_back(entry.path());
-      if (entry.path().extension() == kSamplesExtension &&
-          fs::is_regular_file(entry.symlink_status()))
-        sample_files_.push_back(entry.path());
-    }
-    // A name ends in its start time, so this puts parents before children.
-    std::ranges::sort(files_, {}, [](const fs::path& path) {
-      const std::string stem = path.stem();
-      return parse_integer(stem.substr(stem.find('-') + 1)).value_or(0);
-    });
-  }
+      : folder_(folder),
+        until_ns_(until_ns),
+        from_ns_(from_ns),
+        files_(files_in(folder, ".spool")) {}
 
   Trace read() {
     trace_.ukernels.emplace();
     // Texts and creations may come from any thread or ancestor, so each needs a pass of its own.
-    for_each_record({RecordType::Text}, [&](std::string_view bytes) {
-      const auto record = as<TextRecord>(bytes);
-      texts_.try_emplace(record.id, trailer<TextRecord>(bytes).substr(0, record.header.count));
-    });
+    for_each_record({RecordType::Text}, [&](std::string_view bytes) { read_text(bytes, texts_); });
     for_each_record({RecordType::Note, RecordType::Line, RecordType::Creation, RecordType::Span,
-                     RecordType::Ukernels},
+                     RecordType::Ukernels, RecordType::Clock, RecordType::CallCounts},
                     [&](std::string_view bytes) { read_described(bytes); });
     for (auto& [id, image] : images_) {
       for (auto& [handle, history] : image.creations) std::ranges::sort(history);
@@ -82,31 +69,16 @@ class SpoolReader {
  private:
   void for_each_record(std::initializer_list<RecordType> types,
                        const std::function<void(std::string_view)>& visit) {
-    std::string chunk;
-    for (const fs::path& path : files_) {
-      std::ifstream file(path, std::ios::binary);
-      if (!file) throw Error("cannot open {}: {}", path.string(), std::strerror(errno));
-      for (chunk.resize(kChunkUnit); file.read(chunk.data(), kChunkUnit);
-           chunk.resize(kChunkUnit)) {
-        // A thread that was killed while it claimed a chunk leaves zeros.
-        const auto header = as<ChunkHeader>(chunk);
-        if (header.magic != kMagic || header.size < kChunkUnit || header.size > kLargestChunk)
-          continue;
-        chunk.resize(header.size);
-        file.read(chunk.data() + kChunkUnit, header.size - kChunkUnit);
-        enter_chunk(header);
-        for (std::string_view rest = trailer<ChunkHeader>(chunk); !rest.empty();) {
-          const auto record = as<RecordHeader>(rest);
-          if (record.size < sizeof record || record.size > rest.size()) break;
-          if (record.type == RecordType::Thread)
-            enter_thread(static_cast<int32_t>(as<ThreadRecord>(rest).tid));
-          if (std::ranges::find(types, record.type) != types.end() && !is_too_late(rest))
-            visit(rest.substr(0, record.size));
-          follow_details(record.type, rest);
-          rest.remove_prefix(record.size);
-        }
+    for_each_chunk(files_, kMagic, [&](const ChunkHeader& header, std::string_view rest) {
+      enter_chunk(header);
+      for (std::string_view bytes; !(bytes = take_record(rest)).empty();) {
+        const RecordType type = as<RecordHeader>(bytes).type;
+        if (type == RecordType::Thread)
+          enter_thread(static_cast<int32_t>(as<ThreadRecord>(bytes).tid));
+        if (std::ranges::find(types, type) != types.end() && !is_too_late(bytes)) visit(bytes);
+        follow_details(type, bytes);
       }
-    }
+    });
   }
 
   /// A record that was written between two passes may need what the earlier pass did not see.
@@ -132,9 +104,14 @@ class SpoolReader {
   void read_other_files() {
     // An image's id is the time of its start.
     ProcessesByStart processes;
-    for (const auto& [id, image] : images_)
+    RecordedImages recorded;
+    for (const auto& [id, image] : images_) {
       processes[*trace_.processes[image.process].pid][static_cast<int64_t>(id)] = image.process;
-    add_samples(trace_, sample_files_, processes, from_ns_, until_ns_.value_or(INT64_MAX));
+      recorded[id] = {image.process, image.threads};
+    }
+    add_activity(trace_, folder_, recorded, from_ns_, until_ns_.value_or(INT64_MAX));
+    add_samples(trace_, files_in(folder_, kSamplesExtension), processes, from_ns_,
+                until_ns_.value_or(INT64_MAX));
     if (add_profiled_nodes(trace_, folder_, processes, from_ns_, until_ns_.value_or(INT64_MAX)))
       trace_.facts.peak_includes_profiler.set("yes");
   }
@@ -191,6 +168,8 @@ class SpoolReader {
         trace_.ukernels->total_ms += to_ms(sums.total_ns);
         return;
       }
+      case RecordType::Clock:
+      case RecordType::CallCounts: return add_counts(trace_.activity, thread_, bytes, from_ns_);
       default: return read_span(as<SpanRecord>(bytes));
     }
   }
@@ -395,10 +374,10 @@ class SpoolReader {
   fs::path folder_;
   std::optional<int64_t> until_ns_;
   int64_t from_ns_;
-  std::vector<fs::path> files_, sample_files_;
+  std::vector<fs::path> files_;
   Trace trace_;
   VerboseRecordParser parser_{trace_};
-  std::unordered_map<uint64_t, std::string> texts_;
+  Texts texts_;
   std::map<uint64_t, Image> images_;
   std::map<std::tuple<SpanKind, Framework, uint64_t, uint64_t, uint64_t, uint64_t>,
            std::pair<EventKind, uint32_t>>

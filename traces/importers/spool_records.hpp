@@ -6,6 +6,7 @@
 #include <cstring>
 #include <string_view>
 
+#include <unordered_map>
 #include "traces/file/spool_layout.hpp"
 #include "traces/model/op_inputs.hpp"
 
@@ -26,6 +27,13 @@ std::string_view trailer(std::string_view bytes) {
 template <size_t Size>
 std::string_view until_nul(const std::array<char, Size>& text) {
   return {text.data(), strnlen(text.data(), Size)};
+}
+
+using Texts = std::unordered_map<uint64_t, std::string>;
+
+inline void read_text(std::string_view bytes, Texts& texts) {
+  const auto record = as<TextRecord>(bytes);
+  texts.try_emplace(record.id, trailer<TextRecord>(bytes).substr(0, record.header.count));
 }
 
 inline OpInputs parse_inputs(std::string_view words) {

@@ -10,18 +10,23 @@
 
 namespace opscope::spool {
 
+std::optional<uint32_t> process_at(const ProcessesByStart& processes, int64_t pid,
+                                   int64_t time_ns) {
+  const auto found = processes.find(pid);
+  if (found == processes.end()) return std::nullopt;
+  const auto later = found->second.upper_bound(time_ns);
+  return later != found->second.begin() ? std::optional(std::prev(later)->second) : std::nullopt;
+}
+
 void add_samples(Trace& trace, const std::vector<std::filesystem::path>& files,
                  const ProcessesByStart& processes, int64_t from_ns, int64_t until_ns) {
   int64_t peak_bytes = 0;
   for (const auto& path : files) {
     std::ifstream file(path, std::ios::binary);
     for (SampleRecord seen{}; file.read(reinterpret_cast<char*>(&seen), sizeof seen);) {
-      const auto found = processes.find(seen.pid);
-      if (found == processes.end()) continue;
-      const auto& starts = found->second;
-      const auto later = starts.upper_bound(seen.time_ns);
-      if (later == starts.begin() || seen.time_ns > until_ns) continue;
-      const uint32_t process = std::prev(later)->second;
+      const auto found = process_at(processes, seen.pid, seen.time_ns);
+      if (!found || seen.time_ns > until_ns) continue;
+      const uint32_t process = *found;
       if (seen.rank >= 0) trace.processes[process].rank = seen.rank;
       if (seen.time_ns < from_ns) continue;
       peak_bytes =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <utility>
 #include "traces/importers/importers.hpp"
 #include "traces/importers/line_prefix.hpp"
 #include "traces/importers/lines.hpp"
@@ -112,9 +113,11 @@ class LogReader {
     LineReader lines(*input_);
     while (lines.next(line_)) {
       if (open_ && continue_record()) continue;
+      if (!open_isa_.empty() && continue_isa()) continue;
       if (!read_known_line()) read_line();
     }
     close_record();
+    close_isa();
     finish();
     return std::move(trace_);
   }
@@ -207,6 +210,17 @@ class LogReader {
     return true;
   }
 
+  /// The header's line on the instruction set is the one that is long enough to be wrapped.
+  bool continue_isa() {
+    if (const auto whole = continued_isa(open_isa_, line_.text)) return open_isa_ = *whole, true;
+    close_isa();
+    return false;
+  }
+
+  void close_isa() {
+    if (!open_isa_.empty()) parser_.parse(std::exchange(open_isa_, {}), false);
+  }
+
   void close_record() {
     if (!open_) return;
     skip(open_->problem != nullptr ? open_->problem
@@ -231,6 +245,20 @@ class LogReader {
       default: break;
     }
     ++records_;
+    if (record.starts_with("info,cpu,isa:")) {
+      close_isa();
+      open_isa_ = record;
+      return nullptr;
+    }
+    if (constexpr std::string_view kCompile = "graph,compile:"; record.starts_with(kCompile)) {
+      const size_t comma = std::min(record.find(',', kCompile.size()), record.size() - 1);
+      const auto compilation = parse_graph_execution(record.substr(comma + 1));
+      if (compilation)
+        events_.add_compilation(
+            *compilation,
+            record.substr(0, comma).ends_with("_hit") ? CacheState::Hit : CacheState::Miss, stamp);
+      return compilation ? nullptr : "the graph record is cut short or has no time";
+    }
     if (constexpr std::string_view kGraph = "graph,exec,"; record.starts_with(kGraph)) {
       const auto execution = parse_graph_execution(record.substr(kGraph.size()));
       if (execution) events_.add_graph_execution(*execution, stamp);
@@ -298,13 +326,21 @@ class LogReader {
   std::optional<OpenRecord> open_;
   size_t terminal_width_ = 0;
   uint64_t records_ = 0, skipped_ = 0, doubtful_ = 0, first_doubtful_line_ = 0;
-  std::string first_skip_;
+  std::string first_skip_, open_isa_;
 };
 
 }  // namespace
 
 bool has_verbose_records(std::string_view text) {
-  return contains(text, "_verbose,") && (contains(text, ",exec,") || contains(text, ",create"));
+  constexpr std::string_view kMark = "_verbose,";
+  for (size_t at = text.find(kMark); at != std::string_view::npos; at = text.find(kMark, at + 1)) {
+    constexpr size_t kLongestPreamble = 80;
+    std::string_view start = text.substr(at, kLongestPreamble);
+    start = start.substr(0, start.find('\n'));
+    if (contains(start, ",exec,") || contains(start, ",create") || contains(start, ",compile:"))
+      return true;
+  }
+  return false;
 }
 
 Trace read_verbose_log(Input& input) { return LogReader(input).read(); }

@@ -70,6 +70,20 @@ void rejoin_decimals(std::vector<std::string>& fields, size_t expected) {
   }
 }
 
+/// People shorten a record with "..." in place of the fields that do not matter to them.
+void fill_elided(std::vector<std::string>& fields, size_t expected) {
+  const auto is_elision = [](std::string_view field) {
+    field = trim(field);
+    return field == "…" || field == "[...]" || field == "<...>" ||
+           (field.size() > 1 && field.find_first_not_of('.') == std::string_view::npos);
+  };
+  const auto first = std::ranges::find_if(fields, is_elision);
+  if (first == fields.end() || is_elision(fields.back())) return;
+  const auto gap =
+      fields.erase(first, std::find_if(fields.rbegin(), fields.rend(), is_elision).base());
+  fields.insert(gap, expected - std::min(expected, fields.size()), "");
+}
+
 /// The text between `open` and the next of `closers`.
 std::string_view after(std::string_view text, std::string_view open, std::string_view closers) {
   const size_t at = text.find(open);
@@ -188,6 +202,7 @@ VerboseRecordParser::Outcome VerboseRecordParser::parse_timed(std::string_view r
   const bool short_gemm = fields.size() >= 8 && fields[1] == "gemm_api" &&
                           contains(fields[6], "x") && is_digit(fields[6].front());
   const size_t expected = mkldnn || short_gemm ? 8 : 9;
+  fill_elided(fields, expected);
   if (fields.size() > expected) rejoin_decimals(fields, expected);
   if (fields.size() < expected) return {std::nullopt, "the record is cut short or has no time"};
   if (fields.size() > expected) return {std::nullopt, "the record has too many fields"};

@@ -54,4 +54,29 @@ bool WrappedRecord::append(std::string_view line) {
   return true;
 }
 
+std::optional<std::string> continued_isa(const std::string& record, std::string_view line) {
+  constexpr std::array<std::string_view, 17> kWords{
+      "Intel",    "with",     "and",      "support",  "extensions", "DL",
+      "Boost",    "AMX",      "float16",  "bfloat16", "8-bit",      "integer",
+      "AVX512BW", "AVX512VL", "AVX512DQ", "AVX10.1",  "AVX10.2"};
+  const std::string_view piece =
+      trim(line.substr(std::min(line.find_first_not_of("> \t"), line.size())));
+  if (piece.empty()) return std::nullopt;
+  for (const char* blank : {"", " "}) {
+    const std::string whole = record + blank + std::string(piece);
+    auto words = split(std::string_view(whole).substr(record.find_last_of(" :") + 1), ' ');
+    if (*blank != '\0') words.erase(words.begin());
+    // The last word may be cut by the next break.
+    if (std::ranges::all_of(words, [&](const std::string_view& word) {
+          const std::string_view bare = word.substr(0, word.find(','));
+          return std::ranges::any_of(kWords, [&](std::string_view known) {
+            return &word == &words.back() && words.size() > 1 ? known.starts_with(bare)
+                                                              : known == bare;
+          });
+        }))
+      return whole;
+  }
+  return std::nullopt;
+}
+
 }  // namespace opscope

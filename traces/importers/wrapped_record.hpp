@@ -2,6 +2,7 @@
 
 // Puts together a verbose record that a terminal or a mail program has broken into lines.
 
+#include <optional>
 #include <string>
 
 namespace opscope {
@@ -23,5 +24,8 @@ class WrappedRecord {
   size_t first_width_, last_width_, lines_ = 1;
   bool is_cut_anywhere_ = false;
 };
+
+/// The header's record of the instruction set with the next line, if that goes on with it.
+std::optional<std::string> continued_isa(const std::string& record, std::string_view line);
 
 }  // namespace opscope

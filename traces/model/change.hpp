@@ -49,10 +49,22 @@ struct Change {
     SetShapeCache,
     SkipInputPipeline,
     RecordInFramework,
+    PadToLongest,
+    BatchByLength,
+    SkipGradients,
+    StopSpinning,
+    StopOpenMpSpinning,
+    UnpinThreads,
+    RunRequestsSideBySide,
+    FlushDenormals,
+    StartAhead,
+    ReportSlowCreation,
+    UseChannelsLast,
+    SpeedUpFunctions,
   };
   /// The sizes of an input that differ from call to call.
   struct Axes {
-    bool batch = false, depth = false, height = false, width = false;
+    bool batch = false, depth = false, height = false, width = false, tokens = false;
   };
 
   Kind kind{};

@@ -112,22 +112,28 @@ struct Facts {
   Fact<> file, date, cpu;
   Fact<CommandLine> command;
   Fact<int64_t> exit_status, cpus, clock_resolution_ns;
-  Fact<double> cpu_quota;    ///< a container's limit, in CPUs
-  Fact<double> peak_rss_mb;  ///< of the largest process
+  Fact<int64_t> cpus_offered;  ///< to the program as it was started
+  Fact<double> cpu_quota;      ///< a container's limit, in CPUs
+  Fact<double> peak_rss_mb;    ///< of the largest process
   /// The roofline: f32 arithmetic and main memory, on all the CPUs.
   Fact<double> peak_gflop_per_s, peak_gb_per_s;
+  Fact<double> denormal_slowdown;  ///< of that arithmetic, on denormal numbers
+  Fact<double> page_fault_us;
   Fact<FrameworkRelease> framework;  ///< the main one first
+  Fact<> python;                     ///< its version, if the model was run from it
   Fact<Version> onednn_version;
   Fact<Isa> isa;      ///< that oneDNN used
   Fact<Isa> cpu_isa;  ///< that the processor has
   Fact<Runtime> runtime;
   Fact<int64_t> threads;
+  Fact<int64_t> framework_threads;  ///< for its own kernels
   /// Known if primitives were called inside an OpenMP region, where each runs on one thread.
   Fact<> called_in_region;
   Fact<Capture> capture;
   Fact<> linkage, capture_reason;
   Fact<DataType> precision;  ///< that the model was compiled for
-  Fact<int64_t> streams;     ///< how many requests it can run side by side
+  Fact<DataType> weights_type;
+  Fact<int64_t> streams;  ///< how many requests it can run side by side
   /// Known if a framework's profiler kept so many events that the program's own peak is unknown.
   Fact<> peak_includes_profiler;
   Fact<> paused;  ///< known if the program ever paused the recording

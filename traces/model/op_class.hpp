@@ -42,6 +42,10 @@ enum class OpClass : uint8_t {
   LayoutConversion,
   /// Builds the pipeline that feeds a model, or takes it down.
   InputSetup,
+  /// Turns a request into a model's input: a tokenizer, an image processor.
+  Preparation,
+  /// A range around all the calls that produce one text.
+  Generation,
 };
 
 struct OpMeaning {
@@ -49,7 +53,8 @@ struct OpMeaning {
   /// A convolution or product just before it could do its work as it writes its result.
   bool is_fusible = false;
   bool is_quantized = false;
-  bool is_eager = false;  ///< an interpreter starts it, and no graph
+  bool needs_channels_last = false;  ///< to be vectorised
+  bool is_eager = false;             ///< an interpreter starts it, and no graph
   /// Of a call: it is a module's, which may be only a part of the model.
   bool may_be_part = false;
 };

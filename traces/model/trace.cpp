@@ -61,6 +61,7 @@ void append_trace(Trace& merged, const Trace& part) {
     sample.process += first_process;
     merged.samples.push_back(sample);
   }
+  merged.activity.append(part.activity, first_process, first_thread);
   merged.facts.add(part.facts);
   merged.warnings.insert(merged.warnings.end(), part.warnings.begin(), part.warnings.end());
   merged.totals.insert(merged.totals.end(), part.totals.begin(), part.totals.end());
@@ -244,8 +245,9 @@ bool Trace::has_op_inputs() const {
 void Trace::finish() {
   events.sort();
   std::ranges::stable_sort(samples, {}, &Sample::time_ns);
-  if (events.size() == 0 || events.start_ns.front() == 0) return;
-  const int64_t origin = events.start_ns.front();
+  const int64_t origin = events.size() > 0 ? events.start_ns.front() : 0;
+  activity.finish(origin);
+  if (origin == 0) return;
   for (int64_t& start : events.start_ns) start -= origin;
   for (Sample& sample : samples) sample.time_ns -= origin;
 }

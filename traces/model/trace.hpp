@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "traces/model/activity.hpp"
 #include "traces/model/descriptor.hpp"
 #include "traces/model/facts.hpp"
 #include "traces/model/op_class.hpp"
@@ -17,8 +18,6 @@
 #include "traces/model/totals.hpp"
 
 namespace opscope {
-
-constexpr uint32_t kNone = UINT32_MAX;
 
 /// The numbers are part of the trace format.
 enum class EventKind : uint8_t {
@@ -190,6 +189,7 @@ class Trace {
   std::vector<BufferSet> buffer_sets{BufferSet{}};
   std::vector<Usage> usages{Usage{}};
   std::vector<Sample> samples;  ///< in order of time
+  Activity activity;
   std::vector<Process> processes;
   std::vector<Thread> threads;
   Facts facts;

@@ -70,19 +70,28 @@ bool calls_hold_the_model(const Units& process, const CallPositions& calls) {
   return inside_ms >= outside_ms && 10 * inside_ms >= before_ms;
 }
 
-bool calls_overlap(const Units& process, const CallPositions& calls) {
+/// As in a server, whatever its load: the time from one call to the next is then no step's own.
+bool come_from_several_threads(const Units& process, const CallPositions& calls) {
+  const auto thread_of = [&](size_t call) {
+    return process.trace().events.thread[process.lane().events[call]];
+  };
+  // A model is often warmed up on one thread, and then run on another.
+  constexpr size_t kFewestChanges = 2;
   const Events& events = process.trace().events;
   const std::vector<uint32_t>& at = process.lane().events;
-  return std::ranges::adjacent_find(calls, [&](size_t call, size_t next) {
-           return events.start_ns[at[next]] < events.end_ns(at[call]);
-         }) != calls.end();
+  size_t changes = 0;
+  for (size_t i = 1; i < calls.size(); ++i) {
+    if (events.start_ns[at[calls[i]]] < events.end_ns(at[calls[i - 1]])) return true;
+    changes += thread_of(calls[i]) != thread_of(calls[i - 1]) ? 1 : 0;
+  }
+  return changes >= kFewestChanges;
 }
 
 /// Each step is one call, with what its own thread does meanwhile.
-Lane lane_of_overlapping_calls(const Units& process, const CallPositions& calls) {
+Lane lane_of_bare_calls(const Units& process, const CallPositions& calls) {
   const Events& events = process.trace().events;
   const std::vector<uint32_t>& all = process.lane().events;
-  Lane lane;
+  Lane lane{.has_bare_calls = true};
   for (const size_t first : calls) {
     const uint32_t call = all[first];
     Lane::Cut cut{lane.events.size(), 0, events.start_ns[call], events.end_ns(call)};
@@ -148,8 +157,9 @@ std::vector<Lane> called_lanes(const Trace& trace, const Nesting& nesting, Event
       if (process.has_structural_units()) return {};
       continue;
     }
-    lanes.push_back(calls_overlap(process, calls) ? lane_of_overlapping_calls(process, calls)
-                                                  : lane_of_successive_calls(process, calls));
+    lanes.push_back(come_from_several_threads(process, calls)
+                        ? lane_of_bare_calls(process, calls)
+                        : lane_of_successive_calls(process, calls));
   }
   return lanes;
 }

@@ -16,6 +16,7 @@ namespace {
 
 void cut_into_steps(Lane& lane, Loop& loop) {
   loop.join_blocks();
+  loop.split_epochs();
   lane.cuts = step_boundaries(loop);
 }
 
@@ -52,7 +53,7 @@ std::vector<Lane> side_by_side_lanes(const Units& process, const Signatures& sig
 
 }  // namespace
 
-std::vector<Lane> inferred_lanes(const Trace& trace, const Nesting& nesting) {
+InferredLanes inferred_lanes(const Trace& trace, const Nesting& nesting) {
   const Signatures signatures(trace);
   std::vector<Lane> processes = lanes_by_process(trace);
   std::vector<Loop> loops;
@@ -64,6 +65,7 @@ std::vector<Lane> inferred_lanes(const Trace& trace, const Nesting& nesting) {
   }
 
   std::vector<Lane> lanes;
+  bool may_be_one_pass = false;
   for (size_t i = 0; i < processes.size(); ++i) {
     Loop& loop = loops[i];
     // A data loader's workers repeat themselves too, but they do not run the model.
@@ -75,11 +77,15 @@ std::vector<Lane> inferred_lanes(const Trace& trace, const Nesting& nesting) {
       if (!threads.empty()) continue;
     }
     loop.find_shuffled();
-    if (!loop.is_convincing() || loop.may_be_one_pass()) continue;
+    if (!loop.is_convincing()) continue;
+    if (loop.may_be_one_pass()) {
+      may_be_one_pass = true;
+      continue;
+    }
     cut_into_steps(processes[i], loop);
     lanes.push_back(std::move(processes[i]));
   }
-  return lanes;
+  return {std::move(lanes), may_be_one_pass};
 }
 
 }  // namespace opscope

@@ -16,6 +16,7 @@ struct Lane {
   };
   std::vector<uint32_t> events;
   std::vector<Cut> cuts;
+  bool has_bare_calls = false;
 };
 
 /// Throws if so many steps, and their analysis, would not fit in memory.
@@ -34,6 +35,10 @@ std::vector<Lane> marked_lanes(const Trace& trace, const Nesting& nesting,
                                const std::string& step_op);
 /// `kind` is Call for the runs of a graph, or Layer for the calls of a module.
 std::vector<Lane> called_lanes(const Trace& trace, const Nesting& nesting, EventKind kind);
-std::vector<Lane> inferred_lanes(const Trace& trace, const Nesting& nesting);
+struct InferredLanes {
+  std::vector<Lane> lanes;
+  bool may_be_one_pass = false;  ///< so that what repeats was not taken for steps
+};
+InferredLanes inferred_lanes(const Trace& trace, const Nesting& nesting);
 
 }  // namespace opscope

@@ -76,7 +76,7 @@ bool Loop::is_convincing() const {
 
 bool Loop::may_be_one_pass() const {
   const Trace& trace = units_.trace();
-  if (units_.nesting().has_ops()) return false;
+  if (units_.nesting().has_ops()) return may_be_layers_by_name();
   const Pattern pattern = structure_of(*this, 0);
   if (is_one_transformer_layer(pattern)) return true;
   // Products with weights of other sizes are other layers, and no next step.
@@ -91,6 +91,55 @@ bool Loop::may_be_one_pass() const {
     longest = std::max(longest, run = is_followed(i) ? run + 1 : 1);
   return trace.facts.source == Source::VerboseLog && distinct_keys_ <= kLongestLayer &&
          longest < kFewestInARow;
+}
+
+/// Another profiler's ops show no sizes, so a network's layers look alike. A loop ends with its
+/// last repeat and has nothing else between two, where a pass has a stem, a head and changes of
+/// size.
+bool Loop::may_be_layers_by_name() const {
+  const Trace& trace = units_.trace();
+  if (trace.has_compute || trace.facts.source == Source::Recording ||
+      distinct_keys_ >= kRichPattern)
+    return false;
+  for (size_t unit = first_unit(0); unit < end_unit(0); ++unit) {
+    if (units_.nesting().in_backward_pass(units_.event(unit)) ||
+        units_.nesting().layer_label(units_.event(unit)) != kNone)
+      return false;
+  }
+  return repeats() < kManyRepeats ||
+         repetition_.starts.front() + repetition_.covered() < units_.keys().size();
+}
+
+void Loop::split_epochs() {
+  const auto is_backward = [&](size_t key) {
+    return units_.nesting().in_backward_pass(units_.event(units_.keys()[key]));
+  };
+  // A pass through a model turns from backward to forward once at most.
+  constexpr size_t kFewestPasses = 3;
+  const auto turns_in = [&](size_t start, size_t length) {
+    size_t turns = 0;
+    for (size_t key = start; key < start + length; ++key)
+      turns += is_backward(key) && !is_backward(key + 1 < start + length ? key + 1 : start) ? 1 : 0;
+    return turns;
+  };
+  const size_t start = repetition_.starts.front();
+  if (turns_in(start, period()) < kFewestPasses) return;
+  const auto tokens = tokens_of(units_.key_hashes(MatchLevel::Features));
+  // The validation that follows may be the longer run, so the search ends with the last gradient.
+  size_t length = period();
+  while (!is_backward(start + length - 1)) --length;
+  const Repetition inner = find_repetition(Tokens(tokens).subspan(start, length), false);
+  if (inner.starts.size() < kFewestPasses ||
+      turns_in(start + inner.starts.front(), inner.period) == 0)
+    return;
+  const Tokens step = Tokens(tokens).subspan(start + inner.starts.front(), inner.period);
+  Repetition steps{inner.period};
+  for (size_t key = 0; key + step.size() <= tokens.size(); ++key) {
+    if (!std::ranges::equal(step, Tokens(tokens).subspan(key, step.size()))) continue;
+    steps.starts.push_back(key);
+    key += step.size() - 1;
+  }
+  adopt(std::move(steps), tokens);
 }
 
 void Loop::find_in_order() {

@@ -21,6 +21,8 @@ class Loop {
   void find_shuffled();
   /// Where the pattern found is one block of the model, widens it to the whole model.
   void join_blocks();
+  /// Where the pattern found holds many training steps, narrows it to one of those.
+  void split_epochs();
 
   const Units& units() const { return units_; }
   /// In keys.
@@ -48,6 +50,7 @@ class Loop {
   void search_ever_more_loosely();
   bool sizes_agree(const Repetition& found, const std::vector<uint64_t>& names) const;
   void adopt(Repetition found, const std::vector<uint32_t>& tokens);
+  bool may_be_layers_by_name() const;
   size_t blocks_by_context() const;
   size_t blocks_by_time() const;
 

@@ -33,8 +33,13 @@ size_t cut_count(const std::vector<Lane>& lanes) {
   return count;
 }
 
-std::pair<Steps::Source, std::vector<Lane>> find_lanes(const Trace& trace, const Nesting& nesting,
-                                                       const std::string& step_op) {
+struct FoundLanes {
+  Steps::Source source;
+  std::vector<Lane> lanes;
+  bool is_in_doubt = false;
+};
+
+FoundLanes find_lanes(const Trace& trace, const Nesting& nesting, const std::string& step_op) {
   using enum Steps::Source;
   if (auto marked = marked_lanes(trace, nesting, step_op); !marked.empty())
     return {Marked, std::move(marked)};
@@ -42,12 +47,12 @@ std::pair<Steps::Source, std::vector<Lane>> find_lanes(const Trace& trace, const
     return {Calls, std::move(calls)};
   // Traces of format 1 have no calls, but may have layers.
   std::vector<Lane> module_calls = called_lanes(trace, nesting, EventKind::Layer);
-  std::vector<Lane> inferred = inferred_lanes(trace, nesting);
+  auto [inferred, may_be_one_pass] = inferred_lanes(trace, nesting);
   // Where the two agree, inference also knows which work leads up to a call.
   if (!module_calls.empty() && cut_count(module_calls) != cut_count(inferred))
     return {Calls, std::move(module_calls)};
   const Steps::Source source = inferred.empty() ? None : Inferred;
-  return {source, std::move(inferred)};
+  return {source, std::move(inferred), source == None && may_be_one_pass};
 }
 
 /// Whether the lane's last step ran fewer ops and primitives than the one before it.
@@ -65,7 +70,9 @@ bool ends_short(const Trace& trace, const Nesting& nesting, const Lane& lane) {
 }  // namespace
 
 Steps::Steps(const Trace& trace, const Nesting& nesting, const StepOptions& options) {
-  const auto [source, lanes] = find_lanes(trace, nesting, options.step_op);
+  const auto [source, lanes, is_in_doubt] = find_lanes(trace, nesting, options.step_op);
+  are_in_doubt_ = is_in_doubt;
+  are_bare_calls_ = std::ranges::any_of(lanes, &Lane::has_bare_calls);
   source_ = source;
   if (lanes.empty()) return;
   std::optional<uint32_t> warmup = options.warmup;

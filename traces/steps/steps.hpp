@@ -32,6 +32,10 @@ class Steps {
   Steps(const Trace& trace, const Nesting& nesting, const StepOptions& options = {});
 
   Source source() const { return source_; }
+  /// Something repeats, but may be the layers of one pass. There are then no steps.
+  bool are_in_doubt() const { return are_in_doubt_; }
+  /// Each step is a call alone, as in a server, and the time between calls is in none.
+  bool are_bare_calls() const { return are_bare_calls_; }
   const std::vector<Step>& all() const { return steps_; }
   /// Null for an event outside every step. A worker that has no steps of its own shares those
   /// that it runs beside.
@@ -63,6 +67,7 @@ class Steps {
   void summarise(bool has_clock);
 
   Source source_ = Source::None;
+  bool are_in_doubt_ = false, are_bare_calls_ = false;
   std::vector<Step> steps_;
   std::vector<uint32_t> of_event_;
   uint32_t lanes_ = 0, count_ = 0, warmup_count_ = 0, steady_count_ = 0;

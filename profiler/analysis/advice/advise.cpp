@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/analysis/advice/rules.hpp"
+#include "profiler/analysis/advice/saving_range.hpp"
 #include "profiler/analysis/advice/table_findings.hpp"
 
 namespace opscope {
@@ -28,6 +29,13 @@ Framework framework_behind(const Profile& profile, const std::vector<uint32_t>& 
   return framework_numbered(static_cast<uint64_t>(std::ranges::max_element(ms) - ms.begin()));
 }
 
+/// Time that is lost once weighs as much as the same time spread over the steps.
+void rank(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
+    return finding.once_ms ? finding.once_ms : finding.saving_ms;
+  });
+}
+
 std::vector<Finding> find_all(advice::Analysis& analysis) {
   std::vector<Finding> findings;
   for (const auto& [id, rule] : kRules) {
@@ -42,14 +50,16 @@ std::vector<Finding> find_all(advice::Analysis& analysis) {
     finding->events = std::move(events);
     for (Change& change : finding->changes) {
       change.is_training = analysis.conversions.is_training;
-      change.framework = framework_behind(analysis.profile, finding->events);
+      if (change.framework == Framework::Other)
+        change.framework = framework_behind(analysis.profile, finding->events);
     }
     // Its events may hold less than their share of that time.
     if (spreads_lost_time && finding->saving_ms && finding->basis == advice::kUpperBound)
-      finding->basis = Finding::Basis::Estimate;
+      finding->basis = Finding::Basis::Gross;
+    if (finding->saving_ms) finding->range = advice::saving_range(analysis, *finding);
     findings.push_back(std::move(*finding));
   }
-  std::ranges::stable_sort(findings, std::greater(), &Finding::saving_ms);
+  rank(findings);
   return findings;
 }
 
@@ -68,8 +78,9 @@ void use_measurements(Advice& advice, const MeasuredGains& measured, double step
     finding.saving_ms =
         *gain * std::max(steps, 1.0) * (is_packing ? *finding.saving_ms / packing_estimate_ms : 1);
     finding.basis = Finding::Basis::Measured;
+    finding.range = {*finding.saving_ms, *finding.saving_ms};
   }
-  std::ranges::stable_sort(findings, std::greater(), &Finding::saving_ms);
+  rank(findings);
   const auto losing = std::ranges::stable_partition(findings, [](const Finding& finding) {
     return finding.basis != Finding::Basis::Measured || finding.saving_ms > 0;
   });
@@ -99,6 +110,7 @@ std::optional<Trace> opening_of(const Profile& profile) {
         std::tie(trace.has_compute, trace.has_reorders);
     opening.usages = trace.usages;
     opening.samples = trace.samples;
+    opening.activity = trace.activity;
     return opening;
   }
   return std::nullopt;
@@ -108,7 +120,7 @@ std::optional<Trace> opening_of(const Profile& profile) {
 
 Advice advise(const Profile& profile, const MeasuredGains& measured) {
   if (profile.trace.is_summary()) return {table_findings(profile.trace)};
-  profile.trace.require_ops_or_primitives("advise");
+  if (!profile.trace.has(EventKind::Creation)) profile.trace.require_ops_or_primitives("advise");
   advice::Analysis analysis(profile);
   Advice advice{.findings = find_all(analysis), .warnings = measured.warnings};
   use_measurements(advice, measured, profile.steps.steady_count());
@@ -116,7 +128,9 @@ Advice advise(const Profile& profile, const MeasuredGains& measured) {
 }
 
 Advice quick_advice(const Profile& profile) {
-  if (!profile.trace.has_compute && !profile.nesting.has_ops()) return {};
+  if (!profile.trace.has_compute && !profile.nesting.has_ops() &&
+      !profile.trace.has(EventKind::Creation))
+    return {};
   auto opening = opening_of(profile);
   if (!opening) return advise(profile);
   Advice advice = advise(Profile(std::move(*opening)));

@@ -37,10 +37,19 @@ Analysis::Analysis(const Profile& subject)
       scope{.steady_only = subject.steps.steady_count() > 0},
       spent(overview(subject, scope)),
       resources(steady_resource_use(subject)),
+      requests(request_times(subject)),
+      threads(thread_use(subject, scope)),
+      ticks(subject),
       stalls_(subject),
+      idle_ms_(idle_ms_per_step(subject, requests) * subject.steps.steady_count()),
       claimed_(trace.events.size(), false),
       runs_model_(trace.processes.size(),
-                  trace.processes.size() == 1 || !trace.has(EventKind::Execution)) {
+                  trace.processes.size() == 1 || !trace.has(EventKind::Execution)),
+      reaches_onednn_(trace.events.size()) {
+  for (uint32_t event = 0; subject.nesting.has_ops() && event < trace.events.size(); ++event) {
+    const uint32_t op = subject.nesting.op(event);
+    if (op != kNone && is_primitive(trace.events.kind[event])) reaches_onednn_[op] = true;
+  }
   for (uint32_t event = 0; runs_model_.size() > 1 && event < trace.events.size(); ++event) {
     if (is_primitive(trace.events.kind[event])) runs_model_[trace.process_of(event)] = true;
   }
@@ -150,10 +159,25 @@ void Analysis::for_each_compute(const std::function<void(uint32_t)>& visit) cons
   }
 }
 
+void Analysis::for_each_op(const std::function<void(uint32_t)>& visit) const {
+  for (uint32_t event = 0; profile.nesting.has_ops() && event < trace.events.size(); ++event) {
+    if (profile.nesting.op(event) == event && is_open(event) && is_in_model_process(event))
+      visit(event);
+  }
+}
+
+std::optional<double> Analysis::threads_of_an_op() const {
+  if (trace.facts.runtime == Runtime::Sequential) return 1;
+  return trace.facts.threads ? trace.facts.threads.only() : trace.facts.framework_threads.only();
+}
+
 double Analysis::whole_ms() const {
   const PrimitiveCosts& costs = spent.primitives;
+  const double logged_ms =
+      costs.exec_ms.value() + costs.create_ms.value() + spent.outside_ms.value_or(0);
+  const double steps_ms = profile.steps.mean_steady_ms() * profile.steps.steady_count();
   return std::max(spent.busy_ms,
-                  costs.exec_ms.value() + costs.create_ms.value() + spent.outside_ms.value_or(0));
+                  (trace.has_compute ? logged_ms : std::max(logged_ms, steps_ms)) - idle_ms_);
 }
 
 std::string Analysis::how_many(int64_t count, std::string_view noun,

@@ -5,8 +5,10 @@
 
 #include "profiler/analysis/advice/finding.hpp"
 #include "profiler/analysis/common/costs.hpp"
+#include "profiler/analysis/common/requests.hpp"
 #include "profiler/analysis/common/resource_use.hpp"
 #include "profiler/analysis/common/stalls.hpp"
+#include "profiler/analysis/common/thread_use.hpp"
 
 namespace opscope::advice {
 
@@ -54,6 +56,9 @@ class Analysis {
   const Selection scope;
   const Overview spent;
   const ResourceUse resources;
+  const std::optional<RequestTimes> requests;
+  const ThreadUse threads;
+  const OpTicks ticks;
 
   /// Gives so much of each step to page faults, or to a quota's stops. Later claims get that much
   /// less of the events that it fell in.
@@ -87,7 +92,15 @@ class Analysis {
 
   /// The time of a creation and of the descriptor before it, as far as the trace shows that.
   double creation_ms(uint32_t event) const;
+  /// Without the time in which the program was idle.
   double whole_ms() const;
+  double idle_ms() const { return idle_ms_; }
+  /// How many threads a kernel is given.
+  std::optional<double> threads_of_an_op() const;
+  /// Whether an op has a primitive in it.
+  bool reaches_onednn(uint32_t op) const { return reaches_onednn_[op]; }
+  /// The open outermost ops of the processes that run the model.
+  void for_each_op(const std::function<void(uint32_t op)>& visit) const;
   /// "53 reorders a step", or "530 reorders in all".
   std::string how_many(int64_t count, std::string_view noun, std::string_view plural = {}) const;
   /// The layers, or else the primitives, where a claim saves most.
@@ -102,9 +115,9 @@ class Analysis {
   double own_ms(uint32_t event) const;
 
   const Stalls stalls_;
-  double ms_per_fault_ = 0, spread_share_ = 0, explained_outside_ms_ = 0;
+  double ms_per_fault_ = 0, spread_share_ = 0, explained_outside_ms_ = 0, idle_ms_ = 0;
   bool is_throttled_ = false;
-  std::vector<bool> claimed_, runs_model_;
+  std::vector<bool> claimed_, runs_model_, reaches_onednn_;
   std::vector<uint32_t> newly_taken_;
   std::vector<LayerKind> layer_kinds_;  ///< by descriptor
 };

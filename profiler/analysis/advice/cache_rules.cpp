@@ -40,16 +40,21 @@ std::optional<Finding> new_shapes(Analysis& analysis) {
   // A miss is set beside its nearest relative, which is now and then another layer.
   const auto varies = [&](Axis::Meaning axis) { return 5 * misses[axis] >= claim.events; };
   using enum Axis::Meaning;
+  // A product sees all the tokens of a batch as its rows, or even as its batch.
+  const auto& calls = analysis.trace.activity.calls;
+  const bool tokens_vary = std::ranges::any_of(
+      calls, [&](const CallCounts& call) { return call.length != calls.front().length; });
   return Finding{
       .saving_ms = claim.saving_ms,
-      .basis = kUpperBound,
+      .basis = kGross,
       .where = analysis.where(claim),
       .evidence = fmt::format("{} for a size not seen before; what varies: {}. Padding adds "
                               "arithmetic, and the misses end once every size has been seen.",
                               analysis.how_many(claim.events, "cache miss", "cache misses"),
-                              sizes.top().text()),
+                              tokens_vary ? "the number of tokens" : sizes.top().text()),
       .changes = {{.kind = Change::Kind::PadInputs,
-                   .varying = {varies(Batch), varies(Depth), varies(Height), varies(Width)}}},
+                   .varying = {varies(Batch) && !varies(Rows), varies(Depth), varies(Height),
+                               varies(Width), tokens_vary}}},
       .rows = MissRows{MissReason::NewShape}};
 }
 
@@ -75,8 +80,8 @@ std::optional<Finding> cache_evictions(Analysis& analysis) {
     }
     return Finding{
         .saving_ms = claim.saving_ms,
-        .basis = analysis.trace.facts.cache == RunnerCache::Cleared ? Finding::Basis::Estimate
-                                                                    : kUpperBound,
+        .basis =
+            analysis.trace.facts.cache == RunnerCache::Cleared ? Finding::Basis::Estimate : kGross,
         .where = analysis.where(claim),
         .evidence = misses +
                     " The cache had room for them, so it was emptied, or they differ in what the "
@@ -96,7 +101,7 @@ std::optional<Finding> cache_evictions(Analysis& analysis) {
                   .rows = MissRows{MissReason::Eviction}};
   if (const int64_t current = configured.value_or(kDefaultCapacity);
       static_cast<int64_t>(capacity) <= current) {
-    finding.basis = kUpperBound;
+    finding.basis = kGross;
     finding.evidence += fmt::format(
         " {} capacity of {} has that, so something lowered it or emptied the cache, or the "
         "primitives differ in what the log does not show.",

@@ -33,13 +33,25 @@ struct ReportRows {
 using FindingRows = std::variant<ReportRows, ConversionRows, MissRows>;
 
 struct Finding {
-  enum class Basis : uint8_t { Estimate, UpperBound, Measured };
+  enum class Basis : uint8_t {
+    Estimate,    ///< the fix removes the events, and costs next to nothing
+    Gross,       ///< it removes them, but has a cost of its own, so it may save nothing
+    UpperBound,  ///< and nothing else can gain from it
+    Measured
+  };
+  struct Range {
+    double low_ms = 0, high_ms = 0;
+  };
   /// Which of a replay's gains is this finding's.
   enum class Replayed : uint8_t { No, AsPacking, AsLayouts };
 
   std::string_view id;
   /// Over all the steady steps, or the whole trace if it has none; unknown if it cannot be told.
   std::optional<double> saving_ms;
+  /// What the saving lies between. `advise` works it out where a rule does not.
+  std::optional<Range> range;
+  double beside_ms = 0;             ///< of other events, which may get faster too
+  std::optional<double> once_ms;    ///< for time that is lost only at the start
   std::optional<double> saving_mb;  ///< for a finding about memory
   Basis basis = Basis::Estimate;
   Ranked where;

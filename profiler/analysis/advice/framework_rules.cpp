@@ -9,7 +9,6 @@
 #include "profiler/analysis/common/step_coverage.hpp"
 #include "profiler/analysis/layouts/framework_conversions.hpp"
 #include "traces/frameworks/frameworks.hpp"
-#include "traces/frameworks/op_work.hpp"
 #include "traces/support/quantities.hpp"
 #include "traces/support/text.hpp"
 
@@ -46,8 +45,19 @@ std::optional<Finding> page_faults(Analysis& analysis) {
   const double saving_ms = step_ms * analysis.profile.steps.steady_count();
   if (saving_ms < kNotableShare * analysis.whole_ms()) return std::nullopt;
   analysis.take_page_faults(step_ms);
+  // Only faults on memory that was given back can be spared, and the threads take theirs side by
+  // side.
+  const Facts& facts = analysis.trace.facts;
+  const bool takes_new_memory =
+      analysis.spent.primitives.misses > 0 || main_traits(facts).caches_by_shape;
+  const double surely_ms =
+      takes_new_memory
+          ? 0
+          : std::min(step_ms, *use.page_faults * facts.page_fault_us.only().value_or(0) / 1000) /
+                usable_cpus(facts).value_or(1);
   return Finding{
-      .saving_ms = saving_ms,
+      .saving_ms = saving_ms / (takes_new_memory ? 2 : 1),
+      .range = {{surely_ms * analysis.profile.steps.steady_count(), saving_ms}},
       .where = faulting_ops(analysis),
       .evidence = fmt::format(
           "{} page faults and {} of system time a step. Memory that a step "
@@ -79,43 +89,6 @@ std::optional<Finding> cpu_throttled(Analysis& analysis) {
       .changes = {{Change::Kind::RaiseCpuQuota}}};
 }
 
-std::optional<Finding> products_off_onednn(Analysis& analysis) {
-  // About what packed weights saved on an AMD processor; docs/advice.md has the figures.
-  constexpr double kSavedShare = 0.1, kLeastTimeShare = 0.2;
-  const Trace& trace = analysis.trace;
-  const Nesting& nesting = analysis.profile.nesting;
-  if (analysis.conversions.is_training || !nesting.has_ops() || !trace.has_compute ||
-      !main_traits(trace.facts).has_own_products ||
-      trace.facts.main_framework().version < Version{2, 0})
-    return std::nullopt;
-  std::vector<bool> reaches_onednn(trace.events.size());
-  for (uint32_t event = 0; event < trace.events.size(); ++event) {
-    if (nesting.op(event) == kNone) continue;
-    // Products outside oneDNN leave no primitive to show that they are being trained.
-    if (nesting.op(event) == event && nesting.in_backward_pass(event)) return std::nullopt;
-    if (is_primitive(trace.events.kind[event])) reaches_onednn[nesting.op(event)] = true;
-  }
-  Claim claim;
-  for (uint32_t event = 0; event < trace.events.size(); ++event) {
-    if (nesting.op(event) == event && !reaches_onednn[event] && is_linear_layer(trace.label(event)))
-      analysis.take(claim, event, kSavedShare);
-  }
-  if (claim.events == 0 || claim.saving_ms / kSavedShare < kLeastTimeShare * analysis.whole_ms())
-    return std::nullopt;
-  analysis.explain_outside(claim.saving_ms / kSavedShare);
-  return Finding{
-      .saving_ms = claim.saving_ms,
-      .where = analysis.where(claim),
-      .evidence = fmt::format("{}, taking {} of the time, ran without oneDNN, so their weights are "
-                              "not kept packed.",
-                              analysis.how_many(claim.events, "linear layer"),
-                              format_percent(claim.saving_ms / kSavedShare / analysis.whole_ms())),
-      .caveat =
-          "The saving is a tenth of their time, as seen on an AMD processor. It depends on "
-          "the processor and the sizes, so check it with `opscope tune`.",
-      .changes = {{Change::Kind::MoveProductsOntoOnednn}}};
-}
-
 std::optional<Finding> conversions_by_framework(Analysis& analysis) {
   const Events& events = analysis.trace.events;
   const auto conversions = framework_conversions(analysis.trace);
@@ -131,7 +104,7 @@ std::optional<Finding> conversions_by_framework(Analysis& analysis) {
     return std::nullopt;
   analysis.explain_outside(claim.saving_ms);
   return Finding{.saving_ms = claim.saving_ms,
-                 .basis = kUpperBound,
+                 .basis = kGross,
                  .where = analysis.where(claim),
                  .evidence = fmt::format("{} from one layout to another, made by the framework.",
                                          analysis.how_many(claim.events, "copy", "copies")),
@@ -148,7 +121,8 @@ std::optional<Finding> eager_overhead(Analysis& analysis) {
   analysis.explain_outside(saving_ms);
   return Finding{
       .saving_ms = saving_ms,
-      .basis = kUpperBound,
+      .beside_ms = analysis.spent.busy_ms - analysis.spent.primitives.exec_ms.value(),
+      .basis = kGross,
       .where = {{"between the ops"}},
       .evidence = fmt::format("{} of a step goes to Python and the framework, on the way between "
                               "{} that are started one by one.",
@@ -169,17 +143,28 @@ std::optional<Finding> call_overhead(Analysis& analysis) {
   if (pipeline.size() < steps) return std::nullopt;
   Claim claim;
   for (const uint32_t event : pipeline) analysis.take(claim, event);
-  if (claim.events == 0 || claim.saving_ms < kNotableShare * analysis.whole_ms())
+  if (claim.events == 0 || claim.saving_ms + analysis.whole_ms() - analysis.spent.busy_ms <
+                               2 * kNotableShare * analysis.whole_ms())
     return std::nullopt;
-  analysis.explain_outside(claim.saving_ms);
-  return Finding{
-      .saving_ms = claim.saving_ms,
-      .where = analysis.where(claim),
-      .evidence = fmt::format("Each call of the model builds an input pipeline of its own, "
-                              "and those ops take {} of the time.",
-                              format_percent(claim.saving_ms / analysis.whole_ms())),
-      .caveat = "The saving leaves out the Python around them, so it is likely to be more.",
-      .changes = {{Change::Kind::SkipInputPipeline}}};
+  double arithmetic_ms = 0;
+  analysis.for_each_op([&](uint32_t op) {
+    const OpClass op_class = trace.label(op).op_class();
+    if (op_class == OpClass::Product || op_class == OpClass::Convolution)
+      arithmetic_ms += trace.events.duration_ms[op];
+  });
+  // The Python that builds the pipeline goes with it.
+  const double outside_ops_ms = std::max(analysis.whole_ms() - analysis.spent.busy_ms, 0.0);
+  analysis.explain_outside(claim.saving_ms + outside_ops_ms);
+  return saving_between(
+      claim.saving_ms,
+      std::min(claim.saving_ms + outside_ops_ms, analysis.whole_ms() - arithmetic_ms),
+      {.where = analysis.where(claim),
+       .evidence =
+           fmt::format("Each call of the model builds an input pipeline of its own. Those ops take "
+                       "{} of the time, and {} more goes to the Python around all ops.",
+                       format_percent(claim.saving_ms / analysis.whole_ms()),
+                       format_percent(outside_ops_ms / analysis.whole_ms())),
+       .changes = {{Change::Kind::SkipInputPipeline}}});
 }
 
 std::optional<Finding> input_wait(Analysis& analysis) {

@@ -22,16 +22,6 @@ bool can_be_fused(const Descriptor& d) {
          (d.kind == PrimitiveKind::BatchNormalization && has_given_statistics);
 }
 
-/// Whether an op runs no primitive, so that its own time is all that fusing it would save.
-bool is_off_onednn(const Analysis& analysis, uint32_t op) {
-  const Events& events = analysis.trace.events;
-  for (uint32_t event = op + 1; event < events.size() && events.start_ns[event] < events.end_ns(op);
-       ++event) {
-    if (is_primitive(events.kind[event]) && analysis.profile.nesting.op(event) == op) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 std::optional<Finding> missed_fusion(Analysis& analysis) {
@@ -47,7 +37,7 @@ std::optional<Finding> missed_fusion(Analysis& analysis) {
     const std::string* follower = nullptr;
     bool is_normalization = false;
     if (analysis.profile.nesting.op(event) == event && host != nullptr &&
-        is_off_onednn(analysis, event)) {
+        !analysis.reaches_onednn(event)) {
       const Label& op = trace.label(event);
       if (op.meaning.is_fusible) follower = &op.name;
       is_normalization = op.op_class() == OpClass::BatchNormalization;
@@ -77,7 +67,7 @@ std::optional<Finding> missed_fusion(Analysis& analysis) {
   Change fusion = analysis.change_for(Change::Kind::Fuse, claim);
   fusion.folds_normalization = normalizes;
   return Finding{.saving_ms = claim.saving_ms,
-                 .basis = kUpperBound,
+                 .basis = kGross,
                  .where = analysis.where(claim),
                  .evidence = analysis.how_many(claim.events, "pass", "passes") +
                              " over a tensor right after a convolution or product (" +

@@ -152,11 +152,11 @@ std::optional<Finding> emulated_precision(Analysis& analysis) {
   const bool is_capped = !facts.onednn_setting("MAX_CPU_ISA").empty();
   return Finding{
       .saving_ms = claim.saving_ms,
+      .range = {{0, claim.saving_ms / kSavedInF32}},
       .where = analysis.where(claim),
       .evidence = fmt::format("{} in {}, which \"{}\" has no instructions for{}.",
                               analysis.how_many(claim.events, "primitive"), type, facts.isa.text(),
                               is_capped ? " (ONEDNN_MAX_CPU_ISA caps it)" : ""),
-      .caveat = "The saving assumes that f32 is three times as fast.",
       .changes = {{Change::Kind::RunInF32}},
       .rows = ReportRows{GroupKey::Dtype, {type}}};
 }
@@ -208,11 +208,12 @@ std::optional<Finding> isa_unused(Analysis& analysis) {
   if (claim.events == 0) return std::nullopt;
   return Finding{
       .saving_ms = claim.saving_ms,
+      .basis = kGross,
       .where = analysis.where(claim),
       .evidence = fmt::format("ONEDNN_MAX_CPU_ISA={} holds {} to \"{}\", on a processor with {}.",
                               cap, analysis.how_many(claim.events, "primitive"), facts.isa.text(),
                               facts.cpu_isa.text()),
-      .caveat = "The saving assumes that speed goes with the width of the instructions.",
+      .caveat = "The saving is highest if speed goes with the width of the instructions.",
       .changes = {{Change::Kind::LiftIsaCap}},
       .rows = ReportRows{GroupKey::Impl}};
 }
@@ -229,7 +230,7 @@ std::optional<Finding> channel_padding(Analysis& analysis) {
   if (claim.events == 0) return std::nullopt;
   return Finding{
       .saving_ms = claim.saving_ms,
-      .basis = kUpperBound,
+      .basis = kGross,
       .where = analysis.where(claim),
       .evidence =
           analysis.how_many(claim.events, "convolution") +

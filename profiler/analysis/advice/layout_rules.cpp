@@ -66,6 +66,22 @@ bool runs_any(const Analysis& analysis, bool Implementation::* trait) {
   return found;
 }
 
+/// Of all but convolutions, products and reorders: what may be faster in another layout.
+double time_between_kernels(const Analysis& analysis) {
+  const Trace& trace = analysis.trace;
+  double ms = 0;
+  for (uint32_t event = 0; event < trace.events.size(); ++event) {
+    if (!analysis.profile.nesting.is_unit(event) || !analysis.is_open(event)) continue;
+    const bool is_kernel =
+        is_primitive(trace.events.kind[event])
+            ? trace.descriptor(event).is_reorder || trace.descriptor(event).flops()
+            : trace.label(event).op_class() == OpClass::Convolution ||
+                  trace.label(event).op_class() == OpClass::Product;
+    ms += is_kernel ? 0 : trace.events.duration_ms[event];
+  }
+  return ms;
+}
+
 bool is_padded(const Descriptor& reorder) {
   return std::ranges::any_of(reorder.tensors,
                              [](const TensorDesc& tensor) { return padding_share(tensor) > 0; });
@@ -82,10 +98,10 @@ std::optional<Finding> layout_round_trips(Analysis& analysis) {
   const auto [from, to] = shown_names(analysis.trace, *example);
   const bool pools = runs_any(analysis, &Implementation::is_nchw_pooling);
   const bool normalizes = runs_any(analysis, &Implementation::is_nchw_normalization);
-  const bool may_save_more = pools || normalizes;
   return Finding{
       .saving_ms = claim.saving_ms,
-      .basis = may_save_more ? Finding::Basis::Estimate : kUpperBound,
+      .beside_ms = time_between_kernels(analysis),
+      .basis = kGross,
       .where = analysis.where(claim),
       .evidence = fmt::format(
           "{} between {} and {}: each op converts its result back, and the next converts it "
@@ -97,7 +113,7 @@ std::optional<Finding> layout_round_trips(Analysis& analysis) {
               ? " Batch normalization runs in NCHW, and may gain more than the reorders take."
               : ""),
       .caveat =
-          "The saving leaves out that kernels can be faster or slower in another layout, so "
+          "Kernels can be faster or slower in another layout, so "
           "measure it with `opscope tune` or `opscope ab`.",
       .changes = {analysis.change_for(Change::Kind::KeepLayoutBetweenOps, claim)},
       .rows = ConversionRows{Cause::RoundTrip},
@@ -109,19 +125,26 @@ std::optional<Finding> op_breaks_layout(Analysis& analysis) {
   // A plan converts where that was measured to pay.
   if (facts.layout == RunnerLayout::Planned && !facts.reference_ops) return std::nullopt;
   Ranking culprits;
+  std::set<uint32_t> breakers;
   Claim claim = analysis.take_conversions(
       [](const Conversion& c) { return c.cause == Cause::LayoutBreak; },
       [&](const Conversion& c) {
         culprits.add(culprit_name(analysis.trace, analysis.profile.nesting, c),
                      analysis.trace.events.duration_ms[c.event]);
+        if (c.culprit != kNone) breakers.insert(c.culprit);
       });
   for (const ConversionOp& op : analysis.conversions.ops) {
-    if (op.cause == Cause::LayoutBreak && op.reorder == kNone && analysis.take(claim, op.op))
-      culprits.add(analysis.trace.label(op.culprit).name, analysis.trace.events.duration_ms[op.op]);
+    if (op.cause != Cause::LayoutBreak || op.reorder != kNone || !analysis.take(claim, op.op))
+      continue;
+    culprits.add(analysis.trace.label(op.culprit).name, analysis.trace.events.duration_ms[op.op]);
+    breakers.insert(op.culprit);
   }
   if (culprits.empty()) return std::nullopt;
+  double breakers_ms = 0;
+  for (const uint32_t event : breakers) breakers_ms += analysis.trace.events.duration_ms[event];
   return Finding{.saving_ms = claim.saving_ms,
-                 .basis = kUpperBound,
+                 .beside_ms = breakers_ms,
+                 .basis = kGross,
                  .where = culprits.top(),
                  .evidence = fmt::format(
                      "{} around ops that do not take their neighbours' layout, most at {}.",
@@ -135,7 +158,7 @@ std::optional<Finding> transposes(Analysis& analysis) {
       analysis.take_conversions([](const Conversion& c) { return c.cause == Cause::Transpose; });
   if (claim.events == 0) return std::nullopt;
   return Finding{.saving_ms = claim.saving_ms,
-                 .basis = kUpperBound,
+                 .basis = kGross,
                  .where = analysis.where(claim),
                  .evidence = analysis.how_many(claim.events, "plain transpose") +
                              " around a matmul, which accepts either order of its inputs.",
@@ -164,7 +187,7 @@ std::optional<Finding> type_round_trips(Analysis& analysis) {
   if (claim.events == 0) return std::nullopt;
   return Finding{
       .saving_ms = claim.saving_ms,
-      .basis = kUpperBound,
+      .basis = kGross,
       .where = analysis.where(claim),
       .evidence = fmt::format(
           "{} between {} and {} inside the model. Ops whose type changes may get slower.",
@@ -199,7 +222,7 @@ std::optional<Finding> slow_reorder(Analysis& analysis) {
     changes.push_back({Change::Kind::WriteInPlace});
   }
   return Finding{.saving_ms = claim.saving_ms,
-                 .basis = kUpperBound,
+                 .basis = kGross,
                  .where = analysis.where(claim),
                  .evidence = join(evidence, " "),
                  .changes = changes,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "profiler/analysis/advice/rules.hpp"
+#include "profiler/analysis/common/functions.hpp"
 #include "profiler/analysis/common/step_coverage.hpp"
 #include "traces/frameworks/frameworks.hpp"
 #include "traces/support/text.hpp"
@@ -37,7 +38,8 @@ Ranking time_off_onednn(const Analysis& analysis) {
     if (by_label[i] > 0) ranking.add(trace.labels[i].name, by_label[i]);
     in_ops_ms += by_label[i];
   }
-  const double between_ops_ms = analysis.spent.outside_ms.value_or(0) - in_ops_ms;
+  const double between_ops_ms =
+      analysis.spent.outside_ms.value_or(0) - in_ops_ms - analysis.idle_ms();
   if (nesting.has_ops() && between_ops_ms > 0) ranking.add("(between ops)", between_ops_ms);
   for (size_t i = 0; i < by_descriptor.size(); ++i) {
     if (by_descriptor[i] > 0)
@@ -105,11 +107,26 @@ std::optional<OutsideCause> cause_of_outside_time(const Analysis& analysis, doub
   if (2 * (outside_ms - analysis.explained_outside_ms()) <= analysis.whole_ms())
     return std::nullopt;
   const auto coverage = step_coverage(analysis.profile);
-  if (coverage && coverage->unexplained_ms > kMuch * coverage->all_ms()) {
-    return OutsideCause{fmt::format(
-        "For {} of a step no op runs at all. The program is waiting, as for its data, or working "
-        "outside the framework; opscope cannot tell which.",
-        format_percent(coverage->unexplained_ms / coverage->all_ms()))};
+  const double gaps = coverage ? (coverage->unexplained_ms * analysis.profile.steps.steady_count() -
+                                  analysis.idle_ms()) /
+                                     analysis.whole_ms()
+                               : 0;
+  if (gaps > kMuch) {
+    const std::string share =
+        fmt::format("For {} of the time no op runs at all.", format_percent(gaps));
+    std::vector<std::string> functions;
+    for (const FunctionTime& function : time_by_function(analysis.profile, analysis.scope)) {
+      if (functions.size() < 3 && function.ms > 0.05 * analysis.whole_ms())
+        functions.push_back(fmt::format(
+            "{} in {}",
+            format_percent(std::min(function.ms / (analysis.whole_ms() + analysis.idle_ms()), 1.0)),
+            printable(function.name)));
+    }
+    if (!functions.empty())
+      return OutsideCause{fmt::format("{} The program spends {}.", share, join(functions, "; ")),
+                          Change::Kind::SpeedUpFunctions};
+    return OutsideCause{
+        share + " The program is waiting, as for its data, or working outside the framework."};
   }
   return OutsideCause{"opscope does not know whether any of that time is waste."};
 }
@@ -134,7 +151,7 @@ std::optional<Finding> fallback_kernels(Analysis& analysis) {
 }
 
 std::optional<Finding> outside_onednn(Analysis& analysis) {
-  const double outside_ms = analysis.spent.outside_ms.value_or(0);
+  const double outside_ms = analysis.spent.outside_ms.value_or(0) - analysis.idle_ms();
   if (2 * outside_ms <= analysis.whole_ms() ||
       main_traits(analysis.trace.facts).has_own_kernels_only)
     return std::nullopt;

@@ -12,5 +12,13 @@ using Rule = std::optional<Finding>(Analysis&);
 #undef OPSCOPE_RULE
 
 constexpr auto kUpperBound = Finding::Basis::UpperBound;
+constexpr auto kGross = Finding::Basis::Gross;
+
+/// For a rule that knows only a range. Its middle ranks the finding.
+inline Finding saving_between(double low_ms, double high_ms, Finding finding) {
+  finding.range = {std::clamp(low_ms, 0.0, std::max(high_ms, 0.0)), std::max(high_ms, 0.0)};
+  finding.saving_ms = (finding.range->low_ms + finding.range->high_ms) / 2;
+  return finding;
+}
 
 }  // namespace opscope::advice

@@ -31,6 +31,7 @@ void RowCosts::add(const RowCosts& other) {
   call_ms.insert(call_ms.end(), other.call_ms.begin(), other.call_ms.end());
   total_ms += other.total_ms.value();
   primitives.add(other.primitives);
+  ticks.add(other.ticks);
   add_known(flops, other.flops);
   add_known(bytes, other.bytes);
   add_known(roofline_ms, other.roofline_ms);

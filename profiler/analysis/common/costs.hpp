@@ -1,5 +1,6 @@
 #pragma once
 
+#include "profiler/analysis/common/op_ticks.hpp"
 #include "profiler/analysis/common/selection.hpp"
 #include "traces/support/statistics.hpp"
 
@@ -44,6 +45,7 @@ struct RowCosts {
   /// Unknown once one call's is.
   std::optional<double> flops = 0.0, bytes = 0.0, roofline_ms = 0.0;
   std::optional<double> page_faults = 0.0, allocated_bytes = 0.0;
+  TickSums ticks;
 
   void add_call(double ms) {
     call_ms.push_back(ms);

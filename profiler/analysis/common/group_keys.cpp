@@ -9,7 +9,7 @@
 namespace opscope {
 namespace {
 
-constexpr std::array<GroupKeyInfo, 18> kKeys{{{GroupKey::Op, "op", false},
+constexpr std::array<GroupKeyInfo, 19> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Layer, "layer", false},
                                               {GroupKey::Primitive, "primitive", true},
                                               {GroupKey::Impl, "impl", true},
@@ -26,7 +26,8 @@ constexpr std::array<GroupKeyInfo, 18> kKeys{{{GroupKey::Op, "op", false},
                                               {GroupKey::Host, "host", false},
                                               {GroupKey::Phase, "phase", false},
                                               {GroupKey::LayoutName, "layout_name", true},
-                                              {GroupKey::Framework, "framework", false}}};
+                                              {GroupKey::Framework, "framework", false},
+                                              {GroupKey::Function, "function", false}}};
 
 /// In the order of Phase.
 constexpr std::array kDirectionNames{"(unspecified)", "forward", "backward", "update"};
@@ -99,6 +100,10 @@ std::vector<GroupKey> parse_group_keys(std::string_view list) {
 
 Grouper::Grouper(const Profile& profile, GroupKey key, const EventNames* given)
     : profile_(&profile), key_(key), given_(given) {
+  if (key == GroupKey::Function)
+    throw Error(
+        "--by function groups samples and not ops, so it works only in `report`, with no other "
+        "key");
   if (key == GroupKey::LayoutName)
     namings_ =
         namings_by_descriptor(profile.trace, {profile.trace, profile.nesting, profile.steps});

@@ -26,7 +26,8 @@ enum class GroupKey : uint8_t {
   Host,
   Phase,
   LayoutName,
-  Framework
+  Framework,
+  Function
 };
 
 struct GroupKeyInfo {

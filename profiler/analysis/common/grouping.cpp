@@ -55,7 +55,18 @@ std::vector<RowCosts> work_per_descriptor(const Trace& trace) {
   return work;
 }
 
-/// For each outermost op. A convolution or product that only wraps others has the sum of theirs.
+void add_op_work(RowCosts& costs, const std::unordered_map<uint32_t, OpWork>& by_op, uint32_t op,
+                 const Facts& facts) {
+  const auto found = by_op.find(op);
+  static const OpWork unknown;
+  const OpWork& work = found != by_op.end() ? found->second : unknown;
+  add_known(costs.flops, work.flops);
+  add_known(costs.bytes, work.bytes);
+  add_known(costs.roofline_ms, roofline_ms(work, facts));
+}
+
+}  // namespace
+
 std::unordered_map<uint32_t, OpWork> work_per_op(const Profile& profile) {
   const Trace& trace = profile.trace;
   std::vector<std::optional<OpWork>> by_label;
@@ -80,18 +91,6 @@ std::unordered_map<uint32_t, OpWork> work_per_op(const Profile& profile) {
   }
   return by_op;
 }
-
-void add_op_work(RowCosts& costs, const std::unordered_map<uint32_t, OpWork>& by_op, uint32_t op,
-                 const Facts& facts) {
-  const auto found = by_op.find(op);
-  static const OpWork unknown;
-  const OpWork& work = found != by_op.end() ? found->second : unknown;
-  add_known(costs.flops, work.flops);
-  add_known(costs.bytes, work.bytes);
-  add_known(costs.roofline_ms, roofline_ms(work, facts));
-}
-
-}  // namespace
 
 std::string Group::label() const { return join(names, " / "); }
 
@@ -131,6 +130,8 @@ std::vector<Group> group_events(const Profile& profile, const std::vector<GroupK
       if (extras.lists_calls) group.calls.push_back(event);
       if (has_shapes) costs.add(work[trace.events.subject[event]]);
       if (has_inputs) add_op_work(costs, op_work, event, trace.facts);
+      if (extras.ticks != nullptr && profile.nesting.is_unit(event))
+        costs.ticks.add(extras.ticks->of(event));
       if (has_usage) costs.add_usage(trace.usage(event));
     } else if (op == kNone && (of_ops || !trace.has_compute)) {
       costs.total_ms += ms;

@@ -2,6 +2,7 @@
 
 #include "profiler/analysis/common/costs.hpp"
 #include "profiler/analysis/common/group_keys.hpp"
+#include "traces/frameworks/op_work.hpp"
 
 namespace opscope {
 
@@ -19,7 +20,11 @@ struct GroupingExtras {
   /// In place of the trace's own layers.
   const EventNames* layers = nullptr;
   bool lists_calls = false;
+  const OpTicks* ticks = nullptr;
 };
+
+/// For each outermost op. A convolution or product that only wraps others has the sum of theirs.
+std::unordered_map<uint32_t, OpWork> work_per_op(const Profile& profile);
 
 /// Rows sum executions instead where a key needs a primitive or the trace has no ops.
 bool sums_ops(const Profile& profile, const std::vector<GroupKey>& keys);

@@ -1,6 +1,7 @@
 #include "profiler/analysis/report/flame_graph.hpp"
 
 #include <algorithm>
+#include "profiler/analysis/common/functions.hpp"
 
 namespace opscope {
 namespace {
@@ -35,6 +36,7 @@ class FlameBuilder {
       graph.frames[child(0, Kind::Op, row.name)].*time += weight * row.total_ms;
       graph.frames[0].*time += weight * row.total_ms;
     }
+    add_stacks(profile, selection, time, weight);
   }
 
   FlameGraph graph;
@@ -48,6 +50,23 @@ class FlameBuilder {
       graph.frames[parent].children.push_back(entry->second);
     }
     return entry->second;
+  }
+
+  void add_stacks(const Profile& profile, const Selection& selection, Time time, double weight) {
+    const std::vector<StackFrame>& frames = profile.trace.activity.frames;
+    std::vector<const StackFrame*> stack;
+    for (const Tick* tick : ticks_outside_ops(profile, selection)) {
+      stack.clear();
+      for (uint32_t frame = tick->frame; frame != kNone; frame = frames[frame].caller)
+        stack.push_back(&frames[frame]);
+      const bool is_caller = tick->thread != kNone || profile.trace.threads.empty();
+      uint32_t frame = child(0, Kind::Native, is_caller ? "outside ops" : "other threads");
+      for (auto call = stack.rbegin(); call != stack.rend(); ++call)
+        frame = child(frame, (*call)->is_python ? Kind::Python : Kind::Native, (*call)->function);
+      if (tick->state == ThreadState::Blocked) frame = child(frame, Kind::Native, kWaiting);
+      for (; frame != kNone; frame = graph.frames[frame].parent)
+        graph.frames[frame].*time += weight * to_ms(tick->weight_ns);
+    }
   }
 
   /// Each part of "layer1.0.conv1" or "block/conv" gets a frame.

@@ -4,10 +4,10 @@
 
 namespace opscope {
 
-/// Layers, the ops in them, and the primitives in those. Frame 0 is the whole, and parents come
-/// before their children.
+/// Layers, the ops in them, and the primitives in those; beside them, the stacks that were sampled
+/// outside ops. Frame 0 is the whole, and parents come before their children.
 struct FlameGraph {
-  enum class Kind : uint8_t { Layer, Op, Compute, Reorder, Creation };
+  enum class Kind : uint8_t { Layer, Op, Compute, Reorder, Creation, Python, Native };
   struct Frame {
     std::string name;
     Kind kind = Kind::Layer;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/analysis/common/background_pass.hpp"
+#include "profiler/analysis/common/functions.hpp"
 #include "profiler/analysis/common/grouping.hpp"
 #include "profiler/analysis/common/name_filter.hpp"
 #include "profiler/analysis/common/resource_use.hpp"
@@ -27,13 +28,17 @@ void fill_flat(const Profile& profile, const ReportOptions& options,
     result.fields.push_back({ReportField::Id::Allocated, "allocated_mb"});
   }
   if (with_speeds) result.fields.push_back({ReportField::Id::PeakShare, "peak_share"});
+  result.fields.push_back({ReportField::Id::Cores, "cores_used"});
   result.rows_are_primitives =
       std::ranges::any_of(keys, [](GroupKey key) { return info(key).of_primitive; });
   const bool in_step_order =
       options.sort.empty() && keys.front() == GroupKey::Step && options.top == 0;
   const RowOrder order(result.fields, in_step_order ? "event" : options.sort);
 
-  auto groups = group_events(profile, keys, options.selection);
+  const OpTicks ticks(profile);
+  const std::optional<double> cpus = profile.trace.facts.cpus.only();
+  auto groups = group_events(profile, keys, options.selection,
+                             {.ticks = ticks.tick_ms() > 0 ? &ticks : nullptr});
   const NameFilter filter(options.filter);
   std::erase_if(groups, [&](const Group& group) { return !filter.matches(group.label()); });
   Sum all_ms;
@@ -45,6 +50,7 @@ void fill_flat(const Profile& profile, const ReportOptions& options,
       return work && !group.names.empty() ? ratio(*work, 1e6 * ms) : std::nullopt;
     };
     const auto &allocated = group.costs.allocated_bytes, &least_ms = group.costs.roofline_ms;
+    const auto cores = group.costs.ticks.cores_used(ticks.tick_ms());
     return ReportRow{group.costs.totals(profile.trace, label),
                      ratio(ms, result.total_ms),
                      group.names,
@@ -52,7 +58,8 @@ void fill_flat(const Profile& profile, const ReportOptions& options,
                      per_nanosecond(group.costs.bytes),
                      group.costs.page_faults,
                      allocated ? std::optional(to_mb(*allocated)) : std::nullopt,
-                     least_ms && !group.names.empty() ? ratio(*least_ms, ms) : std::nullopt};
+                     least_ms && !group.names.empty() ? ratio(*least_ms, ms) : std::nullopt,
+                     cores && cpus ? std::min(*cores, *cpus) : cores};
   };
   std::vector<ReportRow> rows;
   rows.reserve(groups.size());
@@ -69,6 +76,32 @@ void fill_flat(const Profile& profile, const ReportOptions& options,
     result.rows.push_back(row_of(others_name(rows.size() - result.rows.size()), others));
   result.leads_with_work_outside_ops =
       !result.rows.empty() && result.rows.front().totals.name == kOutsideOps;
+}
+
+void fill_functions(const Profile& profile, const ReportOptions& options, Report& result) {
+  if (profile.trace.activity.frames.empty())
+    throw Error("--by function needs stacks; record with --stacks");
+  result.fields = flat_fields({GroupKey::Function});
+  result.rows_are_functions = true;
+  const NameFilter filter(options.filter);
+  std::vector<ReportRow> rows;
+  for (const FunctionTime& function : time_by_function(profile, options.selection)) {
+    if (!filter.matches(function.name)) continue;
+    rows.push_back(
+        {.totals = {.name = function.name, .total_ms = function.ms}, .names = {function.name}});
+    result.total_ms += function.ms;
+  }
+  ReportRow others;
+  for (const size_t i : RowOrder(result.fields, options.sort).of(rows)) {
+    if (options.top == 0 || result.rows.size() < options.top) {
+      result.rows.push_back(rows[i]);
+    } else {
+      others.totals.total_ms += rows[i].totals.total_ms;
+    }
+  }
+  others.totals.name = others_name(rows.size() - result.rows.size());
+  if (rows.size() > result.rows.size()) result.rows.push_back(others);
+  for (ReportRow& row : result.rows) row.ratio = ratio(row.totals.total_ms, result.total_ms);
 }
 
 class TreeFiller {
@@ -185,17 +218,31 @@ Report report(const Profile& profile, const ReportOptions& options) {
   const bool is_per_step =
       profile.steps.steady_count() > 0 && !options.selection.steps && !options.selection.time;
   const bool needs_steady = is_per_step && !options.selection.steady_only;
-  auto steady = passes.start(
-      [&] { return needs_steady ? overview(profile, {.steady_only = true}) : Overview(); });
+  auto split = passes.start([&] {
+    return time_split(profile,
+                      is_per_step
+                          ? Selection{.steady_only = true,
+                                      .only = needs_steady ? nullptr : options.selection.only}
+                          : options.selection,
+                      is_per_step);
+  });
   auto coverage = passes.start([&] { return step_coverage(profile); });
-  options.tree ? TreeFiller(profile, options, result).fill()
-               : fill_flat(profile, options, keys, result);
-  const Overview steady_spent = steady.get();
+  if (options.tree) {
+    TreeFiller(profile, options, result).fill();
+  } else if (keys == std::vector{GroupKey::Function}) {
+    fill_functions(profile, options, result);
+  } else {
+    fill_flat(profile, options, keys, result);
+  }
   const Overview spent = selected.get();
   result.primitives = spent.primitives;
   result.coverage = coverage.get();
   result.totals = run_totals(profile, options.selection, spent);
-  result.split = time_split(profile, needs_steady ? steady_spent : spent, is_per_step);
+  result.split = split.get();
+  result.requests = request_times(profile);
+  result.split.set_idle(is_per_step ? idle_ms_per_step(profile, result.requests) : 0);
+  result.threads =
+      thread_use(profile, is_per_step ? Selection{.steady_only = true} : options.selection);
 
   if (result.rows.empty() && profile.trace.events.size() > 0) {
     result.warnings.push_back(options.filter.empty() ? fmt::format("there is nothing to list in {}",

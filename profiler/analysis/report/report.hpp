@@ -1,8 +1,11 @@
 #pragma once
 
 #include "profiler/analysis/common/costs.hpp"
+#include "profiler/analysis/common/requests.hpp"
 #include "profiler/analysis/common/step_coverage.hpp"
+#include "profiler/analysis/common/thread_use.hpp"
 #include "profiler/analysis/report/report_rows.hpp"
+#include "profiler/analysis/report/time_split.hpp"
 
 namespace opscope {
 
@@ -26,22 +29,11 @@ struct RunTotals {
   std::optional<double> device_ms;             ///< likewise
 };
 
-/// Where the time goes: in the mean steady step, or else in all that is selected.
-struct TimeSplit {
-  enum class Part : uint8_t { Compute, Reorders, Creation, OutsideOnednn, Paused };
-  std::vector<std::pair<Part, double>> ms;  ///< the parts that are known
-  double all_ms = 0;
-  double busy_ms = 0;  ///< in ops and in primitives outside ops
-  bool is_per_step = false;
-
-  double of(Part part) const;
-};
-
 struct Report {
   std::vector<ReportField> fields;
   std::vector<ReportRow> rows;
   bool is_tree = false;
-  bool rows_are_primitives = false;
+  bool rows_are_primitives = false, rows_are_functions = false;
   bool leads_with_work_outside_ops = false;
   double total_ms = 0;  ///< of the rows that pass the filter
   Selection selection;
@@ -49,6 +41,8 @@ struct Report {
   PrimitiveCosts primitives;
   TimeSplit split;
   std::optional<StepCoverage> coverage;
+  std::optional<RequestTimes> requests;
+  ThreadUse threads;  ///< over the same time as the split
   std::vector<std::string> warnings;
 };
 

@@ -68,6 +68,7 @@ ReportField::Value ReportField::of(const ReportRow& row) const {
       return row.page_faults ? Value(static_cast<int64_t>(*row.page_faults)) : Value();
     case Id::Allocated: return field_value(row.allocated_mb);
     case Id::PeakShare: return field_value(row.peak_share);
+    case Id::Cores: return field_value(row.cores_used);
     case Id::Device: return field_value(totals.device_ms);
     case Id::Self: return row.self_ms;
     case Id::Depth: return row.depth;

@@ -15,6 +15,7 @@ struct ReportRow {
   std::optional<double> gflop_per_s, gb_per_s;
   std::optional<double> page_faults, allocated_mb;
   std::optional<double> peak_share;  ///< its speed over the roofline's limit for it
+  std::optional<double> cores_used;
   // In a tree.
   double self_ms = 0;
   int64_t depth = 0;
@@ -47,6 +48,7 @@ struct ReportField {
     PageFaults,
     Allocated,
     PeakShare,
+    Cores,
     Device,
     Self,
     Depth,

@@ -43,27 +43,4 @@ RunTotals run_totals(const Profile& profile, const Selection& selection, const O
   return totals;
 }
 
-double TimeSplit::of(Part part) const {
-  const auto found = std::ranges::find(ms, part, &std::pair<Part, double>::first);
-  return found != ms.end() ? found->second : 0;
-}
-
-TimeSplit time_split(const Profile& profile, const Overview& spent, bool is_per_step) {
-  using enum TimeSplit::Part;
-  const Trace& trace = profile.trace;
-  const PrimitiveCosts& costs = spent.primitives;
-  const double steps = is_per_step ? profile.steps.steady_count() : 1;
-  TimeSplit split{.busy_ms = spent.busy_ms / steps, .is_per_step = is_per_step};
-  const auto add = [&](TimeSplit::Part part, double ms) {
-    split.ms.emplace_back(part, ms / steps);
-    split.all_ms += ms / steps;
-  };
-  if (trace.has_compute) add(Compute, costs.exec_ms.value() - costs.reorder_ms.value());
-  if (trace.has_reorders) add(Reorders, costs.reorder_ms.value());
-  if (trace.has_creations) add(Creation, costs.create_ms.value());
-  if (spent.outside_ms) add(OutsideOnednn, *spent.outside_ms);
-  if (spent.paused_ms > 0) add(Paused, spent.paused_ms);
-  return split;
-}
-
 }  // namespace opscope

@@ -130,28 +130,37 @@ OPSCOPE_EXPORT dnnl::Status dnnl_transform_execute(const void* kernel, const voi
   return record_ukernel([&] { return next.get()(kernel, in, out); });
 }
 
-OPSCOPE_EXPORT dnnl::Status dnnl_sgemm(char transpose_a, char transpose_b, int64_t m, int64_t n,
-                                       int64_t k, float alpha, const float* a, int64_t lda,
-                                       const float* b, int64_t ldb, float beta, float* c,
-                                       int64_t ldc) {
-  static Next<decltype(dnnl_sgemm)> next("dnnl_sgemm");
-  return record_gemm({"f32", "f32", "f32", transpose_a, transpose_b, m, n, k}, [&] {
-    return next.get()(transpose_a, transpose_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
-  });
-}
-
-#define OPSCOPE_INTEGER_GEMM_HOOK(name, SourceType, source_name)                                  \
-  OPSCOPE_EXPORT dnnl::Status name(char transpose_a, char transpose_b, char offset_c, int64_t m,  \
-                                   int64_t n, int64_t k, float alpha, const void* a, int64_t lda, \
-                                   SourceType a_zero, const void* b, int64_t ldb, int8_t b_zero,  \
-                                   float beta, void* c, int64_t ldc, const void* c_zero) {        \
-    static Next<decltype(name)> next(#name);                                                      \
-    return record_gemm({source_name, "s8", "s32", transpose_a, transpose_b, m, n, k}, [&] {       \
-      return next.get()(transpose_a, transpose_b, offset_c, m, n, k, alpha, a, lda, a_zero, b,    \
-                        ldb, b_zero, beta, c, ldc, c_zero);                                       \
-    });                                                                                           \
+// Each GEMM has a twin that takes a thread pool as its last argument.
+#define OPSCOPE_GEMM_HOOK(name, types, parameters, arguments)                   \
+  OPSCOPE_EXPORT dnnl::Status name parameters {                                 \
+    static Next<decltype(name)> next(#name);                                    \
+    return record_gemm({OPSCOPE_LIST types, transpose_a, transpose_b, m, n, k}, \
+                       [&] { return next.get() arguments; });                   \
   }
-OPSCOPE_INTEGER_GEMM_HOOK(dnnl_gemm_u8s8s32, uint8_t, "u8")
-OPSCOPE_INTEGER_GEMM_HOOK(dnnl_gemm_s8s8s32, int8_t, "s8")
+#define OPSCOPE_LIST(...) __VA_ARGS__
+#define OPSCOPE_GEMM_HOOKS(name, types, parameters, arguments)                                    \
+  OPSCOPE_GEMM_HOOK(dnnl_##name, types, parameters, arguments)                                    \
+  OPSCOPE_GEMM_HOOK(dnnl_threadpool_interop_##name, types, (OPSCOPE_LIST parameters, void* pool), \
+                    (OPSCOPE_LIST arguments, pool))
+
+#define OPSCOPE_FLOAT_GEMM_HOOKS(name, type)                                                       \
+  OPSCOPE_GEMM_HOOKS(                                                                              \
+      name, (type, type, "f32"),                                                                   \
+      (char transpose_a, char transpose_b, int64_t m, int64_t n, int64_t k, float alpha,           \
+       const void* a, int64_t lda, const void* b, int64_t ldb, float beta, float* c, int64_t ldc), \
+      (transpose_a, transpose_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc))
+OPSCOPE_FLOAT_GEMM_HOOKS(sgemm, "f32")
+OPSCOPE_FLOAT_GEMM_HOOKS(gemm_bf16bf16f32, "bf16")
+
+#define OPSCOPE_INTEGER_GEMM_HOOKS(name, SourceType, source_name)                                \
+  OPSCOPE_GEMM_HOOKS(                                                                            \
+      name, (source_name, "s8", "s32"),                                                          \
+      (char transpose_a, char transpose_b, char offset_c, int64_t m, int64_t n, int64_t k,       \
+       float alpha, const void* a, int64_t lda, SourceType a_zero, const void* b, int64_t ldb,   \
+       int8_t b_zero, float beta, void* c, int64_t ldc, const void* c_zero),                     \
+      (transpose_a, transpose_b, offset_c, m, n, k, alpha, a, lda, a_zero, b, ldb, b_zero, beta, \
+       c, ldc, c_zero))
+OPSCOPE_INTEGER_GEMM_HOOKS(gemm_u8s8s32, uint8_t, "u8")
+OPSCOPE_INTEGER_GEMM_HOOKS(gemm_s8s8s32, int8_t, "s8")
 
 }  // namespace opscope::capture

@@ -8,7 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <page_files.hpp>
 
+#include <cmath>
 #include "profiler/analysis/comparison/alignment.hpp"
+#include "profiler/analysis/report/flame_graph.hpp"
 #include "profiler/analysis/report/step_timeline.hpp"
 #include "profiler/present/advice.hpp"
 #include "profiler/present/comparison.hpp"
@@ -166,7 +168,43 @@ Json timeline_json(const Profile& profile, const Conversions& conversions,
                                         format_duration(ms));
   if (!trace.has_clock) about += " The log has no timestamps, so its events are laid end to end.";
   if (left_out > 0) about += fmt::format(" It leaves out {}.", counted(left_out, "lesser event"));
-  return {{"about", about}, {"ms", ms}, {"tracks", tracks}};
+  constexpr size_t kCoreParts = 200;
+  Json cores = Json::array();
+  for (const auto& [working, spinning] :
+       cores_in_use(trace.activity, {timeline.start_ns, timeline.end_ns},
+                    trace.activity.ticks.empty() ? 0 : kCoreParts))
+    cores.push_back({std::round(100 * working) / 100, std::round(100 * spinning) / 100});
+  return {{"about", about},
+          {"ms", ms},
+          {"tracks", tracks},
+          {"cores", cores},
+          {"cpus", trace.facts.cpus.only().value_or(1)}};
+}
+
+/// Null without stacks. Each frame is its parent's place, its ink, its name and its time.
+Json flame_json(const Profile& profile, const Selection& selection) {
+  constexpr size_t kDrawnFrames = 2000;
+  if (profile.trace.activity.frames.empty()) return {};
+  const FlameGraph graph = flame_graph(profile, selection);
+  std::vector<double> times;
+  times.reserve(graph.frames.size());
+  for (const FlameGraph::Frame& frame : graph.frames) times.push_back(frame.ms);
+  std::ranges::sort(times, std::greater());
+  const double least_ms = times.size() > kDrawnFrames ? times[kDrawnFrames] : 0;
+  Json frames = Json::array();
+  std::vector<int64_t> places(graph.frames.size(), -1);
+  for (size_t i = 0; i < graph.frames.size(); ++i) {
+    constexpr std::array kInks{"range", "op", "compute", "reorder", "creation", "python", "native"};
+    const FlameGraph::Frame& frame = graph.frames[i];
+    if (i > 0 && (frame.ms <= least_ms || places[frame.parent] < 0)) continue;
+    places[i] = static_cast<int64_t>(frames.size());
+    frames.push_back({i > 0 ? places[frame.parent] : -1, kInks.at(static_cast<size_t>(frame.kind)),
+                      page_text(frame.name, kWidestCell), frame.ms});
+  }
+  return {{"about",
+           fmt::format("{} {}. Functions are sampled, and ops are timed.",
+                       graph.is_per_step ? "The mean over" : "The total in", selection.describe())},
+          {"frames", frames}};
 }
 
 Json comparison_json(const Runs& before, const Runs& after) {
@@ -226,7 +264,8 @@ Json page_data(const PageSources& sources) {
       {"run", side_name({&profile})},
       {"version", OPSCOPE_VERSION},
       {"headline", headline(profile, costs)},
-      {"split", profile.trace.has_compute ? split_json(costs.split) : Json::array()},
+      {"split", profile.trace.has_compute || profile.nesting.has_ops() ? split_json(costs.split)
+                                                                       : Json::array()},
       {"facts", remarks_json(result.summary)},
       {"warnings", remarks_json(warnings)},
       {"findings", or_reason([&] { return findings_json(profile); })},
@@ -235,6 +274,7 @@ Json page_data(const PageSources& sources) {
         {"table", table_json(result.table)}}},
       {"conversions", or_reason([&] { return conversions_json(profile, conversions, selection); })},
       {"timeline", or_reason([&] { return timeline_json(profile, conversions); })},
+      {"flame", flame_json(profile, selection)},
       {"environment", remarks_json(result.environment.flattened())}};
   if (!sources.before.empty()) {
     data["title"] = side_name(sources.before) + " → " + side_name(sources.after);
@@ -264,12 +304,12 @@ std::string html_page(const PageSources& sources) {
 <noscript>This report needs JavaScript. Save it, and open it in a browser.</noscript>
 <script type="application/json" id="data">{}</script>
 <script>
-{}{}{}{}</script>
+{}{}{}{}{}</script>
 </body>
 </html>
 )",
                      kPageStyle, script_text(page_data(sources)), kElementsScript, kTablesScript,
-                     kTimelineScript, kPageScript);
+                     kTimelineScript, kFlameScript, kPageScript);
 }
 
 }  // namespace opscope::present

@@ -1,8 +1,9 @@
-/* global element, factList, fixBlock, legend, duration, dataTable, Timeline */
+/* global element, factList, fixBlock, legend, duration, dataTable, Timeline, flameGraph */
 'use strict';
 
 /** In the order of TimeSplit::Part. */
-const PART_INKS = ['compute', 'reorder', 'creation', 'outside', 'range'];
+const PART_INKS = ['compute', 'reorder', 'creation', 'outside', 'range', 'compute', 'op', 'python',
+  'normalization', 'pooling', 'activations', 'native', 'outside', 'outside', 'range'];
 
 function splitBar(parts) {
   return parts.length > 0 && element('div', {},
@@ -59,6 +60,7 @@ function sectionsOf(data) {
       [factList(part.facts), dataTable('the conversions', part.table)]],
     ['timeline', 'Timeline', data.timeline, (part) =>
       [element('p', {class: 'quiet'}, part.about), new Timeline(part).element]],
+    ['flame', 'Flame graph', data.flame, (part) => [element('p', {class: 'quiet'}, part.about), flameGraph(part)]],
     ['run', 'The run', data, (part) =>
       [factList(part.facts),
         element('details', {}, element('summary', {}, 'Environment'), factList(part.environment))]],

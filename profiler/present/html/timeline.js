@@ -8,7 +8,7 @@ const TIMELINE_HINT = 'Point at an event, or reach it with the arrow keys. ' +
 
 /** One step's events on a canvas, a row for each thread and depth. */
 class Timeline {
-  constructor({ms, tracks}) {
+  constructor({ms, tracks, cores, cpus}) {
     this.ms = Math.max(ms, 1e-6);
     this.view = {from: 0, ms: this.ms};
     this.rows = [];
@@ -20,9 +20,13 @@ class Timeline {
       this.rows.push({slices: slices.map(([from, length, ink, name, details]) =>
         ({from, length, ink, name, details, row: this.rows.length}))});
     }
+    if (cores.length > 0) {
+      this.rows.push({thread: `Cores in use, of ${cpus}: working in blue, spinning in orange`, slices: []});
+    }
+    Object.assign(this, {cores, cpus});
     this.chosen = null;
     this.canvas = element('canvas', {tabindex: 0, role: 'img', 'aria-label': 'Timeline'});
-    this.canvas.style.height = `${RULER + ROW * this.rows.length}px`;
+    this.canvas.style.height = `${RULER + ROW * (this.rows.length + (cores.length > 0 ? 2 : 0))}px`;
     this.details = element('p', {class: 'details', role: 'status'}, TIMELINE_HINT);
     const button = (text, factor) => {
       const made = element('button', {type: 'button'}, text);
@@ -132,6 +136,18 @@ class Timeline {
     }
   }
 
+  drawCores(pen, inks) {
+    const bottom = RULER + ROW * (this.rows.length + 2);
+    const [ms, scale] = [this.ms / this.cores.length, 2 * ROW / this.cpus];
+    this.cores.forEach(([working, spinning], part) => {
+      const [left, right] = [Math.floor(this.xOf(part * ms)), Math.floor(this.xOf((part + 1) * ms))];
+      for (const [ink, count] of [[inks.reorder, working + spinning], [inks.compute, working]]) {
+        pen.fillStyle = ink;
+        pen.fillRect(left, bottom, right - left, -scale * Math.min(count, this.cpus));
+      }
+    });
+  }
+
   draw() {
     const {canvas} = this;
     const width = canvas.clientWidth;
@@ -146,6 +162,7 @@ class Timeline {
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, {font: `12px ${style.fontFamily}`, textBaseline: 'middle', fillStyle: inks.quiet});
     this.drawRuler(pen, width);
+    this.drawCores(pen, inks);
     this.rows.forEach(({thread, slices}, row) => {
       const top = RULER + row * ROW;
       pen.fillStyle = inks.quiet;

@@ -108,6 +108,11 @@ std::vector<Remedy> general_actions() {
               .worth_trying = other_thread_counts,
               .most_amount = 4096,
               .slot = Action::Slot::Threads}},
+      {"passive-wait",
+       {{AnyProgram, Kind::StopOpenMpSpinning, nullptr, nullptr,
+         "Each op then has to wake them, so measure it."}},
+       Action{.does = "let OpenMP's idle threads sleep",
+              .settings = [](int64_t) { return Settings{{{"OMP_WAIT_POLICY", "passive"}}}; }}},
       {"cache-capacity",
        {{AnyProgram, Kind::RaiseCacheCapacity, nullptr, nullptr,
          "A larger cache takes more memory."},
@@ -166,8 +171,39 @@ std::vector<Remedy> general_remedies() {
              "raise the container's CPU limit to the number of busy threads.")}},
       {"profile-the-rest",
        {told(AnyProgram, Kind::LookOutsideOnednn,
-             "opscope knows of none. A sampling profiler, such as perf or py-spy, shows what runs "
-             "there.")}},
+             "opscope knows of none. `opscope record --stacks` names the functions that run "
+             "between ops, and `--shapes` gives each op's speed.")}},
+      {"speed-up-functions",
+       {told(AnyProgram, Kind::SpeedUpFunctions,
+             "do that work once and keep its result, do it with tensors, or move it to another "
+             "thread. `opscope report --by function` lists it all.")}},
+      {"pad-to-longest",
+       {told(AnyProgram, Kind::PadToLongest,
+             "pad each batch only to its longest text. With a Hugging Face tokenizer, pass "
+             "padding=True in place of padding=\"max_length\".")}},
+      {"batch-by-length",
+       {told(AnyProgram, Kind::BatchByLength,
+             "sort the texts by length before they are cut into batches, or make the batches "
+             "smaller.")}},
+      {"fewer-pools",
+       {told(AnyProgram, Kind::StopSpinning, "give each pool only its share of the CPUs.")}},
+      {"unpin-threads",
+       {told(AnyProgram, Kind::UnpinThreads,
+             "find what narrows the affinity, and remove it: taskset, a call of sched_setaffinity, "
+             "or OMP_PROC_BIND, GOMP_CPU_AFFINITY or KMP_AFFINITY in a parent process, whose "
+             "children inherit the one CPU of its main thread.")}},
+      {"requests-side-by-side",
+       {told(AnyProgram, Kind::RunRequestsSideBySide,
+             "many such ops share out only their batch or their outer dimension, so give them a "
+             "larger batch. Otherwise run one request on each core, with one thread each.")}},
+      {"flush-to-zero",
+       {told(AnyProgram, Kind::FlushDenormals,
+             "set the weights below 1e-38 to zero, or turn on flush-to-zero and denormals-are-zero "
+             "on every thread.")}},
+      {"start-ahead",
+       {told(AnyProgram, Kind::StartAhead,
+             "keep the process running, and send it a request of each shape before the first real "
+             "one. Keep a compiler's cache folder from run to run.")}},
       {"run-in-bf16",
        {told(AnyProgram, Kind::RunInBf16,
              "run these products in bf16. That changes the outputs, so check them.")}},
@@ -176,6 +212,10 @@ std::vector<Remedy> general_remedies() {
              "give the weights a plain layout in place of the one that oneDNN chose, use f32, or "
              "run an unusual post-op on its own. If it is new, report it to oneDNN.",
              [](const Situation& s) { return s.change.has_chosen_layouts; }),
+        told(AnyProgram, Kind::ReportSlowCreation,
+             "oneDNN's time to generate a kernel can grow with its size, as with a very wide "
+             "filter. Split or reshape that layer, or try a newer oneDNN, and report it to its "
+             "maintainers."),
         told(AnyProgram, Kind::ReportSlowReorder,
              "opscope does not know why they are slow. Try a newer oneDNN, or report them to its "
              "maintainers."),

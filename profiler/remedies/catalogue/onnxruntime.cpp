@@ -43,7 +43,8 @@ FrameworkRemedies onnxruntime_remedies() {
           false,
           {{"threads", "options.intra_op_num_threads = {amount}", {Change::Kind::SetThreads}},
            {"no-spinning",
-            R"(options.add_session_config_entry("session.intra_op.allow_spinning", "0"))"},
+            R"(options.add_session_config_entry("session.intra_op.allow_spinning", "0"))",
+            {Change::Kind::StopSpinning}},
            {"onnxruntime-blocked-off",
             "options.graph_optimization_level = "
             "onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED"},

@@ -87,7 +87,13 @@ Instructions pad_inputs(const Situation& situation) {
   constexpr const char* kChangesOutputs =
       "Cut the padding off the result. A model that mixes positions gives other outputs, unless it "
       "masks them.";
-  const auto [batch, depth, height, width] = situation.change.varying;
+  const auto [batch, depth, height, width, tokens] = situation.change.varying;
+  if (tokens)
+    return {
+        "pad the texts to a few lengths. With a Hugging Face tokenizer, pass "
+        "pad_to_multiple_of=16.",
+        {},
+        "The attention mask keeps the outputs as they are."};
   std::vector<std::string> code, sides;
   // PyTorch counts from the last dimension.
   const bool from_last[]{width, height, depth};
@@ -124,7 +130,14 @@ std::vector<Remedy> pytorch_edits() {
         told(kTorch, Kind::Fuse, kUpgrade, is_pytorch_1),
         told(kTorch, Kind::MoveProductsOntoOnednn, kUpgrade, is_pytorch_1)}},
       {"channels-last-model",
-       {{kTorch, Kind::KeepLayoutBetweenOps, has_channels_last, channels_last_model}}},
+       {{kTorch, Kind::KeepLayoutBetweenOps, has_channels_last, channels_last_model},
+        {kTorch, Kind::UseChannelsLast, nullptr,
+         [](const Situation&) {
+           return Instructions{"make the model and its input channels-last.",
+                               {"model = model.to(memory_format=torch.channels_last)",
+                                "x = x.contiguous(memory_format=torch.channels_last)"},
+                               "Where .view() then fails, write .reshape()."};
+         }}}},
       {"replace-op",
        {told(kTorch, Kind::ReplaceLayoutBreaker,
              "replace that op with one that takes mkldnn tensors, or do without to_mkldnn and "
@@ -137,7 +150,18 @@ std::vector<Remedy> pytorch_edits() {
         told(Audience::AnyProgram, Kind::PadInputs,
              "pad the inputs to a few sizes, or run each size once at start-up.")}},
       {"no-autocast",
-       {told(kTorch, Kind::RunInF32, "remove torch.autocast, and keep the model in f32.")}},
+       {told(kTorch, Kind::RunInF32,
+             "remove torch.autocast, and keep the model and its inputs in f32, with model.float() "
+             "and x.float(). Hugging Face loads a checkpoint in its own type unless it is given "
+             "dtype=torch.float32.")}},
+      {"no-grad",
+       {{kTorch, Kind::SkipGradients, nullptr,
+         [](const Situation&) {
+           return Instructions{
+               "turn gradients off, on each thread that calls the model.",
+               {"torch.set_grad_enabled(False)"},
+               "If the program trains too, put `with torch.no_grad():` around the call."};
+         }}}},
       {"drop-layout-copies",
        {told(kTorch, Kind::DropLayoutCopies,
              "remove .contiguous() and changes of memory_format where the next op takes the tensor "
@@ -233,8 +257,22 @@ std::vector<Remedy> pytorch_actions() {
        in_torch(
            {.does = "run convolutions and LSTMs on PyTorch's own kernels, which need no reorders",
             .slot = Slot::Convolutions})},
+      {"flush-denormals",
+       {{kTorch, Kind::FlushDenormals, nullptr,
+         [](const Situation&) {
+           return Instructions{
+               "treat denormals as zero. Do it right after importing torch, so that the worker "
+               "threads inherit it.",
+               {"torch.set_flush_denormal(True)"}};
+         }}},
+       Action{.does = "treat denormal numbers as zero",
+              .scope = Action::Scope::Calls,
+              .remedy_class = RemedyClass::Assuming,
+              .assumption = "nothing in the program needs numbers that small: NumPy and Python's "
+                            "own floats lose them too",
+              .frameworks = {"torch"}}},
       {kSkipGradients,
-       {},
+       {{kTorch, Kind::SkipGradients}},
        in_torch({.does = "record no gradients in a model that is in eval() mode",
                  .remedy_class = RemedyClass::Assuming,
                  .assumption = "nothing needs a gradient through such a model, and that the "

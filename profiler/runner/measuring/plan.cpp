@@ -54,7 +54,7 @@ class Planner {
 
   Plan plan() {
     std::string work =
-        fmt::format("{} {} {}", static_cast<int>(settings_.cache),
+        fmt::format("timed {} {} {}", static_cast<int>(settings_.cache),
                     settings_.reorders_weights_every_call, graph_->origin->structure());
     std::set<std::string> seen;
     for (const auto& [layout, name] : kPolicies) {
@@ -129,6 +129,7 @@ class Planner {
 
   /// The solver trusts each measurement, and layers affect each other, so its answer must beat the
   /// two best trials in fact. Gives each trial's step and last the answer's; 0 for those left out.
+  /// A lone finalist runs too, for its time.
   std::vector<double> race_final(const LayoutCosts& costs, const Picks& solved, size_t offering) {
     constexpr double kClose = 1.15;
     std::vector<size_t> order(offering);
@@ -147,14 +148,13 @@ class Planner {
         finalists.push_back(i);
     }
     std::vector<double> steps(offering + 1, 0);
-    steps[finalists[0]] = 1;
-    if (finalists.size() == 1) return steps;
     std::vector<std::unique_ptr<Program>> programs;
     std::vector<Entrant> entrants;
     for (const size_t i : finalists)
       entrants.push_back(
           {programs.emplace_back(compiled(Policy::Propagate, costs.choices(picks(i)))).get()});
-    const auto times = race(entrants, device_, settings_.cache, kFinalSeconds);
+    const auto times = race(entrants, device_, settings_.cache,
+                            finalists.size() > 1 ? kFinalSeconds : kFinalSeconds / 2);
     for (size_t i = 0; i < finalists.size(); ++i) steps[finalists[i]] = sum_of(times[i]);
     return steps;
   }
@@ -188,14 +188,14 @@ class Planner {
     }
     for (const messages::PlannedLayer& layer : plan.layers)
       plan.step_ms += layer.op_ms + layer.reorder_ms;
+    plan.measured_step_ms = final_ms_[final_winner()];
     for (const Trial& trial : trials_) {
       if (is_for_planning_only(trial.layout)) continue;
       // The final is the closer comparison, and the same layouts take the same time.
       double ms = trial.step_ms;
       const auto index = static_cast<size_t>(&trial - trials_.data());
       for (size_t i = 0; trial.layout != Policy::Eager && i + 1 < final_ms_.size(); ++i) {
-        if (final_ms_[i] > 0 && costs.picks_of(i) == costs.picks_of(index))
-          ms = plan.step_ms * final_ms_[i] / final_ms_[final_winner()];
+        if (final_ms_[i] > 0 && costs.picks_of(i) == costs.picks_of(index)) ms = final_ms_[i];
       }
       plan.policies.push_back({trial.name, ms});
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 TYPE_CHECKING = False  # importing typing would slow every interpreter's start
@@ -48,12 +49,24 @@ imports = ImportWatcher()
 sys.meta_path.insert(0, imports)
 
 
-def hook(framework: str, file: str) -> None:
+def hook(framework: str, file: str, *words: str) -> None:
     """Once the framework is there, hand it to `install` in that file of this package."""
     def install(module: Any) -> None:
-        __import__(__name__ + "." + file, fromlist=["install"]).install(module)
+        __import__(__name__ + "." + file, fromlist=["install"]).install(module, *words)
 
     imports.after(framework, install)
+
+
+# A module, a class, its method, and the name that traces/frameworks/ knows its calls by.
+REQUEST_PARTS = (
+    ("transformers.tokenization_utils_base", "PreTrainedTokenizerBase", "__call__",
+     "transformers.tokenizer"),
+    ("transformers.image_processing_utils", "BaseImageProcessor", "__call__",
+     "transformers.image_processor"),
+    ("transformers.feature_extraction_utils", "FeatureExtractionMixin", "__call__",
+     "transformers.feature_extractor"),
+    ("transformers.generation.utils", "GenerationMixin", "generate", "transformers.generate"),
+    ("torchvision.transforms.transforms", "Compose", "__call__", "torchvision.transforms"))
 
 
 def start() -> None:
@@ -65,3 +78,10 @@ def start() -> None:
     hook("paddle", "paddle_calls")
     hook("onnxruntime", "onnxruntime_profiles")
     hook("openvino", "openvino_calls")
+    for module, owner, method, part in REQUEST_PARTS:
+        hook(module, "request_parts", owner, method, part)
+    folder = os.environ.get("OPSCOPE_SPOOL")
+    if folder and os.path.exists(folder + "/stacks"):
+        from . import python_frames
+
+        python_frames.install()

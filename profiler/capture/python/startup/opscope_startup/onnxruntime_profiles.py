@@ -17,6 +17,7 @@ import time
 import weakref
 from typing import Any, Iterator
 
+from .padding import count_padding
 from .recorder import Framework, as_call, encoded, is_recording, note_framework, process, warn
 from .wrapping import hide_frame
 
@@ -158,5 +159,5 @@ def install(onnxruntime: Any) -> None:
              "missing. ONNX Runtime 1.18 to 1.32 are known to work")
     for method in RUNS:
         if hasattr(session_class, method):
-            setattr(session_class, method,
-                    as_call(getattr(session_class, method), Framework.ONNX_RUNTIME, name_of_run))
+            setattr(session_class, method, as_call(
+                getattr(session_class, method), Framework.ONNX_RUNTIME, name_of_run, count_padding))

@@ -6,6 +6,7 @@ import ctypes
 import enum
 import functools
 import re
+import sys
 import threading
 from typing import Any, Callable
 
@@ -37,7 +38,12 @@ def encoded(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
+def note_python() -> None:
+    process.opscope_capture_fact(b"python", b"%d.%d" % sys.version_info[:2])
+
+
 def note_framework(name: str, library: Any) -> None:
+    note_python()
     release = re.match(r"\d+\.\d+", str(getattr(library, "__version__", "")))
     process.opscope_capture_fact(b"framework", encoded(f"{name} {release[0]}" if release else name))
     process.opscope_capture_surroundings()
@@ -48,13 +54,16 @@ def warn(text: str) -> None:
 
 
 def as_call(original: Callable[..., Any], framework: Framework,
-            name_of: Callable[[Any], bytes | None]) -> Callable[..., Any]:
+            name_of: Callable[[Any], bytes | None],
+            look_at_inputs: Callable[[Any, Any], None] | None = None) -> Callable[..., Any]:
     """The method, recorded as a call of a model wherever its object gets a name."""
     @functools.wraps(original)
     def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         name = name_of(self)
         if name is not None:
             process.opscope_capture_call_begin(name, int(framework), 0, 0)
+            if look_at_inputs:
+                look_at_inputs(args, kwargs)
         try:
             return original(self, *args, **kwargs)
         except BaseException as error:

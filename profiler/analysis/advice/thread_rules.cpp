@@ -1,0 +1,217 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "profiler/analysis/advice/rules.hpp"
+#include "traces/frameworks/frameworks.hpp"
+#include "traces/frameworks/thread_pools.hpp"
+#include "traces/support/text.hpp"
+
+namespace opscope::advice {
+namespace {
+
+/// How many ops or primitives run at once, on average while any does.
+double concurrent_callers(const Analysis& analysis) {
+  const Events& events = analysis.trace.events;
+  double summed_ns = 0;
+  double covered_ns = 0;
+  int64_t until_ns = 0;
+  for (uint32_t event = 0; event < events.size(); ++event) {
+    if (!analysis.profile.nesting.is_unit(event) || !analysis.is_in_model_process(event) ||
+        !analysis.scope.holds(analysis.profile, event))
+      continue;
+    const int64_t end_ns = events.end_ns(event);
+    summed_ns += static_cast<double>(end_ns - events.start_ns[event]);
+    covered_ns += static_cast<double>(
+        std::max<int64_t>(end_ns - std::max(until_ns, events.start_ns[event]), 0));
+    until_ns = std::max(until_ns, end_ns);
+  }
+  return covered_ns > 0 ? std::round(summed_ns / covered_ns) : 1;
+}
+
+/// The most that a step could gain if no thread had to wait for a CPU.
+double time_lost_waiting(const Analysis& analysis) {
+  return analysis.threads.wait_share.value_or(0) * analysis.whole_ms();
+}
+
+std::string waiting_text(const Analysis& analysis) {
+  const auto share = analysis.threads.wait_share;
+  return share ? fmt::format(" Threads waited for a CPU for {} of the time that they wanted one.",
+                             format_percent(*share))
+               : "";
+}
+
+/// The time of the ops that another pool works on.
+double time_of_others(const Analysis& analysis, Framework user) {
+  double ms = 0;
+  analysis.for_each_op([&](uint32_t op) {
+    if (analysis.trace.framework_of(analysis.trace.label(op)) != user)
+      ms += analysis.trace.events.duration_ms[op];
+  });
+  return ms;
+}
+
+}  // namespace
+
+std::optional<Finding> spinning_threads(Analysis& analysis) {
+  constexpr double kLeastSpin = 0.1, kLeastWait = 0.1, kMostlySpin = 0.5;
+  const ThreadUse& use = analysis.threads;
+  if (!use.spin_share || *use.spin_share < kLeastSpin) return std::nullopt;
+  std::map<PoolKind, double> spinning_ms;
+  double all_ms = 0;
+  for (const PoolUse& pool : use.pools) {
+    all_ms += pool.working_ms + pool.spinning_ms;
+    if (is_compute_pool(pool.pool->kind) && pool.spinning_ms > 0)
+      spinning_ms[pool.pool->kind] += pool.spinning_ms;
+  }
+  Ranking pools;
+  std::vector<Change> changes;
+  double pools_spin_ms = 0;
+  for (const auto& [kind, ms] : spinning_ms) {
+    if (ms < kLeastSpin / 2 * all_ms) continue;
+    pools.add(std::string(to_string(kind)), ms);
+    pools_spin_ms += ms;
+    if (const Framework user = sole_user_of(kind); user != Framework::Other)
+      changes.insert(changes.begin(), {.kind = Change::Kind::StopSpinning, .framework = user});
+    else if (kind == PoolKind::OpenMp)
+      changes.push_back({Change::Kind::StopOpenMpSpinning});
+  }
+  if (pools.empty()) return std::nullopt;
+  changes.resize(1, {Change::Kind::StopSpinning});
+  const auto busy_kinds = std::ranges::count_if(use.pools, [&](const PoolUse& pool) {
+    return is_compute_pool(pool.pool->kind) && pool.run_ms > kLeastSpin / 2 * all_ms;
+  });
+  const bool fight =
+      use.wait_share > kLeastWait && busy_kinds > 1 && concurrent_callers(analysis) < 2;
+  Finding finding{.where = pools.top(),
+                  .evidence = fmt::format(
+                      "{} of the CPU time goes to threads that spin while they wait for work.",
+                      format_percent(*use.spin_share)),
+                  .changes = changes};
+  if (fight) {
+    finding.evidence += " Several pools fight: each keeps its CPUs while another has work to do." +
+                        waiting_text(analysis);
+    // A team waits for its slowest thread, so an op can lose more than the waits add up to.
+    return saving_between(0,
+                          std::max(time_lost_waiting(analysis),
+                                   time_of_others(analysis, changes[0].framework) *
+                                       (changes[0].framework != Framework::Other ? 1 : 0)),
+                          finding);
+  }
+  // Spinning between the ops of one request is what makes the next op start at once.
+  if (pools_spin_ms < kMostlySpin * all_ms ||
+      analysis.idle_ms() + (analysis.profile.steps.are_bare_calls()
+                                ? use.wall_ms - analysis.spent.wall_ms.value_or(0)
+                                : 0) <
+          kLeastSpin * use.wall_ms)
+    return std::nullopt;
+  finding.evidence +=
+      " That makes no request slower, but keeps the CPUs busy while the program is idle.";
+  return finding;
+}
+
+std::optional<Finding> pinned_threads(Analysis& analysis) {
+  const Facts& facts = analysis.trace.facts;
+  const double offered = std::min<double>(facts.cpus_offered.only().value_or(1),
+                                          std::ceil(facts.cpu_quota.only().value_or(HUGE_VAL)));
+  std::optional<int64_t> cpu;
+  for (const PoolUse& pool : analysis.threads.pools) {
+    if (pool.run_ms < 0.02 * analysis.threads.wall_ms || !pool.pool->affinity) continue;
+    const Affinity& cpus = *pool.pool->affinity;
+    if (cpus.first != cpus.last || cpu.value_or(cpus.first) != cpus.first) return std::nullopt;
+    cpu = cpus.first;
+  }
+  if (!cpu || offered < 2) return std::nullopt;
+  // Threads that spin for each other on one CPU lose more than their share of it.
+  const double most_ms = analysis.threads.wait_share > 0.1
+                             ? analysis.whole_ms()
+                             : analysis.spent.busy_ms * (1 - 1 / offered);
+  return saving_between(
+      0, most_ms,
+      {.where = {{"the whole run"}},
+       .evidence = fmt::format(
+           "All the program's threads are confined to CPU {}, though it was started with {:g}.{}",
+           *cpu, offered, waiting_text(analysis)),
+       .changes = {{Change::Kind::UnpinThreads}}});
+}
+
+std::optional<Finding> serial_ops(Analysis& analysis) {
+  // A shorter op would not repay waking the threads.
+  constexpr double kShortestMs = 0.5, kOneCore = 1.15, kLeastShare = 0.15;
+  const Trace& trace = analysis.trace;
+  const double cpus = usable_cpus(trace.facts).value_or(1);
+  const double threads = std::min(analysis.threads_of_an_op().value_or(cpus), cpus);
+  // Ops that wait for a CPU, or have only a share of them, use few for that reason.
+  if (threads < 2 || !(analysis.threads.wait_share < 0.1) || concurrent_callers(analysis) > 1)
+    return std::nullopt;
+  std::map<std::string_view, std::pair<TickSums, std::vector<uint32_t>>> by_name;
+  analysis.for_each_op([&](uint32_t op) {
+    if (trace.events.duration_ms[op] < kShortestMs) return;
+    auto& [sums, ops] = by_name[trace.label(op).name];
+    sums.add(analysis.ticks.of(op));
+    ops.push_back(op);
+  });
+  TickSums serial;
+  std::vector<uint32_t> ops;
+  for (const auto& [name, own] : by_name) {
+    const auto cores = own.first.cores_used(analysis.ticks.tick_ms());
+    if (!cores || *cores > kOneCore || *cores < 1 / kOneCore / kOneCore) continue;
+    serial.add(own.first);
+    ops.insert(ops.end(), own.second.begin(), own.second.end());
+  }
+  if (ops.empty() || serial.ops_ms < kLeastShare * analysis.whole_ms()) return std::nullopt;
+  Claim claim;
+  for (const uint32_t op : ops) analysis.take(claim, op);
+  analysis.explain_outside(serial.ops_ms);
+  const Ranked where = analysis.where(claim);
+  return saving_between(
+      0, serial.ops_ms * (1 - 1 / threads),
+      {.where = where,
+       .evidence = fmt::format(
+           "{} on one core, though {:g} threads are there for them. They take {} of the time.",
+           analysis.how_many(claim.events, "op"), threads,
+           format_percent(serial.ops_ms / analysis.whole_ms())),
+       .changes = {{Change::Kind::RunRequestsSideBySide}}});
+}
+
+std::optional<Finding> thread_count(Analysis& analysis) {
+  const Facts& run = analysis.trace.facts;
+  // On a small machine, one thread may well be a choice. Not so where it is the default.
+  const double many_cpus = main_traits(run).starts_with_one_thread ? 2 : 4;
+  const bool is_sequential = run.runtime == Runtime::Sequential;
+  const auto threads = analysis.threads_of_an_op(), allowed = usable_cpus(run);
+  if (!threads || !allowed || run.called_in_region ||
+      (analysis.trace.has_compute && analysis.spent.primitives.exec_calls == 0 &&
+       !run.framework_threads && !main_traits(run).has_own_kernels_only))
+    return std::nullopt;
+  const double cpus = std::ceil(*allowed);
+  // Callers share a thread pool, and each gets a team of its own from OpenMP.
+  const double callers = run.runtime == Runtime::OpenMp || (!run.runtime && run.framework_threads)
+                             ? concurrent_callers(analysis)
+                             : 1;
+  const std::string facts = fmt::format(
+      "The kernels ran on {:g} thread(s){}, with {:g} usable CPU(s).", *threads,
+      callers > 1 ? fmt::format(" for each of {:g} callers at once", callers) : "", cpus);
+  if (is_sequential && cpus >= many_cpus) {
+    return Finding{.where = {{"the whole run"}},
+                   .evidence = facts + " This build has no threading.",
+                   .changes = {{Change::Kind::UseThreadedBuild}},
+                   .rows = ReportRows{GroupKey::Thread}};
+  }
+  const bool too_many = *threads > 1 && *threads * callers > cpus;
+  if (!too_many && (*threads * callers > 1 || cpus < many_cpus)) return std::nullopt;
+  const double best = std::max(1.0, std::floor(cpus / callers));
+  Finding finding{
+      .where = {{"the whole run"}},
+      .evidence = facts + (too_many ? " Threads that wait for a CPU hold up every kernel." +
+                                          waiting_text(analysis)
+                                    : " The rest stand idle."),
+      .changes = {{Change::Kind::SetThreads, std::llround(best)}},
+      .rows = ReportRows{GroupKey::Thread}};
+  if (!analysis.threads.wait_share) return finding;
+  return saving_between(
+      0, too_many ? time_lost_waiting(analysis) : analysis.spent.busy_ms * (1 - 1 / best), finding);
+}
+
+}  // namespace opscope::advice

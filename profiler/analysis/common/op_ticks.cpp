@@ -1,0 +1,75 @@
+#include "profiler/analysis/common/op_ticks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+namespace opscope {
+
+void TickSums::add(const TickSums& other) {
+  ops_ms += other.ops_ms;
+  working_ms += other.working_ms;
+  callers_ms += other.callers_ms;
+  denormal_ms += other.denormal_ms;
+}
+
+std::optional<double> TickSums::cores_used(double tick_ms) const {
+  constexpr double kFewestTicks = 10, kDeviations = 3;
+  if (tick_ms <= 0 || ops_ms < kFewestTicks * tick_ms) return std::nullopt;
+  // Chance decides how many ticks fall in short ops, but does so for all threads alike. So the
+  // callers' ticks are the better measure of the time, unless the callers were often off the CPU.
+  const bool callers_ran =
+      callers_ms > 0 && std::abs(callers_ms - ops_ms) <= kDeviations * std::sqrt(ops_ms * tick_ms);
+  return working_ms / (callers_ran ? callers_ms : ops_ms);
+}
+
+OpTicks::OpTicks(const Profile& profile)
+    : trace_(&profile.trace),
+      is_in_op_(trace_->activity.ticks.size()),
+      is_sampled_(trace_->processes.size()) {
+  const Events& events = trace_->events;
+  const std::vector<Tick>& ticks = trace_->activity.ticks;
+  std::vector<std::vector<uint32_t>> running(trace_->processes.size());
+  uint32_t next = 0;
+  double count = 0;
+  for (size_t i = 0; i < ticks.size(); ++i) {
+    const Tick& tick = ticks[i];
+    for (; next < events.size() && events.start_ns[next] <= tick.time_ns; ++next) {
+      if (profile.nesting.is_unit(next) && events.end_ns(next) > tick.time_ns)
+        running[trace_->process_of(next)].push_back(next);
+    }
+    const Pool& pool = trace_->activity.pools[tick.pool];
+    std::erase_if(running[pool.process],
+                  [&](uint32_t unit) { return events.end_ns(unit) <= tick.time_ns; });
+    std::span<const uint32_t> served = running[pool.process];
+    const auto own =
+        std::ranges::find(served, tick.thread, [&](uint32_t unit) { return events.thread[unit]; });
+    const bool is_caller = own != served.end();
+    // A worker does not say whose op it is on, so it is shared among those that are running.
+    if (is_caller) {
+      served = {own, 1};
+    } else if (pool.kind == PoolKind::Main || pool.kind == PoolKind::Python ||
+               (pool.kind == PoolKind::Other && tick.thread != kNone)) {
+      served = {};
+    }
+    is_in_op_[i] = !served.empty();
+    if (tick.state == ThreadState::Blocked) continue;
+    is_sampled_[pool.process] = true;
+    tick_ms_ += (to_ms(tick.weight_ns) - tick_ms_) / ++count;
+    for (const uint32_t unit : served) {
+      const double ms = to_ms(tick.weight_ns) / static_cast<double>(served.size());
+      const double working_ms = tick.state == ThreadState::Working ? ms : 0;
+      sums_[unit].add({0, working_ms, is_caller ? ms : 0, tick.met_denormals ? working_ms : 0});
+    }
+  }
+}
+
+TickSums OpTicks::of(uint32_t unit) const {
+  if (!is_sampled_[trace_->process_of(unit)]) return {};
+  const auto found = sums_.find(unit);
+  TickSums sums = found != sums_.end() ? found->second : TickSums();
+  sums.ops_ms = trace_->events.duration_ms[unit];
+  return sums;
+}
+
+}  // namespace opscope
