@@ -37,7 +37,7 @@ def compare(case: Path) -> None:
 
     def predicted_ms(runner: Path) -> float:
         plan = opscope_json("plan", *words, "--fuse", "on", "--remeasure", "--runner", runner)
-        return float(plan["totals"]["predicted_step_ms"])
+        return float(plan["totals"]["measured_step_ms"])
 
     sides = {"peer": functools.partial(onnxruntime_ms, model, inputs, THREADS, STEPS)}
     for runner in runners():

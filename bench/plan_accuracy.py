@@ -31,7 +31,7 @@ def compare(case: str, words: Sequence[object], rounds: int) -> None:
         start = time.monotonic()
         plan = opscope_json("plan", *words, "--remeasure")
         seconds = time.monotonic() - start
-        own = plan["totals"]["predicted_step_ms"]
+        own = plan["totals"]["measured_step_ms"]
         errors.append(own / step_ms(*words, "--layout", "auto", about_ms=own))
     predicted = {row["policy"]: row["predicted_step_ms"] for row in plan["policies"]}
     del predicted["auto"]

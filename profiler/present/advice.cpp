@@ -71,7 +71,8 @@ std::string saving_text(const Profile& profile, const Finding& finding) {
                           : is_one_figure                      ? "about "
                                           : (low_ms > 0 ? format_duration(low_ms) : "0") + " to ";
   const std::string memory =
-      finding.saving_mb ? fmt::format(", and about {:.0f} MB of memory", *finding.saving_mb) : "";
+      finding.saving_mb ? fmt::format(", and at least {:.0f} MB of memory", *finding.saving_mb)
+                        : "";
   if (profile.steps.steady_count() == 0)
     return fmt::format("saves {}{} in all{}", how, format_duration(high_ms), memory);
   const double step_ms = profile.steps.mean_steady_ms();

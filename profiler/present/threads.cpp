@@ -56,9 +56,12 @@ std::string describe_requests(const RequestTimes& requests) {
   add(calls > 1 ? counted(calls, "model call") : "the model", requests.model_ms);
   add("between the calls", requests.between_calls_ms);
   add(requests.knows_preparing ? "what follows" : "before and after", requests.following_ms);
-  return fmt::format("{} (mean of {}): {}; then idle for {}", format_duration(requests.mean_ms()),
-                     with_thousands(requests.count), join(parts, ", "),
-                     format_duration(requests.idle_ms));
+  constexpr double kLeastIdleShare = 0.01;
+  const std::string idle = requests.idle_ms > kLeastIdleShare * requests.mean_ms()
+                               ? "; then idle for " + format_duration(requests.idle_ms)
+                               : "";
+  return fmt::format("{} (mean of {}): {}{}", format_duration(requests.mean_ms()),
+                     with_thousands(requests.count), join(parts, ", "), idle);
 }
 
 Remarks thread_remarks(const Trace& trace, const ThreadUse& use) {

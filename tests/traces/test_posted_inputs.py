@@ -304,3 +304,65 @@ def test_a_gpus_streams_are_not_added_to_its_ops():
     stream = [{**event, "pid": 9} for event in events]
     stream[0]["args"] = {"name": "/device:GPU:0/stream:all Compute"}
     assert totals_of(json.dumps({"traceEvents": events + stream})) == {"MatMul": 3, "Relu": 2}
+
+
+def test_the_posted_files():
+    folder = shared_data("cases/posted")
+    for row in csv.DictReader((folder / "EXPECTED.tsv").open(), delimiter="\t"):
+        totals = report(trace=folder / row["file"])["totals"]
+        assert totals["total_ms"] == pytest.approx(float(row["total_ms"]), rel=1e-3), row["file"]
+        assert totals["steps"] is None
+
+
+@pytest.mark.parametrize("gap", ["...", "…", "undef,...", "...,attr-scratchpad:user,..."])
+def test_fields_that_were_left_out(gap):
+    line = ("onednn_verbose,v1,primitive,exec,cpu,matmul,{}," + gap + ",8x16:16x32,{}\n").format
+    log = saved(line("brg_matmul:avx2", 2) + line("ref:any", 500))
+    assert rows("--by", "shape", trace=log)["matmul 8x16:16x32"]["total_ms"] == 502
+    assert "2.00 ms on brg_matmul" in result("advise", log)["rows"][0]["evidence"]
+
+
+@pytest.mark.parametrize("width", range(52, 120, 7))
+def test_a_wrapped_header(width):
+    isa = ("Intel AVX-512 with float16, Intel DL Boost and bfloat16 support and Intel AMX with "
+           "bfloat16 and 8-bit integer support")
+    line = "onednn_verbose,v1,info,cpu,isa:" + isa
+    pieces = [line[at:at + width] for at in range(0, len(line), width)]
+    log = "\n".join([*pieces, "Loading the model", matmul(1)])
+    assert report(trace=saved(log))["environment"]["isa"] == isa
+
+
+def test_compiling_a_partition_is_a_creation():
+    line = ("onednn_verbose,v1,graph,{},cpu,7,sdp,a;b,,in0_f32:1:strided:undef:4x64:64s1 "
+            "out0_f32:2:strided:undef:4x64:64s1,fpm:strict,dnnl_backend,{}\n").format
+    totals = report(trace=saved(line("compile:cache_miss", 8) + line("exec", 1)))["totals"]
+    assert (totals["total_ms"], totals["create_ms"], totals["cache_misses"]) == (1, 8, 1)
+
+
+@pytest.mark.parametrize("table", [
+    "====  ====  ====\nName  Self CPU  # of Calls\n====  ====  ====\n"
+    "aten::mm  3.000ms  2\naten::add  1.000ms  1\n====  ====  ====\n\n",
+    "+---+---+---+\n| Name | Self CPU | # of Calls |\n+===+===+===+\n| aten::mm | 3.000ms | 2 |\n"
+    "+---+---+---+\n| aten::add | 1.000ms | 1 |\n+---+---+---+\n\n",
+    "| Name | Self CPU | # of Calls |\n| --- | ---: | ---: |\n| aten::mm | 3.000ms | 2 |\n"
+    "| aten::add | 1.000ms | 1 |\n\n"])
+def test_a_table_in_markup(table):
+    found = report(trace=saved(table + "**Self CPU time total:** 5.000ms\n"))
+    assert {row["event"]: row["total_ms"] for row in found["rows"]} == {
+        "aten::mm": 3, "aten::add": 1, "(rows not listed)": 1}
+    assert found["warnings"] == []
+
+
+def test_benchdnns_results_after_a_verbose_header():
+    header = ("onednn_verbose,v1,info,oneDNN v3.7.1 (commit 0)\nonednn_verbose,v1,primitive,info,"
+              "template:operation,engine,primitive,implementation,problem_desc,exec_time\n")
+    results = ("Output template: perf,%prb%,%-ctime%,%0time%\nperf,prb,create_time,avg_time\n"
+               "perf,--conv ic8oc8,0.1,2.5\ntotal: 1s; create_pd: 0s\n")
+    assert report(trace=saved(header + results))["totals"]["total_ms"] == 2.5
+
+
+def test_a_log_of_creations_can_show_a_slow_start():
+    log = matmul(70000).replace(",exec,", ",create:cache_miss,")
+    [finding] = result("advise", saved(log))["rows"]
+    assert (finding["id"], finding["once_ms"]) == ("slow-start", 70000)
+    assert result("advise", saved(log.replace("70000", "70")))["rows"] == []

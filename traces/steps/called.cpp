@@ -10,9 +10,14 @@ namespace {
 /// Positions in a process's events.
 using CallPositions = std::vector<size_t>;
 
+bool is_call(const Trace& trace, uint32_t event, EventKind kind) {
+  return trace.events.kind[event] == kind &&
+         (kind != EventKind::Range || trace.label(event).op_class() == OpClass::Generation);
+}
+
 bool lies_in_its_own_kind(const Trace& trace, const Nesting& nesting, uint32_t event) {
   for (uint32_t outer = nesting.parent(event); outer != kNone; outer = nesting.parent(outer)) {
-    if (trace.events.kind[outer] == trace.events.kind[event]) return true;
+    if (is_call(trace, outer, trace.events.kind[event])) return true;
   }
   return false;
 }
@@ -28,7 +33,7 @@ CallPositions main_calls(const Units& process, EventKind kind) {
   std::map<std::pair<std::string_view, std::string_view>, Callee> callees;
   for (size_t at = 0; at < events.size(); ++at) {
     const uint32_t event = events[at];
-    if (trace.events.kind[event] != kind || lies_in_its_own_kind(trace, process.nesting(), event))
+    if (!is_call(trace, event, kind) || lies_in_its_own_kind(trace, process.nesting(), event))
       continue;
     Callee& callee = callees[{trace.label(event).name, trace.label(event).layer}];
     callee.calls.push_back(at);

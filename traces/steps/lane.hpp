@@ -33,7 +33,8 @@ int64_t last_end_ns(const Trace& trace, const Lane& lane, size_t first, size_t e
 /// Each returns the lanes that have steps.
 std::vector<Lane> marked_lanes(const Trace& trace, const Nesting& nesting,
                                const std::string& step_op);
-/// `kind` is Call for the runs of a graph, or Layer for the calls of a module.
+/// `kind` is Call for the runs of a graph, Layer for the calls of a module, or Range for whole
+/// generations.
 std::vector<Lane> called_lanes(const Trace& trace, const Nesting& nesting, EventKind kind);
 struct InferredLanes {
   std::vector<Lane> lanes;

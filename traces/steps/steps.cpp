@@ -45,6 +45,9 @@ FoundLanes find_lanes(const Trace& trace, const Nesting& nesting, const std::str
     return {Marked, std::move(marked)};
   if (auto calls = called_lanes(trace, nesting, EventKind::Call); !calls.empty())
     return {Calls, std::move(calls)};
+  // An encoder and a decoder take turns, and neither is the model.
+  if (auto generations = called_lanes(trace, nesting, EventKind::Range); !generations.empty())
+    return {Calls, std::move(generations)};
   // Traces of format 1 have no calls, but may have layers.
   std::vector<Lane> module_calls = called_lanes(trace, nesting, EventKind::Layer);
   auto [inferred, may_be_one_pass] = inferred_lanes(trace, nesting);

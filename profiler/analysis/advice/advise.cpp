@@ -60,6 +60,14 @@ std::vector<Finding> find_all(advice::Analysis& analysis) {
     findings.push_back(std::move(*finding));
   }
   rank(findings);
+  // Much memory is worth a high place, even where it costs little time.
+  constexpr double kMuchOfThePeak = 0.05;
+  const auto frees_memory = std::ranges::find_if(findings, [&](const Finding& finding) {
+    return finding.range &&
+           finding.saving_mb > kMuchOfThePeak * analysis.trace.facts.peak_rss_mb.only().value_or(0);
+  });
+  if (frees_memory != findings.end() && frees_memory - findings.begin() > 1)
+    std::rotate(findings.begin() + 1, frees_memory, frees_memory + 1);
   return findings;
 }
 

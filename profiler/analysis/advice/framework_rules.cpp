@@ -44,7 +44,6 @@ std::optional<Finding> page_faults(Analysis& analysis) {
                                    analysis.profile.steps.mean_steady_ms()});
   const double saving_ms = step_ms * analysis.profile.steps.steady_count();
   if (saving_ms < kNotableShare * analysis.whole_ms()) return std::nullopt;
-  analysis.take_page_faults(step_ms);
   // Only faults on memory that was given back can be spared, and the threads take theirs side by
   // side.
   const Facts& facts = analysis.trace.facts;
@@ -55,8 +54,10 @@ std::optional<Finding> page_faults(Analysis& analysis) {
           ? 0
           : std::min(step_ms, *use.page_faults * facts.page_fault_us.only().value_or(0) / 1000) /
                 usable_cpus(facts).value_or(1);
+  const double likely_ms = facts.page_fault_us ? (surely_ms + step_ms) / 2 : step_ms;
+  analysis.take_page_faults(likely_ms);
   return Finding{
-      .saving_ms = saving_ms / (takes_new_memory ? 2 : 1),
+      .saving_ms = likely_ms * analysis.profile.steps.steady_count(),
       .range = {{surely_ms * analysis.profile.steps.steady_count(), saving_ms}},
       .where = faulting_ops(analysis),
       .evidence = fmt::format(
@@ -156,8 +157,7 @@ std::optional<Finding> call_overhead(Analysis& analysis) {
   const double outside_ops_ms = std::max(analysis.whole_ms() - analysis.spent.busy_ms, 0.0);
   analysis.explain_outside(claim.saving_ms + outside_ops_ms);
   return saving_between(
-      claim.saving_ms,
-      std::min(claim.saving_ms + outside_ops_ms, analysis.whole_ms() - arithmetic_ms),
+      claim.saving_ms, analysis.whole_ms() - arithmetic_ms,
       {.where = analysis.where(claim),
        .evidence =
            fmt::format("Each call of the model builds an input pipeline of its own. Those ops take "

@@ -102,8 +102,6 @@ std::optional<Finding> unused_gradients(Analysis& analysis) {
        .caveat = trace.has_op_inputs() ? "" : "`record --shapes` tells how much memory that takes.",
        .changes = {{Change::Kind::SkipGradients}}});
   finding.saving_mb = kept_mb;
-  // It is also the cause of page faults that it holds, so it goes before them.
-  finding.saving_ms = std::max(*finding.saving_ms, steps * memory_ms);
   return finding;
 }
 

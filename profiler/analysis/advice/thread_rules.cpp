@@ -30,9 +30,15 @@ double concurrent_callers(const Analysis& analysis) {
   return covered_ns > 0 ? std::round(summed_ns / covered_ns) : 1;
 }
 
-/// The most that a step could gain if no thread had to wait for a CPU.
-double time_lost_waiting(const Analysis& analysis) {
-  return analysis.threads.wait_share.value_or(0) * analysis.whole_ms();
+/// The most that sharing the CPUs better could gain: the work itself would still have to be done.
+double time_beyond_the_work(const Analysis& analysis) {
+  double working_ms = 0;
+  for (const PoolUse& pool : analysis.threads.pools) working_ms += pool.working_ms;
+  const double unused =
+      1 - working_ms / (analysis.threads.wall_ms * usable_cpus(analysis.trace.facts).value_or(1));
+  return std::max(analysis.threads.spin_share ? unused : 0,
+                  analysis.threads.wait_share.value_or(0)) *
+         analysis.whole_ms();
 }
 
 std::string waiting_text(const Analysis& analysis) {
@@ -40,16 +46,6 @@ std::string waiting_text(const Analysis& analysis) {
   return share ? fmt::format(" Threads waited for a CPU for {} of the time that they wanted one.",
                              format_percent(*share))
                : "";
-}
-
-/// The time of the ops that another pool works on.
-double time_of_others(const Analysis& analysis, Framework user) {
-  double ms = 0;
-  analysis.for_each_op([&](uint32_t op) {
-    if (analysis.trace.framework_of(analysis.trace.label(op)) != user)
-      ms += analysis.trace.events.duration_ms[op];
-  });
-  return ms;
 }
 
 }  // namespace
@@ -92,12 +88,7 @@ std::optional<Finding> spinning_threads(Analysis& analysis) {
   if (fight) {
     finding.evidence += " Several pools fight: each keeps its CPUs while another has work to do." +
                         waiting_text(analysis);
-    // A team waits for its slowest thread, so an op can lose more than the waits add up to.
-    return saving_between(0,
-                          std::max(time_lost_waiting(analysis),
-                                   time_of_others(analysis, changes[0].framework) *
-                                       (changes[0].framework != Framework::Other ? 1 : 0)),
-                          finding);
+    return saving_between(0, time_beyond_the_work(analysis), finding);
   }
   // Spinning between the ops of one request is what makes the next op start at once.
   if (pools_spin_ms < kMostlySpin * all_ms ||
@@ -211,7 +202,8 @@ std::optional<Finding> thread_count(Analysis& analysis) {
       .rows = ReportRows{GroupKey::Thread}};
   if (!analysis.threads.wait_share) return finding;
   return saving_between(
-      0, too_many ? time_lost_waiting(analysis) : analysis.spent.busy_ms * (1 - 1 / best), finding);
+      0, too_many ? time_beyond_the_work(analysis) : analysis.spent.busy_ms * (1 - 1 / best),
+      finding);
 }
 
 }  // namespace opscope::advice

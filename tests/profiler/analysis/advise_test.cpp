@@ -164,16 +164,37 @@ TEST(Advise, RoundTripsPromiseNoMoreThanLayoutsCallsAvoidable) {
               only("weights-reordered", 2));
 }
 
-TEST(Advise, RoundTripsAreNoBoundBesideNchwNormalization) {
-  const auto evidence = [](const std::string& impl) {
-    return first(
-        "evidence",
-        round_trip_then("cpu,batch_normalization," + impl +
-                        ",forward_training,src:f32::blocked:abcd::f0,,flags:,mb1ic8ih8iw8"));
-  };
-  EXPECT_THAT(evidence("bnorm_jit:avx2"), HasSubstr("upper bound"));
-  EXPECT_THAT(evidence("ncsp_bnorm:any"), testing::Not(HasSubstr("upper bound")));
-  EXPECT_THAT(evidence("ncsp_bnorm:any"), HasSubstr("may gain more"));
+TEST(Advise, ARangeHoldsTheKernelsThatAnotherLayoutMayHelp) {
+  const Table table = advised(Profile(steps_of(round_trip_then(
+                                  "cpu,batch_normalization,ncsp_bnorm:any,forward_training,src:f32:"
+                                  ":blocked:abcd::f0,,flags:,mb1ic8ih8iw8"))))
+                          .table;
+  EXPECT_EQ(table.at(0, "saving_is_bound"), Value(false));
+  EXPECT_EQ(table.at(0, "saving_low_ms_per_step"), Value(0.0));
+  EXPECT_EQ(table.at(0, "saving_high_ms_per_step"), Value(2.0 + 10));
+}
+
+TEST(Advise, ARangeGoesFromTheReordersToAllButTheirOpsArithmetic) {
+  const Profile profile(steps_of([](Script& s, int) {
+    s.begin(EventKind::Op, "Conv").wait(1).exec(kPack, 2).exec(kConv, 7).end();
+  }));
+  EXPECT_EQ(present::saving_text(profile, advise(profile).findings.at(0)),
+            "saves 2.00 ms to 3.00 ms a step (20.0% to 30.0% of it)");
+}
+
+TEST(Advise, VaryingTextsArePaddedInLengthAndNotInBatch) {
+  Trace trace = steps_of(
+      [](Script& s, int step) {
+        const std::string product = fmt::format(
+            "cpu,inner_product,brgemm:avx2,forward_inference,src:f32::blocked:ab::f0 "
+            "wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0,,,mb{}ic8oc8",
+            16 * (20 + step));
+        s.create(product, CacheState::Miss, 2).exec(product, 8);
+      },
+      {{"framework", "PyTorch 2.16"}});
+  trace.activity.calls = {{.rows = 16, .length = 20}, {.rows = 16, .length = 21}};
+  EXPECT_THAT(std::get<std::string>(advised(Profile(trace)).table.at(0, "fix")),
+              HasSubstr("pad_to_multiple_of"));
 }
 
 TEST(Advise, AnOpThatBreaksTheLayoutIsNamed) {

@@ -18,7 +18,7 @@ KINDS = ["eager", "script", "graph_fusion", "compiled", "int8", "autocast", "lst
          "workers", "distributed"]
 LACKS = {"debian": ("compiled", "attention", "graph_fusion"), "pytorch": ("script", "graph_fusion")}
 USUAL = {"debian": {"script", "int8", "workers"}, "pytorch": set(KINDS) - {"eager", "compiled"},
-         "tensorflow": {"function"}, "tensorflow-2.19": {"function"}}
+         "tensorflow": {"eager"}, "tensorflow-2.19": {"function"}}
 
 
 def skip_unless_chosen(name, kind):
@@ -99,7 +99,7 @@ def test_openvino_is_left_with_its_creations():
     expected = counts_in_log(run(*command, env={**env, "ONEDNN_VERBOSE": "profile_create"}).stdout)
     recorded = record(*command, env=env, flags=FLAGS)
     assert recorded.stdout == run(*command, env=env).stdout
-    assert "benchmark_app" in recorded.stderr
+    assert "only its creations were logged" in recorded.stderr
     assert counts() == {**expected, "exec_calls": None, "reorder_calls": None}
     assert expected["cache_misses"] > 0 and rows()["convolution"]["calls"] is None
 

@@ -171,9 +171,15 @@ def test_one_message_names_every_missing_op_and_a_way_that_works():
                        weights=[helper.make_tensor("c", 9, [], [True])])
     message = opscope("run", model, status=2).stderr.splitlines()
     assert message[0].endswith("unsupported ops: Atan (2 nodes), Sinh (1 node)")
-    profile, show = map(shlex.split, message[-2:])
-    run(python(), *profile[1:])
-    assert "Sinh" in run(OPSCOPE, *show[1:]).stdout
+    way = shlex.split(message[-1])
+    assert way[:4] == ["opscope", "record", "--", "python"]
+    Path(way[4]).write_text(f"""import numpy, onnx, onnxruntime
+model = onnx.load({model!r})
+model.ir_version = 8
+session = onnxruntime.InferenceSession(model.SerializeToString())
+session.run(None, {{"x": numpy.ones((1, 4), "f")}})""")
+    run(OPSCOPE, "record", "-o", "t.opscope", "--", python(), way[4])
+    assert "Sinh" in run(OPSCOPE, "report", "t.opscope").stdout
 
 
 def test_random_products_and_quantized_layers(runner, random_products):

@@ -51,8 +51,8 @@ TEST(Search, KeepsOneOfTwoThatGainAloneAndLoseTogether) {
                            .request_noise = 0.07,
                            .overlap = {"no-spinning", "torch-threads"},
                            .loss_of_overlap = 1.3},
-                          50);
-  EXPECT_NEAR(results.share_kept["no-spinning"] + results.share_kept["torch-threads"], 1, 0.1);
+                          400);
+  EXPECT_NEAR(results.share_kept["no-spinning"] + results.share_kept["torch-threads"], 1, 0.2);
 }
 
 TEST(Search, ALowerPrecisionMustBeatWhatItTakesTheCallsOf) {

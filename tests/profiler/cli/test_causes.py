@@ -1,0 +1,41 @@
+"""Each cause is found in a real program that has it, and is gone once it is fixed."""
+
+import pytest
+from harness import ROOT, example, findings, python_with, record, report, rows
+
+SLOW = ROOT / "tests/programs/torch_slow.py"
+
+
+def findings_of(fault, flags=(), **variables):
+    record(python_with("torch", "pytorch"), SLOW, fault, flags=flags, env=variables)
+    return findings()
+
+
+@pytest.mark.parametrize("fault, cause, evidence", [
+    ("double", "slow-data-type", "in f64"),
+    ("padding", "padded-inputs", "90.0% of the tokens are padding"),  # 360 of 400
+    ("gradients", "unused-gradients", "12 autograd nodes a step"),
+    ("pooling", "nchw-kernels", "1 pooling op a step")])
+def test_a_plain_recording_shows(fault, cause, evidence):
+    found = findings_of(fault)[cause]
+    assert evidence in found["evidence"] and "knows of none" not in found["fix"]
+    assert 0 <= found["saving_low_ms"] <= found["saving_ms"] <= found["saving_high_ms"]
+    assert cause not in findings_of(fault, ["--shapes"], FIXED="1")
+
+
+def test_shapes_give_the_memory_that_gradients_keep():
+    assert findings_of("gradients", ["--shapes"])["unused-gradients"]["saving_mb"] == 20
+
+
+def test_an_epoch_is_no_step():
+    findings_of("epochs", ["--no-calls"])
+    assert report()["totals"]["steps"] == 15
+
+
+def test_a_generation_is_one_request_and_its_ops_have_the_models_lines():
+    done = record(*example("generate", 4), flags=["--source"])
+    totals = report()["totals"]
+    assert totals["request_ms"] == pytest.approx(float(done.stdout.split()[0]), rel=0.3)
+    assert totals["request_ms"] > 8 * totals["step_ms"] and totals["request_preparing_ms"] > 0
+    lines = [name for name in rows("--by", "source") if "modeling_gpt2.py:" in name]
+    assert len(lines) > 10 and all(" from " in line and "generate.py:" in line for line in lines)
