@@ -14,7 +14,7 @@ import sys
 import time
 from typing import Any, Callable
 
-from side_by_side import ENVIRONMENTS, EXAMPLES, OPSCOPE
+from side_by_side import ENVIRONMENTS, EXAMPLES, RECORD
 
 PROGRAMS = {"Paddle": ("paddle", "paddle_predict", ""),
             "ONNX Runtime": ("pytorch", "onnx_embed", ""),
@@ -40,7 +40,7 @@ def request_seconds(process: subprocess.Popen[str]) -> float:
 
 def ratio_of_pair(environment: str, example: str, runtime: str) -> float:
     command = [str(ENVIRONMENTS / environment / "bin/python"), "-B", __file__, example]
-    recording = [str(OPSCOPE), "record", "-q", "-o", os.devnull, "--", *command]
+    recording = [*RECORD, "-o", os.devnull, "--", *command]
     sides = [subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               stderr=subprocess.DEVNULL, text=True,
                               env={**os.environ, "RUNTIME": runtime})

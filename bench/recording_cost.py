@@ -1,7 +1,7 @@
 """PyTorch's step under `record` against without it, and the size of its trace.
 
 Two live processes take single steps in turn, since whole runs differ by more than the effect.
-Usage: recording_cost.py [ALLOCATOR...]
+Usage: recording_cost.py [ALLOCATOR...]; RECORD_FLAGS may hold flags for `record`.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import tempfile
 from functools import partial
 from itertools import product
 
-from side_by_side import OPSCOPE, median_ratios
+from side_by_side import OPSCOPE, RECORD, median_ratios
 
 STEPPER = """import sys, time, torch, torchvision
 model, x = getattr(torchvision.models, sys.argv[1])().eval(), torch.randn(1, 3, 224, 224)
@@ -44,7 +44,7 @@ def ratio(model: str, allocator: str, trace: str) -> float:
     command = [sys.executable, "-c", STEPPER, model]
     start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
                     env={**SETTINGS, **ALLOCATORS[allocator]})
-    with start(command) as plain, start([OPSCOPE, "record", "-q", "-o", trace, *command]) as own:
+    with start(command) as plain, start([*RECORD, "-o", trace, *command]) as own:
         return median_ratios({"plain": partial(step, plain), "own": partial(step, own)},
                              ROUNDS)["own"]
 

@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("OPSCOPE_BUILD", Path(__file__).resolve().parents[1]
 OPSCOPE = BUILD / "bin/opscope"
 ENVIRONMENTS = Path(__file__).resolve().parents[1] / "build/pypi"
 EXAMPLES = Path(__file__).resolve().parents[1] / "docs/examples"
+RECORD = [str(OPSCOPE), "record", "-q", *os.environ.get("RECORD_FLAGS", "").split()]
 FASHION_MNIST = "/usr/share/datasets/fashion-mnist"
 
 

@@ -25,6 +25,7 @@ endfunction()
 
 add_guest_library(opscope_capture
   annotations.cpp
+  event_clock.cpp
   libc/child_environment.cpp
   libc/log_hooks.cpp
   libc/process_hooks.cpp

@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "profiler/capture/event_clock.hpp"
 #include "profiler/capture/sampling/sampling.hpp"
 #include "profiler/capture/support.hpp"
 
@@ -149,7 +150,7 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
     if (is_op) span.usage_at_start = UsageCounts::now_if_asked();
   }
   // Distinct starts keep the nesting unambiguous under a coarse clock.
-  span.start_ns = earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
+  span.start_ns = earliest_ns_ = std::max(event_ns(), earliest_ns_ + 1);
   if (span.recorded && bounds_a_request(kind)) add_clock(span.start_ns);
 }
 
@@ -185,7 +186,7 @@ void Recorder::end(const void* key, uint64_t extra) {
   const auto closed = close(key);
   if (!closed) return;
   const OpenSpan& span = *closed;
-  earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
+  earliest_ns_ = std::max(event_ns(), earliest_ns_ + 1);
   if (!span.recorded) return;
   if (bounds_a_request(span.kind)) add_clock(earliest_ns_);
   if (span.inputs != 0 || span.source != 0 || span.usage_at_start.is_measured()) {
@@ -208,7 +209,7 @@ void Recorder::add_usage(const UsageCounts& usage) {
 void Recorder::mark_step() {
   if (paused()) return;
   const uint64_t name = writer_.intern("step");
-  earliest_ns_ = std::max(now_ns(), earliest_ns_ + 1);
+  earliest_ns_ = std::max(event_ns(), earliest_ns_ + 1);
   writer_.append(SpanRecord{header(RecordType::Span, SpanKind::StepMark), earliest_ns_,
                             earliest_ns_, name, 0});
 }

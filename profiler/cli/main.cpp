@@ -6,6 +6,7 @@
 #include "profiler/cli/console.hpp"
 #include "profiler/cli/manuals.hpp"
 #include "traces/support/error.hpp"
+#include "traces/support/memory.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::cli {
@@ -64,5 +65,6 @@ int run(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   opscope::cli::survive_file_size_limit();
+  opscope::reuse_freed_memory();
   return opscope::run_reporting_errors([&] { return opscope::cli::run({argv + 1, argv + argc}); });
 }

@@ -10,6 +10,7 @@
 
 #include "profiler/launch/installation.hpp"
 #include "profiler/launch/machine.hpp"
+#include "profiler/launch/process_files.hpp"
 #include "profiler/launch/recording_warnings.hpp"
 #include "profiler/launch/roofline.hpp"
 #include "profiler/launch/sampler.hpp"
@@ -41,6 +42,8 @@ Program with_recorder(const RecordOptions& options, SpoolFolder& folder, int64_t
   const std::string startup = options.hooks_python ? python + "/startup" : "";
   spool::Control control{spool::kMagic,  options.dispatch, options.patches, options.shapes,
                          options.memory, options.source,   options.layers,  options.stacks};
+  control.has_steady_counter =
+      file_text("/sys/devices/system/clocksource/clocksource0/current_clocksource") == "tsc\n";
   store_path(recorder, control.recorder_path);
   store_path(startup, control.python_startup);
   control.window = options.delay.count() > 0 ? spool::Window::Ahead : spool::Window::Open;

@@ -54,6 +54,8 @@ struct Control {
   uint64_t magic;
   bool with_dispatch, with_patching, with_shapes, with_memory, with_source, with_layers,
       with_stacks;
+  /// The kernel keeps its own time by the time stamp counter, so that is the same on every CPU.
+  bool has_steady_counter;
   uint32_t processes_loaded;
   int32_t write_errno;  ///< once set, no process starts another chunk
   uint32_t lost_count;  ///< may exceed what `lost` holds

@@ -110,6 +110,9 @@ class LogReader {
   explicit LogReader(Input& input) : input_(&input) { trace_.facts.source.set("verbose log"); }
 
   Trace read() {
+    // Growing would copy the columns again and again. Pages that stay unused cost nothing.
+    constexpr size_t kUsualLine = 160, kMostReserved = 1U << 20U;
+    trace_.events.reserve(std::min(input_->known_size() / kUsualLine, kMostReserved));
     LineReader lines(*input_);
     while (lines.next(line_)) {
       if (open_ && continue_record()) continue;

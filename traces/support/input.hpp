@@ -34,6 +34,7 @@ class Input {
   /// Throws if it is longer than `most`, or than memory allows.
   std::string read_all(size_t most = size_t{1} << 40U);
   std::string damage() const { return source_->damage(); }
+  size_t known_size() const { return source_->known_size(); }
 
  private:
   template <typename Layer, typename... Args>

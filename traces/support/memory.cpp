@@ -1,5 +1,6 @@
 #include "traces/support/memory.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -39,9 +40,15 @@ double free_memory() {
 
 }  // namespace
 
+void reuse_freed_memory() {
+  constexpr int kLargestReused = 16 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestReused);
+  mallopt(M_TRIM_THRESHOLD, 2 * kLargestReused);
+}
+
 void prefer_large_pages(void* start, size_t bytes) {
   constexpr size_t kLargePage = size_t{2} << 20U;
-  if (bytes >= 2 * kLargePage && std::align(kLargePage, kLargePage, start, bytes) != nullptr)
+  if (bytes >= kLargePage && std::align(kLargePage, kLargePage, start, bytes) != nullptr)
     madvise(start, bytes / kLargePage * kLargePage, MADV_HUGEPAGE);
 }
 

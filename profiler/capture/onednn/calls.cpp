@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profiler/capture/event_clock.hpp"
 #include "profiler/capture/modules.hpp"
 
 namespace opscope::capture {
@@ -72,9 +73,9 @@ dnnl::Status Executor::record(const void* primitive, void* stream, int count,
   if (recorder == nullptr) return execute(primitive, stream, count, arguments);
   const LineCatcher catcher(LineCatcher::Inside::Execution);
   const UsageCounts usage = UsageCounts::now_if_asked();
-  const int64_t start_ns = now_ns();
+  const int64_t start_ns = event_ns();
   const dnnl::Status status = execute(primitive, stream, count, arguments);
-  const int64_t end_ns = now_ns();
+  const int64_t end_ns = event_ns();
   if (status != dnnl::kSuccess) return status;
   if (!has_executed) note_parallel_region(*recorder);
   // Waiting for the pool would change the program's schedule, and deadlocks on a thread of its own.
