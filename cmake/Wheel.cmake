@@ -68,7 +68,8 @@ opscope_take_along(Boost::program_options libboost-program-options-dev
 opscope_take_along(simdjson::simdjson libsimdjson-dev
   HEADERS simdjson.h LIBRARY simdjson DEFINES SIMDJSON_THREADS_ENABLED=1)
 opscope_take_along(nlohmann_json::nlohmann_json nlohmann-json3-dev HEADERS nlohmann/json.hpp)
-opscope_take_along(fccp libfccp-dev HEADERS libfccp/csv.h)
+# Shared, because its licence (LGPL) wants it replaceable.
+opscope_take_along(libcsv libcsv-dev HEADERS csv.h LIBRARY libcsv.so)
 if(OPSCOPE_PATCHING)
   # That header is new in Zydis 4.
   opscope_take_along(Zydis::Zydis libzydis-dev HEADERS Zydis/Encoder.h Zycore LIBRARY Zydis)

@@ -88,6 +88,14 @@ std::shared_ptr<const Document> analysed(Document document, JobState& state) {
       std::make_shared<Conversions>(profile.trace, profile.nesting, profile.steps);
   document.namings = namings_by_descriptor(profile.trace, *document.conversions);
   document.facets = facets_of(profile);
+  if (!document.before.empty() && !profile.trace.is_summary() &&
+      !document.before.front()->trace.is_summary()) {
+    const Profile& before = *document.before.front();
+    const Advice earlier = attempt(state, [&] { return advise(before); }).result;
+    document.compared_layouts = std::make_shared<present::LayoutPicture>(present::layout_picture(
+        {{&before, layout_flow(before, {before.trace, before.nesting, before.steps}), &earlier},
+         {&profile, layout_flow(profile, *document.conversions), &document.advice.result}}));
+  }
   return std::make_shared<Document>(std::move(document));
 }
 
@@ -176,7 +184,10 @@ std::shared_ptr<const View> make_view(std::shared_ptr<const Document> document,
   }
   view->layouts =
       attempt(state, [&] { return layout_report(profile, conversions, {.selection = selection}); });
-  if (view->layouts.problem.empty()) view->flow = layout_flow(profile, conversions, selection);
+  if (view->layouts.problem.empty())
+    view->picture = std::make_shared<present::LayoutPicture>(
+        present::layout_picture({{&profile, layout_flow(profile, conversions, selection),
+                                  &view->document->advice.result}}));
   view->cache = attempt(state, [&] {
     if (!profile.trace.has_creations) profile.trace.require_primitives("The cache page");
     return cache_report(profile, CacheModel(profile),

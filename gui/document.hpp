@@ -9,12 +9,12 @@
 #include "profiler/analysis/cache/cache_report.hpp"
 #include "profiler/analysis/common/selection.hpp"
 #include "profiler/analysis/comparison/compare.hpp"
-#include "profiler/analysis/layouts/layout_flow.hpp"
 #include "profiler/analysis/layouts/layout_report.hpp"
 #include "profiler/analysis/report/facets.hpp"
 #include "profiler/analysis/report/report.hpp"
 #include "profiler/analysis/report/series.hpp"
 #include "profiler/analysis/report/timeline_index.hpp"
+#include "profiler/present/layout_picture.hpp"
 #include "profiler/table/result.hpp"
 #include "profiler/tuning/result/tuning.hpp"
 #include "profiler/tuning/result/tuning_folder.hpp"
@@ -39,6 +39,8 @@ struct Document {
   std::vector<Naming> namings;  ///< by descriptor
   std::vector<Facet> facets;
   std::optional<tuning::Tuning> tuning;
+  std::shared_ptr<const present::LayoutPicture>
+      compared_layouts;  ///< null unless both sides have events
 
   /// The run that every page but the comparison shows.
   const Profile& profile() const { return *after.front(); }
@@ -54,6 +56,7 @@ struct Narrowing {
   std::optional<Selection::TimeRange> time;
   std::optional<uint32_t> step;
   std::optional<std::pair<GroupKey, std::string>> facet;
+  bool operator==(const Narrowing&) const = default;
 };
 
 Runs runs_of(const std::vector<std::shared_ptr<const Profile>>& side);
@@ -69,7 +72,7 @@ struct View {
   /// Its time between ops belongs to no facet, so the split of a step is made without one.
   std::optional<Report> without_facet;
   Outcome<LayoutReport> layouts;
-  LayoutFlow flow;
+  std::shared_ptr<const present::LayoutPicture> picture;
   Outcome<CacheReport> cache;
   CacheHistory cache_history;
 };

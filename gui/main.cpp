@@ -2,6 +2,7 @@
 #include <QSettings>
 #include <QThread>
 #include <QThreadPool>
+#include <boost/program_options.hpp>
 
 #include "gui/main_window.hpp"
 #include "gui/widgets/cards.hpp"
@@ -23,45 +24,50 @@ constexpr const char* kUsage =
 
 struct Request {
   Files files;
-  std::map<std::string, std::string> options;
+  std::string page, screenshot, theme;
   std::optional<Dims> size;
+  bool wants_help = false, wants_version = false;
 };
 
 /// Read before Qt starts, because a screenshot decides which platform it starts on.
-Request parse_request(const std::vector<std::string>& words) {
+Request parse_request(int argc, char** argv) {
+  namespace po = boost::program_options;
   Request request;
-  bool has_vs = false;
-  for (size_t i = 0; i < words.size(); ++i) {
-    const std::string& word = words[i];
-    const std::string name = word.substr(0, word.find('='));
-    if (word == "--vs" && !std::exchange(has_vs, true)) {
-      request.files.before.swap(request.files.after);
-    } else if (name == "--page" || name == "--screenshot" || name == "--theme" ||
-               name == "--size") {
-      if (name == word && i + 1 == words.size()) throw Error("{} needs a value", name);
-      request.options[name.substr(2)] = name == word ? words[++i] : word.substr(name.size() + 1);
-    } else if (word.starts_with('-') && word != "-") {
-      throw Error("'{}' is not an option; see --help", word);
-    } else {
-      request.files.after.push_back(word);
-    }
+  std::vector<std::string> first, second;
+  std::string size;
+  po::options_description options;
+  options.add_options()("file", po::value(&first))("vs", po::value(&second)->multitoken())(
+      "page", po::value(&request.page))("screenshot", po::value(&request.screenshot))(
+      "theme", po::value(&request.theme))("size", po::value(&size))(
+      "help,h", po::bool_switch(&request.wants_help))("version",
+                                                      po::bool_switch(&request.wants_version));
+  po::variables_map given;
+  try {
+    po::store(
+        po::command_line_parser(argc, argv)
+            .options(options)
+            .positional(po::positional_options_description().add("file", -1))
+            .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing)
+            .run(),
+        given);
+    po::notify(given);
+  } catch (const po::error& error) {
+    throw Error("{}; see --help", error.what());
   }
-  const auto &before = request.files.before, &after = request.files.after;
-  if (has_vs ? before.empty() || after.empty() : after.size() > 2)
+  if (second.empty() ? first.size() > 2 : first.empty())
     throw Error("give FILE, BEFORE AFTER, or BEFORE... --vs AFTER...");
-  if (!has_vs && after.size() == 2) request.files = {{after[0]}, {after[1]}};
+  request.files = !second.empty()     ? Files{first, second}
+                  : first.size() == 2 ? Files{{first[0]}, {first[1]}}
+                                      : Files{{}, first};
   std::vector<std::string> pages;
   for (const QString& page : MainWindow::page_names()) pages.push_back(page.toStdString());
-  for (const auto& [name, value] : request.options) {
-    if (name == "page") parse_option_choice(name, value, pages);
-    if (name == "theme") parse_option_choice(name, value, {"light", "dark"});
-    if (name != "size") continue;
-    request.size = parse_dims(value);
-    if (!request.size || request.size->size() != 2 || std::ranges::min(*request.size) < 200 ||
-        std::ranges::max(*request.size) > 8000) {
-      throw Error("--size takes WxH, each from 200 to 8000, not '{}'", value);
-    }
-  }
+  if (given.contains("page")) parse_option_choice("page", request.page, pages);
+  if (given.contains("theme")) parse_option_choice("theme", request.theme, {"light", "dark"});
+  if (!given.contains("size")) return request;
+  request.size = parse_dims(size);
+  if (!request.size || request.size->size() != 2 || std::ranges::min(*request.size) < 200 ||
+      std::ranges::max(*request.size) > 8000)
+    throw Error("--size takes WxH, each from 200 to 8000, not '{}'", size);
   return request;
 }
 
@@ -76,14 +82,12 @@ void take_screenshot(MainWindow& window, const std::string& path) {
 }
 
 int run(int argc, char** argv) {
-  const std::vector<std::string> words(argv + 1, argv + argc);
-  for (const std::string& word : words) {
-    if (word != "--help" && word != "-h" && word != "--version") continue;
-    std::fputs(word == "--version" ? "opscope-gui " OPSCOPE_VERSION "\n" : kUsage, stdout);
+  const Request request = parse_request(argc, argv);
+  if (request.wants_help || request.wants_version) {
+    std::fputs(request.wants_help ? kUsage : "opscope-gui " OPSCOPE_VERSION "\n", stdout);
     return 0;
   }
-  Request request = parse_request(words);
-  const bool is_screenshot = request.options.contains("screenshot");
+  const bool is_screenshot = !request.screenshot.empty();
   if (is_screenshot) qputenv("QT_QPA_PLATFORM", "offscreen");
   if (is_screenshot && !qEnvironmentVariableIsSet("QT_LOGGING_RULES"))
     qputenv("QT_LOGGING_RULES", "*.warning=false");
@@ -98,15 +102,14 @@ int run(int argc, char** argv) {
   int status = 0;
   {
     MainWindow window(is_screenshot ? nullptr : &settings);
-    if (request.options.contains("theme")) window.use_theme(request.options["theme"] == "dark");
-    if (request.options.contains("page"))
-      window.show_page(QString::fromStdString(request.options["page"]));
+    if (!request.theme.empty()) window.use_theme(request.theme == "dark");
+    if (!request.page.empty()) window.show_page(QString::fromStdString(request.page));
     if (request.size)
       window.resize(static_cast<int>(request.size->front()),
                     static_cast<int>(request.size->back()));
     if (!request.files.after.empty()) window.open(request.files);
     window.show();
-    is_screenshot ? take_screenshot(window, request.options["screenshot"])
+    is_screenshot ? take_screenshot(window, request.screenshot)
                   : void(status = QApplication::exec());
   }
   QThreadPool::globalInstance()->waitForDone();

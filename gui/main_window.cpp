@@ -32,7 +32,7 @@ QString first_warning(const Document& document) {
   if (const int64_t status = trace.facts.exit_status.only().value_or(0); status != 0)
     warnings << QString("The recorded program exited with status %1, so its run may be incomplete.")
                     .arg(status);
-  for (const std::string& warning : trace.warnings) warnings << to_qt(warning).section('\n', 0, 0);
+  for (const std::string& warning : trace.warnings) warnings << prose(warning).section('\n', 0, 0);
   return warnings.isEmpty()
              ? ""
              : warnings.front() + (warnings.size() > 1 ? " The summary lists more." : "");
@@ -109,8 +109,11 @@ void MainWindow::show_document(const Document& document) {
   selecting_->cancel();
   measuring_->cancel();
   if (std::exchange(shows_measurement_, false)) findChild<ResultsPage*>()->show_result({}, {});
-  if (tabs_->currentWidget() == page("results") && !has_chosen_page_)
-    tabs_->setCurrentWidget(page("summary"));
+  history_.clear();
+  back_->setEnabled(false);
+  const bool is_left_empty = tabs_->currentWidget() == page("results") ||
+                             (tabs_->currentWidget() == page("compare") && document.before.empty());
+  if (is_left_empty && !has_chosen_page_) tabs_->setCurrentWidget(page("summary"));
   if (view_ && view_->document->files.after != document.files.after) {
     for (TableCard* table : findChildren<TableCard*>()) table->search({});
   }
@@ -125,7 +128,7 @@ void MainWindow::show_document(const Document& document) {
   has_chosen_page_ = false;
   for (QAction* action : needing_a_file_ + needing_a_trace_) action->setEnabled(true);
   setWindowTitle(document.title() + " — opscope");
-  run_again_->setVisible(recorder_->has_command());
+  run_again_->setVisible(recorder_->can_repeat(document));
   steady_->setEnabled(document.profile().steps.steady_count() > 0);
   show_notice(first_warning(document));
   remember(document.files);
@@ -208,7 +211,7 @@ void MainWindow::record(RecordDialog::Purpose purpose) {
 
 void MainWindow::run_again() {
   record(RecordDialog::Purpose::Compare);
-  if (recorder_->has_command()) recorder_->start(RecordDialog::Purpose::Compare);
+  recorder_->repeat(*view_->document);
 }
 
 void MainWindow::open_run(const QString& path, RecordDialog::Purpose purpose) {

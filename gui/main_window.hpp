@@ -61,6 +61,7 @@ class MainWindow : public QMainWindow {
   void show_document(const Document& document);
   void cancel();
   void follow(const Link& link);
+  void go_back();
   void show_rows(const FindingRows& rows);
   void show_notice(const QString& text);
   void show_failure(const QString& message);
@@ -89,7 +90,9 @@ class MainWindow : public QMainWindow {
   RecordDialog* recorder_;
   QWidget* banner_ = nullptr;
   QPushButton *show_output_ = nullptr, *run_again_ = nullptr;
-  QAction* dark_ = nullptr;
+  QAction *dark_ = nullptr, *back_ = nullptr;
+  /// Where each link was followed from.
+  std::vector<std::pair<Page*, Narrowing>> history_;
   QList<QAction*> needing_a_file_, needing_a_trace_;
 };
 

@@ -1,5 +1,7 @@
 // From a row, a cell or a finding to the page that has more on it.
 
+#include <QAction>
+#include <QTabWidget>
 #include "gui/main_window.hpp"
 #include "gui/pages/cache_page.hpp"
 #include "gui/pages/layouts_page.hpp"
@@ -11,7 +13,26 @@
 
 namespace opscope::gui {
 
+void MainWindow::go_back() {
+  const auto [from, narrowing] = history_.back();
+  history_.pop_back();
+  back_->setEnabled(!history_.empty());
+  if (narrowing != narrowing_) narrow([earlier = narrowing](Narrowing& now) { now = earlier; });
+  show_page(page_names()[tabs_->indexOf(from)]);
+}
+
 void MainWindow::follow(const Link& link) {
+  auto* from = static_cast<Page*>(tabs_->currentWidget());
+  history_.emplace_back(from, narrowing_);
+  back_->setEnabled(true);
+  // These two show the steady steps unasked, and the figures that were clicked must stay the same.
+  Narrowing kept = narrowing_;
+  kept.steady_only |=
+      (from == page("summary") || from == page("flame")) && view_->overview.steady_only;
+  // A finding is of the whole run, and its rows may lie outside what was chosen.
+  if (from == page("summary") && std::holds_alternative<FindingRows>(link))
+    kept = {kept.steady_only};
+  if (kept != narrowing_) narrow([&](Narrowing& now) { now = kept; });
   if (const auto* rows = std::get_if<FindingRows>(&link)) {
     show_rows(*rows);
   } else if (const auto* row = std::get_if<ToOpRow>(&link)) {
@@ -30,9 +51,6 @@ void MainWindow::follow(const Link& link) {
 }
 
 void MainWindow::show_rows(const FindingRows& rows) {
-  // A finding is of the whole run, and its rows may lie outside what was chosen.
-  if (sender() == page("summary") && (narrowing_.time || narrowing_.step || narrowing_.facet))
-    narrow([](Narrowing& narrowing) { narrowing = {narrowing.steady_only}; });
   if (const auto* conversions = std::get_if<ConversionRows>(&rows)) {
     findChild<LayoutsPage*>()->search(conversions->cause ? to_qt(to_string(*conversions->cause))
                                                          : "");

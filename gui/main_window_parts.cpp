@@ -13,6 +13,7 @@
 #include <QTimer>
 #include <QVBoxLayout>
 
+#include <QToolButton>
 #include "gui/main_window.hpp"
 #include "gui/pages/cache_page.hpp"
 #include "gui/pages/compare_page.hpp"
@@ -28,6 +29,7 @@
 #include "gui/widgets/facet_picker.hpp"
 #include "gui/widgets/focus_ring.hpp"
 #include "gui/widgets/search_box.hpp"
+#include "gui/widgets/table_card.hpp"
 #include "gui/widgets/timeline_view.hpp"
 
 namespace opscope::gui {
@@ -77,6 +79,7 @@ MainWindow::MainWindow(QSettings* settings)
   use_theme(settings_ != nullptr && settings_->value("dark", is_dark_theme()).toBool());
   if (settings_ == nullptr) return;
   restoreGeometry(settings_->value("geometry").toByteArray());
+  for (TableCard* table : findChildren<TableCard*>()) table->remember_in(settings_);
   steady_->setChecked(settings_->value("steady").toBool());
 }
 
@@ -93,6 +96,10 @@ void MainWindow::build_notice() {
   row->setContentsMargins(6, 6, 6, 6);
   row->addWidget(notice_, 1);
   row->addWidget(show_output_);
+  auto* dismiss = new QPushButton("Dismiss");
+  dismiss->setObjectName("dismiss");
+  connect(dismiss, &QPushButton::clicked, banner_, &QWidget::hide);
+  row->addWidget(dismiss);
   banner_->hide();
 }
 
@@ -192,6 +199,13 @@ void MainWindow::build_menus() {
                            [this, i] { show_page(page_names()[i]); });
   }
   view->addSeparator();
+  back_ = add(view, "‹ &Back", QKeySequence::Back, [this] { go_back(); });
+  back_->setEnabled(false);
+  auto* back = new QToolButton;
+  back->setObjectName("back");
+  back->setAutoRaise(true);
+  back->setDefaultAction(back_);
+  tabs_->setCornerWidget(back, Qt::TopLeftCorner);
   needing_a_file_ << add(view, "&Search", QKeySequence::Find, [this] {
     for (QLineEdit* box : tabs_->currentWidget()->findChildren<QLineEdit*>()) {
       if (dynamic_cast<SearchBox*>(box) != nullptr && box->isVisible())

@@ -19,6 +19,8 @@
 #include <QTimer>
 #include <csignal>
 
+#include <QTextBlock>
+#include "gui/document.hpp"
 #include "gui/text.hpp"
 #include "gui/widgets/focus_ring.hpp"
 #include "profiler/tuning/result/tuning_folder.hpp"
@@ -63,18 +65,12 @@ RecordDialog::RecordDialog(QWidget* parent, QSettings* settings)
   build();
   new FocusRing(this);
   if (settings != nullptr) {
-    tabs_->setCurrentIndex(settings->value("record/tab").toInt());
-    command_->setText(masked(settings->value("record/command").toString()));
-    lacks_secret_ = command_->text().contains(to_qt(std::string(kMask)));
-    connect(command_, &QLineEdit::textChanged, this, [this] { lacks_secret_ = false; });
-    model_->setCurrentText(settings->value("record/model", model_->currentText()).toString());
-    preset_->setCurrentText(settings->value("record/preset").toString());
-    layers_->setChecked(settings->value("record/layers").toBool());
-    shapes_->setChecked(settings->value("record/shapes").toBool());
-    if (const QString folder = settings->value("record/folder").toString();
-        QFileInfo(folder).isDir())
-      folder_->setText(folder);
+    const auto saved = [&](const QString& name) { return settings->value("record/" + name); };
+    fill_in({saved("tab").toInt(), masked(saved("command").toString()), saved("model").toString(),
+             saved("preset").toString(), saved("folder").toString(), saved("layers").toBool(),
+             saved("shapes").toBool()});
   }
+  connect(command_, &QLineEdit::textChanged, this, [this] { lacks_secret_ = false; });
   process_->setProcessChannelMode(QProcess::MergedChannels);
   process_->setStandardInputFile(QProcess::nullDevice());
   // A group of its own, so that stopping it reaches all that a shell command starts.
@@ -82,6 +78,8 @@ RecordDialog::RecordDialog(QWidget* parent, QSettings* settings)
   connect(process_, &QProcess::readyRead, this, [this] {
     log_->moveCursor(QTextCursor::End);
     log_->insertPlainText(QString::fromLocal8Bit(process_->readAll()));
+    const QTextBlock last = log_->document()->lastBlock();
+    activity_ = (last.text().isEmpty() ? last.previous() : last).text().left(200);
   });
   connect(process_, &QProcess::finished, this, [this](int code, QProcess::ExitStatus status) {
     // For a crash, the code is the signal. A shell adds 128 to that.
@@ -177,6 +175,51 @@ void RecordDialog::offer(Purpose purpose, bool has_open_trace) {
   starts_[static_cast<size_t>(purpose)]->setDefault(true);
 }
 
+RecordDialog::Form RecordDialog::form() const {
+  return {tabs_->currentIndex(),
+          command_->text(),
+          model_->currentText(),
+          preset_->currentText(),
+          QDir(folder_->text()).absolutePath(),
+          layers_->isChecked(),
+          shapes_->isChecked()};
+}
+
+void RecordDialog::fill_in(const Form& form) {
+  tabs_->setCurrentIndex(form.tab);
+  command_->setText(form.command);
+  lacks_secret_ = form.command.contains(to_qt(std::string(kMask)));
+  if (!form.model.isEmpty()) model_->setCurrentText(form.model);
+  preset_->setCurrentText(form.preset);
+  if (QFileInfo(form.folder).isDir()) folder_->setText(form.folder);
+  layers_->setChecked(form.layers);
+  shapes_->setChecked(form.shapes);
+}
+
+bool RecordDialog::can_repeat(const Document& document) const {
+  return forms_by_output_.contains(QFile::decodeName(document.files.after.front().c_str())) ||
+         document.profile().trace.facts.command.all().size() == 1;
+}
+
+void RecordDialog::repeat(const Document& document) {
+  const QString path = QFile::decodeName(document.files.after.front().c_str());
+  if (process_->state() != QProcess::NotRunning) return;
+  if (const auto own = forms_by_output_.find(path); own != forms_by_output_.end()) {
+    fill_in(own->second);
+    return start(Purpose::Compare);
+  }
+  const Trace& trace = document.profile().trace;
+  fill_in(
+      {.command = can_repeat(document) ? QString::fromStdString(trace.facts.command.text()) : "",
+       .folder = QFileInfo(path).absolutePath(),
+       .layers = trace.has(EventKind::Layer),
+       .shapes = trace.has_op_inputs()});
+  status_->setText(
+      can_repeat(document)
+          ? "This command made the open trace. Check it and its folder, and press Enter."
+          : "The open file does not say what command made it. Type that command.");
+}
+
 bool RecordDialog::has_command() const {
   return !(tabs_->currentIndex() == 0 ? command_->text() : model_->currentText())
               .trimmed()
@@ -233,6 +276,8 @@ void RecordDialog::start(Purpose purpose) {
       QDir(folder_->text())
           .absoluteFilePath(name + QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss-zzz") +
                             (tunes ? ".json" : ".opscope"));
+  forms_by_output_[output_] = form();
+  activity_.clear();
   log_->clear();
   open_partial_->hide();
   was_asked_to_stop_ = false;
@@ -248,10 +293,13 @@ void RecordDialog::show_progress() {
   if (process_->state() == QProcess::NotRunning) return;
   const auto seconds = static_cast<int>(running_.elapsed() / 1000);
   progress_->setValue(std::min(seconds, progress_->maximum()));
-  status_->setText(
-      purpose_ == Purpose::Tune
-          ? QString("Tuning: %1 s of up to %2 s").arg(seconds).arg(progress_->maximum())
-          : QString("Recording: %1 s").arg(seconds));
+  const QString subject =
+      tabs_->currentIndex() == 0 ? masked(command_->text()) : model_->currentText();
+  status_->setText(purpose_ == Purpose::Tune
+                       ? QString("Tuning %1: %2 s of up to %3 s\n%4")
+                             .arg(subject, QString::number(seconds),
+                                  QString::number(progress_->maximum()), activity_)
+                       : QString("Recording %1: %2 s").arg(subject, QString::number(seconds)));
 }
 
 void RecordDialog::finish(int status) {

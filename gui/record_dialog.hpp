@@ -3,6 +3,7 @@
 #include <QDialog>
 #include <QElapsedTimer>
 #include <array>
+#include <map>
 
 class QCheckBox;
 class QComboBox;
@@ -18,6 +19,8 @@ class QTabWidget;
 
 namespace opscope::gui {
 
+struct Document;
+
 /// Runs `opscope record`, `run` or `tune`, and shows what it prints.
 class RecordDialog : public QDialog {
   Q_OBJECT
@@ -31,7 +34,10 @@ class RecordDialog : public QDialog {
   /// Shows it, with Enter set to do this.
   void offer(Purpose purpose, bool has_open_trace);
   void start(Purpose purpose);
-  bool has_command() const;
+  bool can_repeat(const Document& document) const;
+  /// Fills in what made that trace. It starts at once only what the user has started here before:
+  /// a file from elsewhere can hold any command.
+  void repeat(const Document& document);
   /// Stops a run first; what it had recorded is kept.
   void reject() override;
 
@@ -41,6 +47,14 @@ class RecordDialog : public QDialog {
   void failed(const QString& message);
 
  private:
+  struct Form {
+    int tab = 0;
+    QString command, model, preset, folder;
+    bool layers = false, shapes = false;
+  };
+  Form form() const;
+  void fill_in(const Form& form);
+  bool has_command() const;
   void build();
   QStringList command_words() const;
   void remember() const;
@@ -64,6 +78,8 @@ class RecordDialog : public QDialog {
   QElapsedTimer running_;
   Purpose purpose_ = Purpose::Record;
   QString output_;  ///< the trace, or the file of remedies
+  std::map<QString, Form> forms_by_output_;
+  QString activity_;  ///< the last line that a tuning printed
   bool has_open_trace_ = false, was_asked_to_stop_ = false;
   bool lacks_secret_ = false;  ///< the command is a remembered one, with a mask in it
 };

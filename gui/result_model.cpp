@@ -1,6 +1,7 @@
 #include "gui/result_model.hpp"
 
 #include "gui/text.hpp"
+#include "profiler/present/terms.hpp"
 #include "profiler/table/display.hpp"
 
 namespace opscope::gui {
@@ -127,8 +128,12 @@ QVariant ResultModel::headerData(int section, Qt::Orientation orientation, int r
   if (role == Qt::TextAlignmentRole) return alignment_of(column.unit);
   if (role == Qt::InitialSortOrderRole)
     return column.unit == Unit::Text ? Qt::AscendingOrder : Qt::DescendingOrder;
-  if (role == Qt::ToolTipRole && section < 9)
-    return QString("Click, or press %1 in the table, to sort").arg(section + 1);
+  if (role == Qt::ToolTipRole)
+    return as_html(
+        (to_qt(present::explain_column(column.key)) +
+         (section < 9 ? QString("\nClick, or press %1 in the table, to sort.").arg(section + 1)
+                      : "\nClick to sort."))
+            .trimmed());
   const bool needs_unit = (column.unit == Unit::Milliseconds || column.unit == Unit::Change) &&
                           !column.title.ends_with(')');
   const char* indent = section > 0 && column.unit == Unit::Text ? "  " : "";

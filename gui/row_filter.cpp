@@ -14,7 +14,8 @@ RowFilter::RowFilter(ResultModel* model) : QSortFilterProxyModel(model), model_(
 
 void RowFilter::search(const QString& text) {
   QStringList alternatives = text.split('|', Qt::SkipEmptyParts);
-  for (QString& part : alternatives) part = QRegularExpression::escape(part);
+  for (QString& part : alternatives) part = QRegularExpression::escape(part.trimmed());
+  alternatives.removeAll("");
   setFilterRegularExpression(
       QRegularExpression(alternatives.join('|'), QRegularExpression::CaseInsensitiveOption));
 }

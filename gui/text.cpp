@@ -2,6 +2,7 @@
 
 #include <QFileInfo>
 
+#include <QRegularExpression>
 #include "traces/support/text.hpp"
 
 namespace opscope::gui {
@@ -11,6 +12,15 @@ QString to_qt(std::string_view text) {
   for (const std::string_view line : split(text, '\n'))
     lines << QString::fromStdString(printable(line));
   return lines.join('\n');
+}
+
+QString prose(std::string_view text) {
+  return to_qt(text).replace(QRegularExpression("`([^`]+)`"), "“\\1”");
+}
+
+QString key_as_words(std::string_view key) {
+  QString words = to_qt(key);
+  return words != words.toLower() ? words : words.replace('_', ' ').replace("onednn", "oneDNN");
 }
 
 QString file_name(const std::string& path) { return QFileInfo(to_qt(path)).fileName(); }
@@ -34,7 +44,7 @@ QLabel* plain_label(const QString& text, bool bold) {
 
 QString remarks_text(const std::vector<Result::Remark>& remarks) {
   QStringList lines;
-  for (const auto& [label, text] : remarks) lines << to_qt(label + ": " + text);
+  for (const auto& [label, text] : remarks) lines << prose(label + ": " + text);
   return lines.join('\n');
 }
 

@@ -10,6 +10,10 @@ namespace opscope::gui {
 
 /// Keeps line breaks, and spells out other control characters.
 QString to_qt(std::string_view text);
+/// For our own sentences, in which commands stand between backticks.
+QString prose(std::string_view text);
+/// "peak_rss_mb" as "peak rss mb". The name of a variable stays as it is.
+QString key_as_words(std::string_view key);
 QString file_name(const std::string& path);
 /// For the places that always take HTML.
 QString as_html(const QString& plain);

@@ -2,15 +2,38 @@
 
 #include <QApplication>
 #include <QPalette>
+#include <QProxyStyle>
+#include <QStyleOption>
 #include <QToolTip>
+#include <array>
 
 // Resources in a static library are registered from outside any namespace.
 static void register_icon() { Q_INIT_RESOURCE(resources); }
 
 namespace opscope::gui {
 
+namespace {
+
+/// On Linux, Fusion's arrow points up for a descending sort.
+class Style : public QProxyStyle {
+ public:
+  Style() : QProxyStyle("Fusion") {}
+
+  void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                     const QWidget* widget) const override {
+    const auto* header = qstyleoption_cast<const QStyleOptionHeader*>(option);
+    // QHeaderView calls a descending sort SortUp.
+    if (element == PE_IndicatorHeaderArrow && header != nullptr)
+      element = header->sortIndicator == QStyleOptionHeader::SortUp ? PE_IndicatorArrowDown
+                                                                    : PE_IndicatorArrowUp;
+    QProxyStyle::drawPrimitive(element, option, painter, widget);
+  }
+};
+
+}  // namespace
+
 void set_dark_theme(bool dark) {
-  QApplication::setStyle("Fusion");
+  QApplication::setStyle(new Style);
   QPalette palette(dark ? QColor(0x3A3D42) : QColor(0xF3F4F6),
                    dark ? QColor(0x2A2C30) : QColor(0xF0F1F3));
   const QColor text = dark ? QColor(0xE8EAED) : QColor(0x1B1D21);
@@ -57,6 +80,15 @@ QColor colour(Ink ink) {
     case Ink::Range: return is_dark_theme() ? QColor(0x565B64) : QColor(0xC9CDD4);
     default: return {0x8A8F98};
   }
+}
+
+Ink ink_of_part(TimeSplit::Part part) {
+  using enum Ink;
+  // In the order of TimeSplit::Part.
+  constexpr std::array kInks{Compute,     Reorder, Creation, Outside,       Range,
+                             Compute,     Op,      Python,   Normalization, Pooling,
+                             Activations, Native,  Outside,  Outside,       Range};
+  return kInks.at(static_cast<size_t>(part));
 }
 
 QColor text_on(const QColor& background) {

@@ -2,6 +2,7 @@
 
 #include <QColor>
 #include <QIcon>
+#include "profiler/analysis/report/time_split.hpp"
 
 namespace opscope::gui {
 
@@ -30,6 +31,7 @@ enum class Ink : uint8_t {
 void set_dark_theme(bool dark);
 bool is_dark_theme();
 QColor colour(Ink ink);
+Ink ink_of_part(TimeSplit::Part part);
 /// Black or white, whichever reads on it.
 QColor text_on(const QColor& background);
 QIcon application_icon();

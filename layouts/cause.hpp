@@ -5,7 +5,7 @@
 
 namespace opscope {
 
-/// Why a tensor was converted. docs/layouts.md gives the rules.
+/// Why a tensor was converted. docs/advice.md gives the rules.
 enum class Cause : uint8_t {
   Unknown,
   ModelIo,

@@ -1,6 +1,6 @@
 #pragma once
 
-// Why each reorder happened. docs/layouts.md gives the rules.
+// Why each reorder happened. docs/advice.md gives the rules.
 
 #include "layouts/conversion_ops.hpp"
 #include "layouts/dataflow.hpp"

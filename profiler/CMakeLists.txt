@@ -17,7 +17,8 @@ opscope_layer(opscope_present profiler/present
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/present/html)
 opscope_embed_text(${CMAKE_CURRENT_BINARY_DIR}/embedded/page_files.hpp
   kPageStyle ${page}/page.css kElementsScript ${page}/elements.js kTablesScript ${page}/tables.js
-  kTimelineScript ${page}/timeline.js kFlameScript ${page}/flame.js kPageScript ${page}/page.js)
+  kTimelineScript ${page}/timeline.js kFlameScript ${page}/flame.js kLayoutsScript ${page}/layouts.js
+  kPageScript ${page}/page.js)
 target_include_directories(opscope_present SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 opscope_layer(opscope_launch profiler/launch USES opscope_analysis opscope_messages)
 opscope_layer(opscope_trials profiler/tuning/trials USES opscope_launch opscope_search

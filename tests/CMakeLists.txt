@@ -92,7 +92,7 @@ if(TARGET opscope_viewer)
   # It lies beside opscope, which the window starts.
   find_package(Qt6 REQUIRED COMPONENTS Test)
   add_executable(window_test gui/main.cpp gui/navigation_test.cpp gui/pages_test.cpp
-    gui/recording_test.cpp gui/window_fixture.hpp support/traces.cpp)
+    gui/recording_test.cpp gui/usability_test.cpp gui/window_fixture.hpp support/traces.cpp)
   target_compile_options(window_test PRIVATE -O0)
   target_link_libraries(window_test PRIVATE opscope_viewer Qt6::Svg Qt6::Test)
   set_target_properties(window_test PROPERTIES AUTOMOC ON ENABLE_EXPORTS ON)

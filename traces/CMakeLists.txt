@@ -5,7 +5,7 @@ opscope_layer(opscope_frameworks traces/frameworks USES opscope_model)
 opscope_layer(opscope_steps traces/steps USES opscope_model)
 opscope_layer(opscope_file traces/file USES opscope_model PRIVATE ZLIB::ZLIB PkgConfig::zstd)
 opscope_layer(opscope_importers traces/importers
-  USES opscope_frameworks opscope_steps opscope_file PRIVATE simdjson::simdjson fccp $<TARGET_NAME_IF_EXISTS:PkgConfig::unwind>)
+  USES opscope_frameworks opscope_steps opscope_file PRIVATE simdjson::simdjson libcsv $<TARGET_NAME_IF_EXISTS:PkgConfig::unwind>)
 
 add_library(opscope_traces INTERFACE)
 target_link_libraries(opscope_traces INTERFACE opscope_importers)

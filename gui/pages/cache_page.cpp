@@ -3,16 +3,18 @@
 #include <QSplitter>
 
 #include "gui/text.hpp"
+#include "gui/widgets/bar_chart.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
 #include "profiler/present/cache.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 
 CachePage::CachePage()
     : summary_(plain_label()),
       history_(new Plot),
-      capacities_(new Plot),
+      capacities_(new BarChart),
       misses_(new TableCard("Misses")) {
   auto* charts = split_between(
       Qt::Horizontal,
@@ -36,13 +38,14 @@ std::string CachePage::fill() {
       history.start_ms,
       {{"hits", Ink::Compute, history.hits}, {"misses", Ink::Creation, history.misses}},
       {profile.trace.has_clock ? "time (ms)" : "logged work (ms)", "creations so far"});
-  QStringList capacities;
-  Plot::Series misses{"misses", Ink::Creation};
+  std::vector<BarChart::Row> capacities;
   for (const auto& [capacity, prediction] : result.at_capacities) {
-    capacities << QString("capacity %1").arg(capacity);
-    misses.values.push_back(static_cast<double>(prediction.misses));
+    capacities.push_back(
+        {QString("capacity %1").arg(capacity),
+         {{Ink::Creation, static_cast<double>(prediction.misses),
+           to_qt(counted(static_cast<uint64_t>(prediction.misses), "miss", "misses"))}}});
   }
-  capacities_->show_bars(capacities, {misses}, "misses", false);
+  capacities_->show_rows(capacities);
   misses_->show_levels({{present::misses_table(profile, result.misses.value())}});
   return {};
 }

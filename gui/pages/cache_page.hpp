@@ -4,6 +4,7 @@
 
 namespace opscope::gui {
 
+class BarChart;
 class Plot;
 class TableCard;
 
@@ -18,7 +19,8 @@ class CachePage : public Page {
   std::string fill() override;
 
   QLabel* summary_;
-  Plot *history_, *capacities_;
+  Plot* history_;
+  BarChart* capacities_;
   TableCard* misses_;
 };
 

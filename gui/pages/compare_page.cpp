@@ -5,7 +5,12 @@
 #include <QPushButton>
 #include <QSplitter>
 
+#include <QScrollArea>
+#include <QSpinBox>
+#include <QTabWidget>
 #include "gui/text.hpp"
+#include "gui/widgets/bar_chart.hpp"
+#include "gui/widgets/layout_panel.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
 #include "profiler/analysis/comparison/alignment.hpp"
@@ -18,24 +23,28 @@ namespace opscope::gui {
 namespace {
 
 constexpr size_t kChartedRows = 6;
-constexpr qsizetype kShownWarnings = 3;
 
-void draw_waterfall(Plot& plot, const Comparison& comparison, const QString& unit) {
-  QStringList names;
-  std::vector<Plot::Series> series{{"", Ink::Range, {}, true},
-                                   {"", Ink::Before},
-                                   {"", Ink::After},
-                                   {"time saved", Ink::Faster},
-                                   {"time lost", Ink::Slower}};
-  const Waterfall way = waterfall(comparison);
-  for (const Waterfall::Bar& bar : way.bars) {
-    names << to_qt(present::bar_name(bar));
-    series[0].values.push_back(bar.from_ms);
-    for (size_t i = 1; i < series.size(); ++i)
-      series[i].values.push_back(i - 1 == static_cast<size_t>(bar.kind) ? bar.length_ms : 0);
-  }
-  plot.show_bars(names, series, way.axis_start_ms > 0 ? unit + " (not from 0)" : unit, true,
-                 way.axis_start_ms);
+void draw_pairs(BarChart& chart, const Comparison& comparison) {
+  std::vector<BarChart::Row> rows;
+  const auto bar = [](Ink ink, double ms) {
+    return BarChart::Bar{ink, std::max(ms, 0.0), to_qt(format_duration(ms))};
+  };
+  for (const ComparedRow& row : comparison.rows)
+    rows.push_back(
+        {to_qt(present::row_name(row)),
+         {bar(Ink::Before, row.judgement.before_ms), bar(Ink::After, row.judgement.after_ms)}});
+  chart.show_rows(rows, {{"before", Ink::Before}, {"after", Ink::After}});
+}
+
+void draw_waterfall(BarChart& chart, const Comparison& comparison) {
+  // In the order of Waterfall::Kind.
+  constexpr std::array kInks{Ink::Before, Ink::After, Ink::Faster, Ink::Slower};
+  std::vector<BarChart::Row> rows;
+  for (const Waterfall::Bar& bar : waterfall(comparison).bars)
+    rows.push_back({to_qt(present::bar_name(comparison, bar)),
+                    {{kInks.at(static_cast<size_t>(bar.kind)), bar.length_ms,
+                      to_qt(present::bar_value(bar)), bar.from_ms}}});
+  chart.show_rows(rows, {{"time saved", Ink::Faster}, {"time lost", Ink::Slower}});
 }
 
 }  // namespace
@@ -49,10 +58,13 @@ struct ComparePage::Compared {
 
 ComparePage::ComparePage()
     : headline_(plain_label({}, true)),
-      facts_(plain_label()),
-      grouping_(grouping_box()),
-      pairs_(new Plot),
-      waterfall_(new Plot),
+      facts_(hint_label({})),
+      details_(plain_label()),
+      grouping_(grouping_box(false)),
+      depth_(depth_box(grouping_)),
+      pairs_(new BarChart),
+      waterfall_(new BarChart),
+      layouts_(new LayoutPanel),
       distributions_(new Plot),
       distributions_card_(new ChartCard("Calls' times", distributions_)),
       table_(new TableCard("Changes")),
@@ -69,22 +81,32 @@ ComparePage::ComparePage()
   row->setContentsMargins(0, 0, 0, 0);
   row->addWidget(headline_, 1);
   row->addWidget(grouping_);
+  row->addWidget(depth_);
   row->addWidget(swap);
-  auto* charts =
-      split_between(Qt::Horizontal, {{new ChartCard("The largest changes", pairs_), 6},
-                                     {new ChartCard("From before to after", waterfall_), 6},
-                                     {distributions_card_, 5}});
-  set_parts({{top, 0}, {facts_, 0}, {split_between(Qt::Vertical, {{charts, 6}, {table_, 5}}), 1}});
+  facts_->setObjectName("facts");
+  details_->setAlignment(Qt::AlignTop);
+  auto* charts = new QTabWidget;
+  charts->setDocumentMode(true);
+  charts->addTab(
+      split_between(Qt::Horizontal, {{new ChartCard("From before to after", waterfall_), 1},
+                                     {new ChartCard("The largest changes", pairs_), 1}}),
+      "Changes");
+  charts->addTab(layouts_, "Layouts");
+  charts->addTab(distributions_card_, "Single calls");
+  charts->addTab(new Card("What was compared", scrolling(details_)), "Details");
+  set_parts({{top, 0}, {facts_, 0}, {split_between(Qt::Vertical, {{charts, 7}, {table_, 5}}), 1}});
   set_main_part(table_);
   connect(swap, &QPushButton::clicked, this, &ComparePage::swap_asked);
   connect(grouping_, &QComboBox::currentIndexChanged, this, &ComparePage::recompare);
+  connect(depth_, &QSpinBox::valueChanged, this, &ComparePage::recompare);
   connect(table_, &TableCard::row_chosen, this, &ComparePage::show_row);
   connect(details_job_, &Job::failed, distributions_, &Plot::show_message);
   connect(comparing_job_, &Job::failed, this, [this](const QString& message) {
     headline_->setText("These cannot be compared so");
-    facts_->setText(message);
+    facts_->setText(prose(message.toStdString()));
     table_->show_levels({{}});
-    for (Plot* plot : {pairs_, waterfall_, distributions_}) plot->show_message({});
+    for (BarChart* chart : {pairs_, waterfall_}) chart->show_rows({});
+    distributions_->show_message({});
   });
 }
 
@@ -94,65 +116,71 @@ std::string ComparePage::fill() {
     comparing_job_->cancel();
     return "one file is open. Choose File > Compare with, or drop two files on the window";
   }
+  const auto& picture = view().document->compared_layouts;
+  layouts_->show_picture(picture ? picture : std::make_shared<present::LayoutPicture>());
   comparison_ ? draw_comparison() : recompare();
   return {};
 }
 
-QString ComparePage::caption() const { return view().document->title(); }
+QString ComparePage::headline() const { return headline_->text(); }
+
+QString ComparePage::caption() const {
+  return view().document->title() + (!comparison_                      ? ""
+                                     : comparison_->result.is_per_step ? ": per steady step"
+                                                                       : ": in the whole run");
+}
 
 void ComparePage::recompare() {
   details_job_->cancel();
   comparison_.reset();
-  comparing_job_->start(
-      [this, document = view().document, keys = chosen_grouping(*grouping_)](JobState&) {
-        const Runs before = runs_of(document->before);
-        const Runs after = runs_of(document->after);
-        comparison::Alignment aligned = comparison::align({before, after}, keys);
-        auto made = std::make_shared<Compared>(Compared{document});
-        for (comparison::AlignedRow& row : aligned.rows) {
-          for (auto& calls : row.call_ms)
-            made->call_ms[join(row.names, " / ")].push_back(std::exchange(calls, {}));
-        }
-        made->largest = compare(before, after, aligned, {.top = kChartedRows});
-        made->result = compare(before, after, std::move(aligned), {});
-        return [this, made] {
-          comparison_ = made;
-          draw_comparison();
-        };
-      });
+  comparing_job_->start([this, document = view().document, keys = chosen_grouping(*grouping_),
+                         depth = static_cast<size_t>(depth_->value())](JobState&) {
+    const Runs before = runs_of(document->before);
+    const Runs after = runs_of(document->after);
+    comparison::Alignment aligned = comparison::align({before, after}, keys, depth);
+    auto made = std::make_shared<Compared>(Compared{document});
+    for (comparison::AlignedRow& row : aligned.rows) {
+      for (auto& calls : row.call_ms)
+        made->call_ms[join(row.names, " / ")].push_back(std::exchange(calls, {}));
+    }
+    made->largest = compare(before, after, aligned, {.top = kChartedRows});
+    made->result = compare(before, after, std::move(aligned), {});
+    for (const ComparedRow& row : made->result.rows) {
+      if (auto calls = made->call_ms.extract(join(row.names, " / ")))
+        made->call_ms[present::row_name(row)] = std::move(calls.mapped());
+    }
+    return [this, made] {
+      comparison_ = made;
+      draw_comparison();
+    };
+  });
 }
 
 void ComparePage::draw_comparison() {
   const Comparison& result = comparison_->result;
-  headline_->setText(to_qt("Total: " + present::describe_judgement(result.total)));
-  present::Remarks remarks = present::sides_remarks(result);
-  present::append(remarks, present::overhead_remarks(result));
-  remarks.emplace_back("Times", present::describe_basis(result));
   const Document& document = *comparison_->document;
+  headline_->setText(remarks_text({present::comparison_headline(result)}));
+  present::Remarks remarks = present::overhead_remarks(result);
+  remarks.emplace_back("Times", present::describe_basis(result));
   if (document.tuning) remarks.emplace_back("Note", present::kBasisBesideTuning);
-  QStringList facts{"Files: " + document.title(), remarks_text(remarks)};
+  const std::vector<std::string> warnings = present::comparison_warnings(result);
+  for (const std::string& warning : warnings) remarks.emplace_back("Warning", warning);
+  QStringList details;
+  for (const auto& [label, text] : present::sides_remarks(result))
+    details << to_qt(label + ": " + text);
+  details_->setText(details.join('\n') + '\n' + remarks_text(remarks));
+  QStringList facts{caption() + "."};
   if (document.tuning)
-    facts.prepend("Tune kept: " + to_qt(present::remedy_names(document.tuning->kept())) +
-                  ". The Results page has the fixes.");
-  QStringList warnings;
-  for (const std::string& warning : present::comparison_warnings(result))
-    warnings << "⚠ " + to_qt(warning);
-  facts << warnings.mid(0, kShownWarnings);
-  if (warnings.size() > kShownWarnings) facts.back() += " (point here for the other warnings)";
-  facts_->setText(facts.join('\n'));
-  facts_->setToolTip(warnings.size() > kShownWarnings ? as_html(warnings.join('\n')) : "");
-  const QString unit = result.is_per_step ? "ms per step" : "total ms";
-  QStringList names;
-  std::vector<Plot::Series> sides{{"before", Ink::Before}, {"after", Ink::After}};
-  for (const ComparedRow& row : comparison_->largest.rows) {
-    names << to_qt(join(row.names, " / "));
-    sides[0].values.push_back(row.judgement.before_ms);
-    sides[1].values.push_back(row.judgement.after_ms);
-  }
-  pairs_->show_bars(names, sides, unit, false);
-  draw_waterfall(*waterfall_, comparison_->largest, unit);
-  table_->show_levels({{present::comparison_table(result), {"event"}}},
-                      {{"before_calls", "Calls before"}, {"after_calls", "Calls after"}});
+    facts << "Tune kept " + to_qt(present::remedy_names(document.tuning->kept())) +
+                 "; its own figure is on the Results page.";
+  if (!result.is_tested) facts << "A verdict needs three runs a side.";
+  if (!warnings.empty())
+    facts << "⚠ Details has " + to_qt(counted(warnings.size(), "warning")) + ".";
+  facts_->setText(facts.join(' '));
+  draw_pairs(*pairs_, comparison_->largest);
+  draw_waterfall(*waterfall_, comparison_->largest);
+  caption_charts();
+  table_->show_levels({{present::comparison_table(result), {"event"}}});
   table_->select_first();
 }
 

@@ -4,7 +4,9 @@
 
 namespace opscope::gui {
 
+class BarChart;
 class ChartCard;
+class LayoutPanel;
 class Plot;
 class TableCard;
 
@@ -21,14 +23,18 @@ class ComparePage : public Page {
   struct Compared;
 
   std::string fill() override;
+  QString headline() const override;
   QString caption() const override;
   void recompare();
   void draw_comparison();
   void show_row(const std::vector<std::string>& names);
 
-  QLabel *headline_, *facts_;
+  QLabel *headline_, *facts_, *details_;
   QComboBox* grouping_;
-  Plot *pairs_, *waterfall_, *distributions_;
+  QSpinBox* depth_;
+  BarChart *pairs_, *waterfall_;
+  LayoutPanel* layouts_;
+  Plot* distributions_;
   ChartCard* distributions_card_;
   TableCard* table_;
   Job *comparing_job_, *details_job_;

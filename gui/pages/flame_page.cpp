@@ -6,6 +6,8 @@
 #include "gui/text.hpp"
 #include "gui/widgets/cards.hpp"
 #include "gui/widgets/flame_view.hpp"
+#include "gui/widgets/search_box.hpp"
+#include "profiler/present/comparison.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -33,13 +35,20 @@ FlamePage::FlamePage()
       card_(new ChartCard("Flame graph", flame_, scrolling(flame_))),
       mode_(new QComboBox),
       details_(plain_label()),
+      matches_(plain_label()),
+      search_(new SearchBox("the flame graph", flame_)),
       job_(new Job(this)) {
   details_->setObjectName("details");
   mode_->setAccessibleName("What to show");
   // In the order of FlameView::Mode.
   mode_->addItems({"After alone", "Change, as wide as before", "Change, as wide as after"});
   mode_->setCurrentIndex(static_cast<int>(FlameView::Mode::ChangeFromBefore));
-  card_->add_control(mode_);
+  matches_->setObjectName("matches");
+  matches_->setWordWrap(false);
+  for (QWidget* control : std::initializer_list<QWidget*>{matches_, search_, mode_})
+    card_->add_control(control);
+  connect(search_, &QLineEdit::textChanged, this,
+          [this](const QString& text) { matches_->setText(flame_->search(text)); });
   card_->add_button("Show rows", "Go to the chosen frame's rows", [this] { open_rows(); });
   set_parts(
       {{card_, 1},
@@ -74,22 +83,25 @@ void FlamePage::rebuild() {
   using Mode = FlameView::Mode;
   const Mode mode =
       view().document->before.empty() ? Mode::OneRun : static_cast<Mode>(mode_->currentIndex());
-  card_->set_caption(caption());
+  card_->set_caption(mode == Mode::OneRun ? headline() : "", caption());
   job_->start([this, view = shared_view(), mode](JobState&) {
     const Runs before = runs_of(view->document->before), after = runs_of(view->document->after);
-    FlameGraph graph = mode == Mode::OneRun
-                           ? flame_graph(*after.front(), view->overview)
-                           : flame_graph(before, after, compare(before, after).is_per_step);
+    const Comparison compared = mode == Mode::OneRun ? Comparison() : compare(before, after);
+    FlameGraph graph = mode == Mode::OneRun ? flame_graph(*after.front(), view->overview)
+                                            : flame_graph(before, after, compared.is_per_step);
     const std::string scope = mode == Mode::OneRun ? view->overview.describe()
                               : graph.is_per_step  ? "the steady steps"
                                                    : "the whole runs";
     return [this, graph = std::move(graph), mode, scope,
+            headline = present::comparison_headline(compared),
             has_stacks = !after.front()->trace.activity.frames.empty()] {
       card_->set_title(to_qt(std::string(has_stacks ? "Time in ops, and sampled outside them: "
                                                     : "Time in ops and primitives: ") +
                              (graph.is_per_step ? "the mean over " : "the total in ") + scope +
                              undrawn_text(graph, mode)));
       flame_->show_graph(graph, mode);
+      matches_->setText(flame_->search(search_->text()));
+      if (mode != Mode::OneRun) card_->set_caption(remarks_text({headline}), caption());
     };
   });
 }

@@ -5,6 +5,7 @@
 namespace opscope::gui {
 
 class ChartCard;
+class SearchBox;
 class FlameView;
 
 class FlamePage : public Page {
@@ -22,7 +23,8 @@ class FlamePage : public Page {
   FlameView* flame_;
   ChartCard* card_;
   QComboBox* mode_;
-  QLabel* details_;
+  QLabel *details_, *matches_;
+  SearchBox* search_;
   Job* job_;
 };
 

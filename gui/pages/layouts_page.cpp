@@ -1,30 +1,35 @@
 #include "gui/pages/layouts_page.hpp"
 
-#include <QScrollArea>
 #include <QSplitter>
 
+#include <QTabWidget>
 #include "gui/text.hpp"
-#include "gui/widgets/flow_view.hpp"
 #include "gui/widgets/heat_map.hpp"
+#include "gui/widgets/layout_panel.hpp"
 #include "gui/widgets/link_list.hpp"
 #include "gui/widgets/table_card.hpp"
 #include "profiler/present/layouts.hpp"
+#include "profiler/present/terms.hpp"
 
 namespace opscope::gui {
 
 LayoutsPage::LayoutsPage()
     : summary_(plain_label()),
       heat_map_(new HeatMap),
-      flow_(new FlowView),
-      flow_card_(new ChartCard("One step", flow_, scrolling(flow_))),
+      picture_(new LayoutPanel),
+      cause_(hint_label({})),
       table_(new TableCard("Conversions")),
       links_(new LinkList),
       links_job_(new Job(this)) {
-  auto* charts = split_between(
-      Qt::Horizontal,
-      {{new ChartCard("Time from one layout to another (ms)", heat_map_), 2}, {flow_card_, 3}});
-  auto* rows = split_between(Qt::Horizontal, {{table_, 5}, {new Card("From this row", links_), 1}});
-  set_parts({{summary_, 0}, {split_between(Qt::Vertical, {{charts, 1}, {rows, 1}}), 1}});
+  cause_->setObjectName("cause");
+  table_->add_content(cause_, 0);
+  auto* charts = new QTabWidget;
+  charts->setDocumentMode(true);
+  charts->addTab(picture_, "By layer");
+  charts->addTab(new ChartCard("Time from one layout to another (ms)", heat_map_),
+                 "By pair of layouts");
+  auto* rows = split_between(Qt::Horizontal, {{table_, 6}, {new Card("From this row", links_), 1}});
+  set_parts({{summary_, 0}, {split_between(Qt::Vertical, {{charts, 7}, {rows, 5}}), 1}});
   set_main_part(table_);
   connect(heat_map_, &HeatMap::pair_chosen, this, [this](const LayoutPairTime& pair) {
     RowFilter::Cells cells{
@@ -45,7 +50,11 @@ void LayoutsPage::show_links() {
   links_job_->cancel();
   links_->show_links({});
   const auto place = table_->current_row();
+  cause_->clear();
   if (!place || *place >= view().layouts.result.rows.size()) return;
+  const ConversionRow& chosen = view().layouts.result.rows[*place];
+  if (chosen.maker != ConversionRow::Maker::Copy)
+    cause_->setText(to_qt(to_string(chosen.cause)) + ": " + to_qt(present::explain(chosen.cause)));
   links_job_->start([this, view = shared_view(), place](JobState&) {
     const Document& document = *view->document;
     const ConversionRow& row = view->layouts.result.rows[*place];
@@ -60,13 +69,13 @@ std::string LayoutsPage::fill() {
   links_job_->cancel();
   const auto& [result, problem] = view().layouts;
   if (!problem.empty()) return problem;
-  if (result.rows.empty()) return "no reorder ran in " + view().selection.describe();
+  if (view().picture->columns.empty() && result.rows.empty())
+    return "nothing ran in " + view().selection.describe();
   summary_->setText(remarks_text(present::layouts_remarks(view().document->profile(), result)));
   heat_map_->show_pairs(time_by_layout_pair(result));
-  flow_->show_flow(view().flow);
-  flow_card_->set_title(to_qt("Flow: " + present::flow_title(view().flow, view().selection)));
+  picture_->show_picture(view().picture);
   table_->show_levels({{present::conversions_table(result)}},
-                      {{"avoidable_ms_per_step", "Avoidable/step"}, {"bytes", ""}});
+                      {{"bytes", ""}, {"padding", ""}, {"gb_per_s", ""}});
   table_->select_first();
   return {};
 }

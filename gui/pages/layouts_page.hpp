@@ -4,9 +4,8 @@
 
 namespace opscope::gui {
 
-class ChartCard;
-class FlowView;
 class HeatMap;
+class LayoutPanel;
 class LinkList;
 class TableCard;
 
@@ -24,8 +23,8 @@ class LayoutsPage : public Page {
 
   QLabel* summary_;
   HeatMap* heat_map_;
-  FlowView* flow_;
-  ChartCard* flow_card_;
+  LayoutPanel* picture_;
+  QLabel* cause_;
   TableCard* table_;
   LinkList* links_;
   Job* links_job_;

@@ -4,6 +4,7 @@
 #include <QScrollArea>
 #include <QSplitter>
 
+#include <QSpinBox>
 #include "gui/text.hpp"
 #include "gui/widgets/link_list.hpp"
 #include "gui/widgets/plot.hpp"
@@ -21,6 +22,7 @@ namespace {
 std::vector<GroupKey> with_finer_keys(const Profile& profile, std::vector<GroupKey> keys) {
   const Trace& trace = profile.trace;
   if (keys.empty()) keys = {default_group_key(profile)};
+  if (keys[0] == GroupKey::Function) return keys;
   if (has_layers(trace) && keys[0] != GroupKey::Layer && !info(keys[0]).of_primitive)
     keys.push_back(GroupKey::Layer);
   if (trace.has_compute && keys[0] != GroupKey::Shape) keys.push_back(GroupKey::Shape);
@@ -31,13 +33,16 @@ std::vector<GroupKey> with_finer_keys(const Profile& profile, std::vector<GroupK
 
 OpsPage::OpsPage()
     : table_(new TableCard("Calls, totals and ratios")),
-      grouping_(grouping_box()),
+      grouping_(grouping_box(true)),
+      depth_(depth_box(grouping_)),
       words_(plain_label()),
       links_(new LinkList),
       distribution_(new Plot),
       grouping_job_(new Job(this)),
       details_job_(new Job(this)) {
   table_->add_control(grouping_);
+  table_->add_control(depth_);
+  connect(depth_, &QSpinBox::valueChanged, this, &OpsPage::regroup);
   words_->setAlignment(Qt::AlignTop);
   words_->setObjectName("words");
   auto* details =
@@ -52,7 +57,7 @@ OpsPage::OpsPage()
   connect(table_, &TableCard::row_chosen, this, &OpsPage::show_row);
   connect(grouping_job_, &Job::failed, this, [this](const QString& message) {
     table_->show_levels({{}});
-    words_->setText(message);
+    words_->setText(prose(message.toStdString()));
     distribution_->show_message({});
   });
   connect(details_job_, &Job::failed, words_, &QLabel::setText);
@@ -65,6 +70,7 @@ std::string OpsPage::fill() {
 }
 
 void OpsPage::show_grouping(GroupKey key, const QString& search) {
+  depth_->setValue(0);
   choose_grouping(*grouping_, key);
   table_->search(search);
 }
@@ -75,41 +81,50 @@ void OpsPage::show_row_named(GroupKey key, const std::string& name) {
   regroup();
 }
 
+size_t OpsPage::depth() const {
+  return depth_->isHidden() ? 0 : static_cast<size_t>(depth_->value());
+}
+
 void OpsPage::regroup() {
   details_job_->cancel();
-  grouping_job_->start(
-      [this, view = shared_view(), chosen = chosen_grouping(*grouping_)](JobState& state) {
-        const Profile& profile = view->document->profile();
-        const std::vector<GroupKey> keys = with_finer_keys(profile, chosen);
-        std::vector<ResultModel::Level> levels;
-        std::vector<std::string> columns;
-        ReportOptions options{.selection = view->selection};
-        for (const GroupKey key : keys) {
-          state.check();
-          options.keys.push_back(key);
-          columns.emplace_back(info(key).name);
-          levels.push_back({present::report_table(profile, report(profile, options)),
-                            levels.empty() ? std::vector<std::string>{"event"} : columns});
-        }
-        return [this, keys, levels] {
-          keys_ = keys;
-          table_->show_levels(levels, {{"p50_ms", "Median"}});
-          if (!table_->select_named(std::exchange(wanted_row_, {}))) table_->select_first();
-        };
-      });
+  grouping_job_->start([this, view = shared_view(), chosen = chosen_grouping(*grouping_),
+                        depth = depth()](JobState& state) {
+    const Profile& profile = view->document->profile();
+    const std::vector<GroupKey> keys = with_finer_keys(profile, chosen);
+    std::vector<ResultModel::Level> levels;
+    std::vector<std::string> columns;
+    ReportOptions options{.selection = view->selection, .depth = depth};
+    for (const GroupKey key : keys) {
+      state.check();
+      options.keys.push_back(key);
+      columns.emplace_back(info(key).name);
+      levels.push_back({present::report_table(profile, report(profile, options)),
+                        levels.empty() ? std::vector<std::string>{"event"} : columns});
+    }
+    return [this, keys, levels] {
+      keys_ = keys;
+      const std::string wanted = wanted_row_;
+      table_->show_levels(levels, {{"p50_ms", "Median"}});
+      if (!table_->select_named(wanted)) table_->select_first();
+    };
+  });
 }
 
 void OpsPage::show_row(const std::vector<std::string>& names) {
   links_->show_links({});
-  if (names.empty()) {
+  if (!names.empty()) wanted_row_ = names.front();
+  if (names.empty() || keys_[0] == GroupKey::Function) {
     details_job_->cancel();
-    words_->setText("No row is selected.");
+    words_->setText(names.empty()
+                        ? "No row is selected."
+                        : to_qt(names[0]) +
+                              "\n\nIts time is sampled. The Flame page shows its callers.");
     return distribution_->show_message({});
   }
   const std::vector<GroupKey> keys(keys_.begin(), keys_.begin() + std::ssize(names));
-  details_job_->start([this, view = shared_view(), keys, names](JobState&) {
+  details_job_->start([this, view = shared_view(), keys, names, depth = depth()](JobState&) {
     const Profile& profile = view->document->profile();
-    RowDetails details = row_details(profile, keys, names, view->selection);
+    RowDetails details = row_details(profile, keys, names, view->selection, depth);
     QStringList lines{to_qt(names.back())};
     constexpr size_t kDescribed = 3;
     for (size_t i = 0; i < std::min(details.primitives.size(), kDescribed); ++i) {

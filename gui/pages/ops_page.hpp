@@ -18,17 +18,19 @@ class OpsPage : public Page {
 
  private:
   std::string fill() override;
+  size_t depth() const;
   void regroup();
   void show_row(const std::vector<std::string>& names);
 
   TableCard* table_;
   QComboBox* grouping_;
+  QSpinBox* depth_;
   QLabel* words_;
   LinkList* links_;
   Plot* distribution_;
   Job *grouping_job_, *details_job_;
   std::vector<GroupKey> keys_;  ///< of the finest level
-  std::string wanted_row_;      ///< to select once the rows are there
+  std::string wanted_row_;      ///< to select whenever the rows are made again
 };
 
 }  // namespace opscope::gui

@@ -5,8 +5,10 @@
 #include <QSplitter>
 #include <QVBoxLayout>
 
+#include <QSpinBox>
 #include "gui/text.hpp"
 #include "gui/widgets/cards.hpp"
+#include "profiler/present/report.hpp"
 
 namespace opscope::gui {
 
@@ -29,7 +31,19 @@ void Page::set_parts(std::initializer_list<std::pair<QWidget*, int>> from_top_wi
 void Page::show_view(std::shared_ptr<const View> view) {
   view_ = std::move(view);
   explain(fill());
-  for (ChartCard* chart : findChildren<ChartCard*>()) chart->set_caption(caption());
+  caption_charts();
+}
+
+void Page::caption_charts() {
+  for (ChartCard* chart : findChildren<ChartCard*>()) chart->set_caption(headline(), caption());
+}
+
+QString Page::headline() const {
+  const auto& [report, problem] = view_->report;
+  return problem.empty()
+             ? to_qt(present::headline(view_->document->profile(),
+                                       view_->without_facet ? *view_->without_facet : report))
+             : "";
 }
 
 QString Page::caption() const {
@@ -42,7 +56,7 @@ void Page::take_focus() {
 
 void Page::explain(const std::string& problem) {
   setCurrentIndex(problem.empty() ? 1 : 0);
-  explanation_->setText("Nothing to show here: " + to_qt(problem) + ".");
+  explanation_->setText("Nothing to show here: " + prose(problem) + ".");
 }
 
 QSplitter* split_between(Qt::Orientation orientation,
@@ -69,17 +83,31 @@ QScrollArea* scrolling(QWidget* content) {
   return area;
 }
 
-QComboBox* grouping_box() {
+QComboBox* grouping_box(bool with_functions) {
   auto* box = new QComboBox;
   box->setAccessibleName("Group by");
   box->addItem("Default grouping");
   for (const GroupKeyInfo& key : group_keys()) {
     // Every page calls a layout by its familiar name, and none by its tag.
-    if (key.key == GroupKey::Layout) continue;
+    if (key.key == GroupKey::Layout || (key.key == GroupKey::Function && !with_functions)) continue;
     box->addItem(key.key == GroupKey::LayoutName ? "By layout" : "By " + to_qt(key.name),
                  static_cast<int>(key.key));
   }
   box->setMaxVisibleItems(box->count());
+  return box;
+}
+
+QSpinBox* depth_box(QComboBox* grouping) {
+  auto* box = new QSpinBox;
+  box->setAccessibleName("Depth of blocks");
+  box->setSpecialValueText("Single layers");
+  box->setPrefix("Blocks at depth ");
+  box->setToolTip(
+      "At depth 1, layer4.0.conv1 counts towards layer4, and at depth 2 towards layer4.0");
+  box->hide();
+  QObject::connect(grouping, &QComboBox::currentIndexChanged, box, [=] {
+    box->setVisible(chosen_grouping(*grouping) == std::vector{GroupKey::Layer});
+  });
   return box;
 }
 

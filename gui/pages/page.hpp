@@ -7,6 +7,7 @@
 class QComboBox;
 class QLabel;
 class QScrollArea;
+class QSpinBox;
 class QSplitter;
 
 namespace opscope::gui {
@@ -24,8 +25,10 @@ class Page : public QStackedWidget {
   void link_followed(const opscope::gui::Link& link);
 
  protected:
-  /// For its saved charts: whose figures they are.
+  /// For its saved charts: the main result, and whose figures they are.
+  virtual QString headline() const;
   virtual QString caption() const;
+  void caption_charts();
   /// What takes the focus when the page is opened.
   void set_main_part(QWidget* part) { main_part_ = part; }
   /// Draws view(), or returns why it cannot.
@@ -48,7 +51,9 @@ QSplitter* split_between(Qt::Orientation orientation,
                          std::initializer_list<std::pair<QWidget*, int>> parts);
 QScrollArea* scrolling(QWidget* content);
 /// "default", and each group key.
-QComboBox* grouping_box();
+QComboBox* grouping_box(bool with_functions);
+/// How deep the blocks of layers are; 0 for single layers. It shows while `grouping` is by layer.
+QSpinBox* depth_box(QComboBox* grouping);
 std::vector<GroupKey> chosen_grouping(const QComboBox& box);
 void choose_grouping(QComboBox& box, GroupKey key);
 /// A line of faint text, on how to use a page.

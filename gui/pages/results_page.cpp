@@ -7,9 +7,11 @@
 #include <cmath>
 
 #include "gui/text.hpp"
+#include "gui/widgets/bar_chart.hpp"
 #include "gui/widgets/fix_block.hpp"
 #include "gui/widgets/plot.hpp"
 #include "gui/widgets/table_card.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -36,6 +38,12 @@ const Table* table_named(const Result& result, std::string_view key) {
                                             : nullptr;
 }
 
+QWidget* bars_card(const QString& title, const std::vector<BarChart::Row>& rows) {
+  auto* chart = new BarChart;
+  chart->show_rows(rows);
+  return new ChartCard(title, chart);
+}
+
 QWidget* chart_card(const Chart& chart, const Table& table) {
   std::vector<Plot::Series> series;
   for (const Column& column : table.columns) {
@@ -52,16 +60,47 @@ QWidget* chart_card(const Chart& chart, const Table& table) {
       series.push_back(one);
   }
   if (series.empty()) return nullptr;
-  std::vector<double> x;
-  QStringList names;
-  for (size_t row = 0; row < table.rows.size(); ++row) {
-    x.push_back(cell_number(table, row, chart.x));
-    names << cell_text(table, row, chart.x);
+  if (chart.x_title == nullptr) {
+    std::vector<BarChart::Row> rows;
+    for (size_t row = 0; row < table.rows.size(); ++row) {
+      if (const double ms = series.front().values[row]; !std::isnan(ms))
+        rows.push_back(
+            {cell_text(table, row, chart.x), {{Ink::Compute, ms, to_qt(format_duration(ms))}}});
+    }
+    return bars_card(chart.title, rows);
   }
+  std::vector<double> x;
+  for (size_t row = 0; row < table.rows.size(); ++row)
+    x.push_back(cell_number(table, row, chart.x));
   auto* plot = new Plot;
-  chart.x_title != nullptr ? plot->show_lines(x, series, {chart.x_title, chart.y_title})
-                           : plot->show_bars(names, series, chart.y_title, false);
+  plot->show_lines(x, series, {chart.x_title, chart.y_title});
   return new ChartCard(chart.title, plot);
+}
+
+/// Null if none was kept.
+QWidget* kept_card(const Table& remedies) {
+  std::vector<BarChart::Row> rows;
+  for (size_t row = 0; row < remedies.rows.size(); ++row) {
+    const double speedup = cell_number(remedies, row, "speedup");
+    if (speedup > 0 &&
+        remedies.at(row, "status") == Value(std::string(tuning::status_name(tuning::Status::Kept))))
+      rows.push_back({cell_text(remedies, row, "remedy"),
+                      {{Ink::Faster, speedup, QString::number(speedup, 'f', 2) + "x"}}});
+  }
+  if (rows.empty()) return nullptr;
+  rows.insert(rows.begin(), {"without it", {{Ink::Before, 1, "1.00x"}}});
+  return bars_card("The speed with each kept remedy", rows);
+}
+
+QWidget* not_kept_card(const Table& others) {
+  QStringList lines;
+  for (size_t row = 0; row < others.rows.size(); ++row)
+    lines << cell_text(others, row, "remedy") + ": " +
+                 prose(cell_text(others, row, "reason").toStdString());
+  QLabel* reasons = plain_label(lines.join("\n"));
+  reasons->setObjectName("not_kept");
+  reasons->setAlignment(Qt::AlignTop);
+  return new Card("Why the others were not kept", scrolling(reasons));
 }
 
 QWidget* fixes_card(const Table& fixes) {
@@ -96,6 +135,10 @@ std::string ResultsPage::fill() {
                    "`train`, `verify` or `tune`";
 }
 
+QString ResultsPage::headline() const {
+  return result_ && !result_->summary.empty() ? remarks_text({result_->summary.front()}) : "";
+}
+
 void ResultsPage::show_result(const std::optional<Result>& result, const QString& source) {
   result_ = result;
   source_ = source;
@@ -108,9 +151,13 @@ void ResultsPage::redraw() {
   const Table* fixes = table_named(*result_, "fixes");
   const bool has_fixes =
       fixes != nullptr && fixes->find("remedy") && fixes->find("code") && !fixes->rows.empty();
+  const Table* others = table_named(*result_, "not_kept");
+  const bool is_tuning = others != nullptr && others->find("remedy") && others->find("reason") &&
+                         result_->table.find("remedy") && result_->table.find("status") &&
+                         result_->table.find("speedup");
   QStringList facts{"From: " + source_, remarks_text(result_->summary),
-                    has_fixes ? "" : remarks_text(result_->footer)};
-  for (const std::string& warning : result_->warnings) facts << "⚠ " + to_qt(warning);
+                    has_fixes || is_tuning ? "" : remarks_text(result_->footer)};
+  for (const std::string& warning : result_->warnings) facts << "⚠ " + prose(warning);
   facts.removeAll("");
   facts_->setText(facts.join('\n'));
   QSplitter* charts = split_between(Qt::Horizontal, {});
@@ -119,7 +166,9 @@ void ResultsPage::redraw() {
     if (table == nullptr || !table->find(chart.x)) continue;
     if (QWidget* card = chart_card(chart, *table)) charts->addWidget(card);
   }
-  for (ChartCard* chart : charts->findChildren<ChartCard*>()) chart->set_caption(source_);
+  if (QWidget* kept = is_tuning ? kept_card(result_->table) : nullptr) charts->addWidget(kept);
+  for (ChartCard* chart : charts->findChildren<ChartCard*>())
+    chart->set_caption(headline(), caption());
   if (has_fixes) charts->addWidget(fixes_card(*fixes));
   auto* tables = new QTabWidget;
   tables->setDocumentMode(true);
@@ -129,10 +178,13 @@ void ResultsPage::redraw() {
   for (const Section& section : result_->sections) {
     if (!section.title.empty())
       tables->addTab(table_card(to_qt(section.title), section.table),
-                     to_qt(section.key).replace('&', "&&"));
+                     key_as_words(section.key).replace('&', "&&"));
   }
   charts->setSizes(QList<int>(charts->count(), 1000));
-  body_->setWidget(split_between(Qt::Vertical, {{charts, 1}, {tables, 1}}));
+  QSplitter* below = is_tuning && !others->rows.empty()
+                         ? split_between(Qt::Horizontal, {{tables, 1}, {not_kept_card(*others), 1}})
+                         : split_between(Qt::Horizontal, {{tables, 1}});
+  body_->setWidget(split_between(Qt::Vertical, {{charts, 1}, {below, 1}}));
   set_main_part(tables->widget(0));
   charts->setVisible(charts->count() > 0);
 }

@@ -17,6 +17,7 @@ class ResultsPage : public Page {
 
  private:
   std::string fill() override;
+  QString headline() const override;
   QString caption() const override { return source_; }
 
   QLabel* facts_;

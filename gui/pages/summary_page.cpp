@@ -22,20 +22,11 @@ namespace {
 QString environment_text(const Trace& trace, const Report& report) {
   QStringList lines;
   for (const auto* warnings : {&trace.warnings, &report.warnings}) {
-    for (const std::string& warning : *warnings) lines << "⚠ " + to_qt(warning);
+    for (const std::string& warning : *warnings) lines << "⚠ " + prose(warning);
   }
   for (const auto& [key, value] : Environment(trace.facts).flattened())
-    lines << to_qt(key + ": " + value);
+    lines << key_as_words(key) + ": " + to_qt(value);
   return lines.join('\n');
-}
-
-Ink ink_of_part(TimeSplit::Part part) {
-  using enum Ink;
-  // In the order of TimeSplit::Part.
-  constexpr std::array kInks{Compute,     Reorder, Creation, Outside,       Range,
-                             Compute,     Op,      Python,   Normalization, Pooling,
-                             Activations, Native,  Outside,  Outside,       Range};
-  return kInks.at(static_cast<size_t>(part));
 }
 
 }  // namespace
@@ -90,10 +81,9 @@ std::string SummaryPage::fill() {
   const auto& [report, problem] = view().report;
   if (!problem.empty()) return problem;
   const Profile& profile = view().document->profile();
-  headline_->setText(to_qt(present::headline(profile, whole_report())));
+  headline_->setText(headline());
   present::Remarks facts = present::platform_remarks(profile.trace.facts);
-  if (const auto& requests = whole_report().requests)
-    facts.emplace_back("Request", present::describe_requests(*requests));
+  present::append(facts, present::request_remarks(profile, whole_report()));
   facts.push_back(present::extent_remark(profile));
   present::append(facts, present::thread_remarks(profile.trace, whole_report().threads));
   facts_->setText("File: " + view().document->run_name() + "\n" + remarks_text(facts));
@@ -135,7 +125,7 @@ void SummaryPage::fill_split() {
   split_card_->set_title(QString("Where the time goes: %1%2")
                              .arg(split.is_per_step ? "ms per steady step (mean)" : "total ms",
                                   view().without_facet ? ", without the filter" : ""));
-  split_->show_bars({"time"}, series, {}, true);
+  split_->show_parts(series);
 }
 
 void SummaryPage::fill_findings() {
@@ -148,7 +138,7 @@ void SummaryPage::fill_findings() {
     layout->addWidget(finding_cards_.emplace_back(finding_card(finding)));
   if (advice.findings.empty()) {
     layout->addWidget(plain_label(problem.empty() ? "No rule found waste worth removing."
-                                                  : "None: " + to_qt(problem) + "."));
+                                                  : "None: " + prose(problem) + "."));
   }
   layout->addStretch(1);
   findings_->setWidget(list);
@@ -159,13 +149,11 @@ QWidget* SummaryPage::finding_card(const Finding& finding) {
   auto* card = new Card(to_qt(finding.id));
   card->add_content(plain_label(to_qt(present::saving_text(profile, finding)), true), 0);
   card->add_content(
-      plain_label(to_qt(present::evidence_text(finding) + "\nWhere: " + finding.where.text())), 0);
-  for (const present::FixOption& option : present::fix_options(profile, finding)) {
-    const auto& fix = option.instructions;
-    card->add_content(new FixBlock(to_qt(present::fix_lead(option)), to_qt(join(fix.code, "\n")),
-                                   to_qt(fix.remark), to_qt(present::pasteable(fix))),
-                      0);
-  }
+      plain_label(prose(present::evidence_text(finding)) +
+                  (finding.where.names.empty() ? "" : "\nWhere: " + to_qt(finding.where.text()))),
+      0);
+  for (const present::FixOption& option : present::fix_options(profile, finding))
+    card->add_content(new FixBlock(option), 0);
   card->add_button("Show rows", "Go to the rows behind this finding",
                    [this, rows = finding.rows] { emit link_followed(rows); });
   if (!finding.events.empty()) {

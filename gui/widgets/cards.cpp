@@ -10,6 +10,8 @@
 #include <QToolButton>
 #include <QVBoxLayout>
 
+#include <QRegularExpression>
+#include <array>
 #include "gui/text.hpp"
 #include "traces/support/output_file.hpp"
 
@@ -95,9 +97,11 @@ void Card::add_button(const QString& text, const QString& tip,
 
 void Card::add_content(QWidget* content, int stretch) { body_->addWidget(content, stretch); }
 
-void Card::ask_and_save(const QString& filters, const std::function<void(const QString&)>& save) {
+void Card::ask_and_save(const QString& suggested_name, const QString& filters,
+                        const std::function<void(const QString&)>& save) {
   QFileDialog dialog(this, "Save", {}, filters);
   dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.selectFile(suggested_name);
   const auto use_suffix_of = [&](const QString& filter) {
     dialog.setDefaultSuffix(filter.section("*.", 1).section(')', 0, 0));
   };
@@ -117,9 +121,14 @@ ChartCard::ChartCard(const QString& title, QWidget* chart, QWidget* container)
       can_grow_(container == nullptr) {
   chart->setAccessibleName(title);
   add_button("Save…", "Save this chart as PNG or SVG", [this] {
-    ask_and_save("PNG image (*.png);;SVG image (*.svg)",
+    ask_and_save(suggested_name(), "PNG image (*.png);;SVG image (*.svg)",
                  [this](const QString& path) { save(path); });
   });
+}
+
+QString ChartCard::suggested_name() const {
+  return as_file_name(source_.section(':', 0, 0).remove(".opscope") + " " + accessibleName()) +
+         ".png";
 }
 
 void ChartCard::save(const QString& path) {
@@ -130,26 +139,46 @@ void ChartCard::save(const QString& path) {
     layout()->setEnabled(true);
     resize_now(*chart_, shown);
   });
-  if (can_grow_) resize_now(*chart_, chart_->size().expandedTo(kSmallest));
-  const int line = fontMetrics().height() + 4;
-  const QRect chart(QPoint(kMargin, kMargin + 3 * line), chart_->size());
-  const QSize size(std::max(chart.width(), kSmallest.width()) + 2 * kMargin,
-                   chart.bottom() + kMargin);
+  if (can_grow_)
+    resize_now(*chart_, chart_->size().expandedTo(kSmallest).expandedTo(chart_->sizeHint()));
+  const int width = std::max(chart_->width(), kSmallest.width());
+  struct Line {
+    QString text;
+    double scale;
+    QPalette::ColorRole role;
+    QFont font;
+    QRect box;
+  };
+  std::array lines{Line{headline_, 1.4, QPalette::Text}, Line{title(), 1.15, QPalette::Text},
+                   Line{source_, 1, QPalette::PlaceholderText}};
+  int top = kMargin;
+  for (Line& line : lines) {
+    line.font = font();
+    line.font.setPointSizeF(line.font.pointSizeF() * line.scale);
+    line.box =
+        QFontMetrics(line.font).boundingRect(kMargin, top, width, 0, Qt::TextWordWrap, line.text);
+    line.box.setWidth(width);
+    top += line.text.isEmpty() ? 0 : line.box.height() + 4;
+  }
+  const QRect chart(QPoint(kMargin, top + 8), chart_->size());
+  const QSize size(width + 2 * kMargin, chart.bottom() + kMargin);
   save_drawing(*this, size, 2, path, [&](QPainter& painter) {
     painter.fillRect(QRect({}, size), palette().base());
     chart_->render(&painter, chart.topLeft());
-    const auto write = [&](const QString& text, int row, double scale, QPalette::ColorRole role) {
-      QFont scaled = font();
-      scaled.setPointSizeF(scaled.pointSizeF() * scale);
-      painter.setFont(scaled);
-      painter.setPen(palette().color(role));
-      painter.drawText(
-          kMargin, kMargin + row * line,
-          painter.fontMetrics().elidedText(text, Qt::ElideMiddle, size.width() - 2 * kMargin));
-    };
-    write(title(), 1, 1.4, QPalette::Text);
-    write(caption_, 2, 1, QPalette::PlaceholderText);
+    for (const Line& line : lines) {
+      painter.setFont(line.font);
+      painter.setPen(palette().color(line.role));
+      painter.drawText(line.box, Qt::TextWordWrap | Qt::TextDontClip, line.text);
+    }
   });
+}
+
+QString as_file_name(const QString& words) {
+  constexpr qsizetype kLongest = 100;
+  return words.toLower()
+      .split(QRegularExpression(R"([^\p{L}\p{N}]+)"), Qt::SkipEmptyParts)
+      .join('-')
+      .left(kLongest);
 }
 
 void save_picture(QWidget& widget, const QString& path) {

@@ -23,7 +23,8 @@ class Card : public QFrame {
 
  protected:
   /// Asks for a file, and reports what `save` throws.
-  void ask_and_save(const QString& filters, const std::function<void(const QString& path)>& save);
+  void ask_and_save(const QString& suggested_name, const QString& filters,
+                    const std::function<void(const QString& path)>& save);
 
   void resizeEvent(QResizeEvent* event) override;
   void paintEvent(QPaintEvent* event) override;
@@ -40,17 +41,23 @@ class ChartCard : public Card {
 
  public:
   ChartCard(const QString& title, QWidget* chart, QWidget* container = nullptr);
-  /// What a saved picture says under its title: whose figures they are.
-  void set_caption(const QString& caption) { caption_ = caption; }
+  /// What a saved picture says under its title: the main result, and whose figures they are.
+  void set_caption(const QString& headline, const QString& source) {
+    headline_ = headline, source_ = source;
+  }
+  /// "run-flame-graph.png"
+  QString suggested_name() const;
   /// As SVG if the name ends so, else as PNG. Throws if it cannot be written.
   void save(const QString& path);
 
  private:
   QWidget* chart_;
   bool can_grow_;  ///< a scroll area decides the size of what is in it
-  QString caption_;
+  QString headline_, source_;
 };
 
+/// Lower-case words with hyphens between them.
+QString as_file_name(const QString& words);
 /// At the screen's resolution. Throws if it cannot be written.
 void save_picture(QWidget& widget, const QString& path);
 

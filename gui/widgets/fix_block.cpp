@@ -6,6 +6,7 @@
 #include <QToolButton>
 
 #include "gui/text.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 
@@ -32,5 +33,9 @@ FixBlock::FixBlock(const QString& lead, const QString& code, const QString& rema
   }
   if (!remark.isEmpty()) layout->addWidget(plain_label(remark), 2, 0, 1, 2);
 }
+
+FixBlock::FixBlock(const present::FixOption& option)
+    : FixBlock(prose(present::fix_lead(option)), to_qt(join(option.instructions.code, "\n")),
+               prose(option.instructions.remark), to_qt(present::pasteable(option.instructions))) {}
 
 }  // namespace opscope::gui

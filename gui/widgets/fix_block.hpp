@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QWidget>
+#include "profiler/present/advice.hpp"
 
 namespace opscope::gui {
 
@@ -8,6 +9,7 @@ namespace opscope::gui {
 class FixBlock : public QWidget {
  public:
   FixBlock(const QString& lead, const QString& code, const QString& remark, const QString& pasted);
+  explicit FixBlock(const present::FixOption& option);
 };
 
 }  // namespace opscope::gui

@@ -5,12 +5,16 @@
 #include <QToolTip>
 
 #include "gui/text.hpp"
+#include "gui/widgets/box_label.hpp"
 #include "gui/widgets/legend.hpp"
+#include "traces/frameworks/frameworks.hpp"
+#include "traces/support/statistics.hpp"
+#include "traces/support/text.hpp"
 
 namespace opscope::gui {
 namespace {
 
-constexpr int kFrameHeight = 34, kLegendHeight = 26;
+constexpr int kLowestFrame = 24, kTallestFrame = 150, kLegendHeight = 26;
 
 }  // namespace
 
@@ -40,15 +44,42 @@ void FlameView::lay_out() {
       depths_[child] = depths_[frame] + 1;
     }
   }
-  setMinimumHeight(kLegendHeight + (std::ranges::max(depths_) + 1) * kFrameHeight);
+  levels_ = std::ranges::max(depths_) + 1;
+  setMinimumHeight(kLegendHeight + levels_ * kLowestFrame);
+}
+
+bool FlameView::is_match(const FlameGraph::Frame& frame) const {
+  return to_qt(frame.layer.empty() ? frame.name : frame.layer)
+      .contains(wanted_, Qt::CaseInsensitive);
+}
+
+QString FlameView::search(const QString& text) {
+  wanted_ = text.trimmed();
+  update();
+  if (wanted_.isEmpty()) return {};
+  std::vector<bool> is_counted(graph_.frames.size());
+  double ms = 0;
+  uint64_t count = 0;
+  for (uint32_t index = 1; index < graph_.frames.size(); ++index) {
+    const FlameGraph::Frame& frame = graph_.frames[index];
+    is_counted[index] = is_counted[frame.parent];
+    if (is_counted[index] || width_ms(index) <= 0 || !is_match(frame)) continue;
+    is_counted[index] = true;
+    ms += width_ms(index);
+    ++count;
+  }
+  return to_qt(counted(count, "match", "matches") + ": " + format_duration(ms) + " (" +
+               format_percent(ratio(ms, width_ms(0)).value_or(0)) + ")");
 }
 
 QRectF FlameView::box_of(uint32_t frame) const {
   if (width_ms(frame) <= 0 || width_ms(zoomed_) <= 0) return {};
+  const int frame_height =
+      std::clamp((height() - kLegendHeight) / levels_, kLowestFrame, kTallestFrame);
   const double scale = width() / width_ms(zoomed_);
   return QRectF((start_ms_[frame] - start_ms_[zoomed_]) * scale,
-                kLegendHeight + depths_[frame] * kFrameHeight, width_ms(frame) * scale,
-                kFrameHeight) &
+                kLegendHeight + depths_[frame] * frame_height, width_ms(frame) * scale,
+                frame_height) &
          QRectF(rect());
 }
 
@@ -83,7 +114,7 @@ QColor FlameView::fill_of(const FlameGraph::Frame& frame) const {
 }
 
 void FlameView::paintEvent(QPaintEvent* /*event*/) {
-  constexpr double kNarrowestDrawn = 0.3, kNarrowestNamed = 30, kNarrowestTimed = 150;
+  constexpr double kNarrowestDrawn = 0.3;
   QPainter painter(this);
   painter.fillRect(rect(), palette().base());
   if (mode_ == Mode::OneRun) {
@@ -105,21 +136,21 @@ void FlameView::paintEvent(QPaintEvent* /*event*/) {
     const QRectF box = box_of(index);
     if (box.width() < kNarrowestDrawn) continue;
     const FlameGraph::Frame& frame = graph_.frames[index];
-    const QColor fill = fill_of(frame);
+    QColor fill = fill_of(frame);
+    const bool is_faint = !wanted_.isEmpty() && !is_match(frame);
+    if (is_faint) fill.setAlpha(50);
     painter.fillRect(box.adjusted(0, 1, box.width() > 3 ? -1 : 0, -1), fill);
-    if (box.width() < kNarrowestNamed) continue;
-    std::string label = frame.layer.empty() ? frame.name : frame.layer;
-    if (box.width() > kNarrowestTimed) {
-      const double ms = mode_ == Mode::OneRun ? frame.ms : frame.ms - frame.before_ms;
-      label += (mode_ == Mode::OneRun ? "  "
-                : ms < 0              ? "  −"
-                                      : "  +") +
-               format_duration(std::abs(ms));
-    }
-    painter.setPen(text_on(fill));
-    painter.drawText(
-        box.adjusted(4, 0, -3, 0), Qt::AlignVCenter,
-        fontMetrics().elidedText(to_qt(label), Qt::ElideLeft, static_cast<int>(box.width()) - 7));
+    const double ms = mode_ == Mode::OneRun ? frame.ms : frame.ms - frame.before_ms;
+    painter.setPen(is_faint ? palette().color(QPalette::PlaceholderText) : text_on(fill));
+    // A layer's path is also in the frames above it.
+    const bool has_room =
+        !frame.layer.empty() && fontMetrics().horizontalAdvance(to_qt(frame.layer)) + 6 <
+                                    std::max(box.width(), box.height());
+    draw_box_label(painter, box, to_qt(has_room ? frame.layer : short_op_name(frame.name)),
+                   (mode_ == Mode::OneRun ? ""
+                    : ms < 0              ? "−"
+                                          : "+") +
+                       to_qt(format_duration(std::abs(ms))));
   }
   painter.setPen(QPen(palette().color(QPalette::Text), 2));
   if (chosen_ != 0) painter.drawRect(box_of(chosen_).adjusted(1, 1, -1, -1));

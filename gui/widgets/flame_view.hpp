@@ -16,6 +16,8 @@ class FlameView : public QWidget {
 
   FlameView();
   void show_graph(FlameGraph graph, Mode mode);
+  /// Dims the frames whose names lack the text, and says how much time the others have.
+  QString search(const QString& text);
   /// Empty for a frame that is out of view.
   QRectF box_of(uint32_t frame) const;
   const FlameGraph& graph() const { return graph_; }
@@ -28,6 +30,7 @@ class FlameView : public QWidget {
  private:
   double width_ms(uint32_t frame) const;
   void lay_out();
+  bool is_match(const FlameGraph::Frame& frame) const;
   std::optional<uint32_t> frame_at(QPointF point) const;
   QString describe(uint32_t index) const;
   QColor fill_of(const FlameGraph::Frame& frame) const;
@@ -43,6 +46,8 @@ class FlameView : public QWidget {
   Mode mode_ = Mode::OneRun;
   std::vector<double> start_ms_{0};
   std::vector<int> depths_{0};
+  int levels_ = 1;
+  QString wanted_;
   uint32_t chosen_ = 0, zoomed_ = 0;
 };
 

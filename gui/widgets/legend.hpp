@@ -10,7 +10,7 @@ namespace opscope::gui {
 
 /// Part of the drawing, so that a saved picture explains itself.
 inline void draw_legend(QPainter& painter, QPoint at,
-                        std::initializer_list<std::pair<const char*, Ink>> entries) {
+                        const std::vector<std::pair<QString, Ink>>& entries) {
   const QFontMetrics metrics = painter.fontMetrics();
   painter.setPen(QApplication::palette().color(QPalette::Text));
   for (const auto& [name, ink] : entries) {

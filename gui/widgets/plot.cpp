@@ -6,7 +6,6 @@
 #include <QCategoryAxis>
 #include <QChartView>
 #include <QGraphicsLayout>
-#include <QHorizontalBarSeries>
 #include <QHorizontalStackedBarSeries>
 #include <QLegendMarker>
 #include <QLineSeries>
@@ -113,44 +112,25 @@ void Plot::present(QChart* chart, bool with_legend) {
   stack_->setCurrentWidget(view_);
 }
 
-void Plot::show_bars(const QStringList& categories, const std::vector<Series>& series,
-                     const QString& value_title, bool stacked, double axis_start) {
-  constexpr int kWidestLabel = 145;
-  QAbstractBarSeries* bars = stacked
-                                 ? static_cast<QAbstractBarSeries*>(new QHorizontalStackedBarSeries)
-                                 : new QHorizontalBarSeries;
+void Plot::show_parts(const std::vector<Series>& series) {
+  auto* bars = new QHorizontalStackedBarSeries;
   bars->setBarWidth(0.75);
-  std::vector<double> ends(static_cast<size_t>(categories.size()), 0);
-  // Qt counts categories, and bars within one, from the bottom.
-  for (size_t n = 0; n < series.size(); ++n) {
-    const Series& one = series[stacked ? n : series.size() - 1 - n];
+  double all_ms = 0;
+  for (const Series& one : series) {
     auto* set = new QBarSet(one.name.toHtmlEscaped());
-    set->setColor(one.is_spacer ? QColor(Qt::transparent) : colour(one.ink));
+    set->setColor(colour(one.ink));
     set->setBorderColor(Qt::transparent);
-    for (size_t i = one.values.size(); i-- > 0;) {
-      set->append(std::isnan(one.values[i]) ? 0 : one.values[i]);
-      ends[i] = stacked ? ends[i] + one.values[i] : std::max(ends[i], one.values[i]);
-    }
+    set->append(one.values.front());
+    all_ms += one.values.front();
     bars->append(set);
   }
   auto* names = new QBarCategoryAxis;
-  for (auto name = categories.rbegin(); name != categories.rend(); ++name) {
-    // Qt drops a category whose name it has already.
-    QString label = fontMetrics().elidedText(*name, Qt::ElideMiddle, kWidestLabel).toHtmlEscaped();
-    while (names->categories().contains(label)) label += QChar(0x200B);
-    names->append(label);
-  }
-  names->setGridLineVisible(false);
-  names->setVisible(categories.size() > 1 || !stacked);
+  names->append("time");
+  names->setVisible(false);
   auto* chart = new QChart;
   chart->addSeries(bars);
-  attach(chart, value_axis(value_title, axis_start, ends.empty() ? 0 : std::ranges::max(ends)),
-         names);
-  chart->legend()->setReverseMarkers(!stacked);
-  const auto markers = chart->legend()->markers();
-  for (qsizetype i = 0; stacked && i < markers.size(); ++i)
-    markers[i]->setVisible(!series[static_cast<size_t>(i)].name.isEmpty());
-  present(chart, series.size() > 1 || stacked);
+  attach(chart, value_axis({}, 0, all_ms), names);
+  present(chart, true);
 }
 
 void Plot::show_lines(const std::vector<double>& x, const std::vector<Series>& series,

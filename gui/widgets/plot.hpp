@@ -22,7 +22,6 @@ class Plot : public QWidget {
     QString name;
     Ink ink;
     std::vector<double> values;
-    bool is_spacer = false;    ///< lifts a waterfall's bars, unseen
     bool is_backdrop = false;  ///< a wide line, which shows under an equal one
     std::vector<double> x;     ///< for a line that does not share the others'
   };
@@ -34,10 +33,8 @@ class Plot : public QWidget {
   Plot();
 
   void show_message(const QString& text);
-  /// Horizontal bars, the first category on top; side by side, or stacked. With no `value_title`
-  /// the values are milliseconds, and the labels say so.
-  void show_bars(const QStringList& categories, const std::vector<Series>& series,
-                 const QString& value_title, bool stacked, double axis_start = 0);
+  /// One bar, made of each series' single time.
+  void show_parts(const std::vector<Series>& series);
   void show_lines(const std::vector<double>& x, const std::vector<Series>& series, const Axes& axes,
                   bool filled = false);
   /// Of the table that histogram() gives; the series' values are left empty.

@@ -11,6 +11,9 @@
 #include <QToolButton>
 #include <QTreeView>
 
+#include <QMenu>
+#include <QScopedValueRollback>
+#include <QSettings>
 #include "gui/text.hpp"
 #include "gui/theme.hpp"
 #include "gui/widgets/search_box.hpp"
@@ -76,6 +79,11 @@ TableCard::TableCard(const QString& title, bool searchable)
   view_->header()->setStretchLastSection(false);
   view_->header()->setSortIndicator(-1, Qt::DescendingOrder);
   view_->setSortingEnabled(true);
+  view_->header()->setContextMenuPolicy(Qt::CustomContextMenu);
+  connect(view_->header(), &QWidget::customContextMenuRequested, this, &TableCard::offer_columns);
+  connect(view_->header(), &QHeaderView::sectionResized, this, [this](int column, int, int width) {
+    if (!is_fitting_ && width > 0) choose_width(column, width);
+  });
   add_content(view_);
   connect(view_, &QTreeView::expanded, this, &TableCard::fit_columns);
   connect(view_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
@@ -111,22 +119,29 @@ TableCard::TableCard(const QString& title, bool searchable)
     connect(search_, &QLineEdit::textChanged, this, [this](const QString& text) {
       proxy_->search(text);
       show_matches();
+      select_first();
+      view_->scrollToTop();
     });
     add_control(search_);
   }
+  add_button("Columns", "Hide or show columns", [this] { offer_columns({}); });
   add_button("Copy", "Copy the selected rows, or all if one or none is selected", [this] {
     if (view_->selectionModel()->selectedRows().size() < 2) view_->selectAll();
     copy();
   });
   add_button("CSV…", "Save the whole table as CSV", [this] {
-    ask_and_save("CSV table (*.csv)", [this](const QString& path) { save(path); });
+    ask_and_save(as_file_name(accessibleName()) + ".csv", "CSV table (*.csv)",
+                 [this](const QString& path) { save(path); });
   });
 }
 
 void TableCard::show_levels(std::vector<ResultModel::Level> levels,
                             const std::map<std::string, std::string>& also_shown) {
   view_->setRootIsDecorated(levels.size() > 1);
-  model_->set_levels(std::move(levels), also_shown);
+  {
+    const QScopedValueRollback fitting(is_fitting_, true);
+    model_->set_levels(std::move(levels), also_shown);
+  }
   proxy_->summary().isEmpty() ? fit_columns() : show_matches();
 }
 
@@ -159,23 +174,75 @@ void TableCard::open_way_to_matches(const QModelIndex& parent) {
   }
 }
 
-/// Text columns share what the numbers leave.
+QString TableCard::setting_name(int column) const {
+  return "columns/" + as_file_name(accessibleName()) + "/" +
+         as_file_name(model_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
+}
+
+std::optional<int> TableCard::chosen_width(int column) const {
+  const QString name = setting_name(column);
+  if (const auto found = widths_.find(name); found != widths_.end()) return found->second;
+  return settings_ != nullptr && settings_->contains(name)
+             ? std::optional(settings_->value(name).toInt())
+             : std::nullopt;
+}
+
+void TableCard::choose_width(int column, std::optional<int> width) {
+  const QString name = setting_name(column);
+  width ? void(widths_[name] = *width) : void(widths_.erase(name));
+  if (settings_ != nullptr) width ? settings_->setValue(name, *width) : settings_->remove(name);
+}
+
+void TableCard::offer_columns(QPoint at) {
+  auto* menu = new QMenu(this);
+  menu->setAttribute(Qt::WA_DeleteOnClose);
+  for (int column = 1; column < model_->columnCount(); ++column) {
+    QAction* action = menu->addAction(model_->headerData(column, Qt::Horizontal, Qt::DisplayRole)
+                                          .toString()
+                                          .trimmed()
+                                          .replace('&', "&&"));
+    action->setCheckable(true);
+    action->setChecked(!view_->isColumnHidden(column));
+    connect(action, &QAction::toggled, this, [this, column](bool is_shown) {
+      choose_width(column, is_shown ? std::nullopt : std::optional(0));
+      fit_columns();
+    });
+  }
+  menu->addSeparator();
+  menu->addAction("Show all, and fit their widths", this, [this] {
+    for (int column = 0; column < model_->columnCount(); ++column)
+      choose_width(column, std::nullopt);
+    fit_columns();
+  });
+  menu->popup(view_->header()->mapToGlobal(at));
+}
+
+/// Other texts give way to the names. Numbers never do, and the table scrolls if it must.
 void TableCard::fit_columns() {
   constexpr int kNarrowestText = 130, kMostPadding = 60, kShrinkBy = 8, kWidest = 1000;
-  std::vector<int> texts;
+  const QScopedValueRollback fitting(is_fitting_, true);
+  std::vector<int> fitted, texts;
   int spare = width() - 42;
   for (int column = 0; column < model_->columnCount(); ++column) {
+    const auto chosen = chosen_width(column);
+    view_->setColumnHidden(column, chosen == 0);
+    if (chosen == 0) continue;
     view_->resizeColumnToContents(column);
-    view_->setColumnWidth(column, std::min(view_->columnWidth(column), kWidest));
+    view_->setColumnWidth(
+        column,
+        chosen.value_or(std::min(view_->columnWidth(column),
+                                 column == 0 ? std::max(width() / 2, kNarrowestText) : kWidest)));
     spare -= view_->columnWidth(column);
-    if ((model_->headerData(column, Qt::Horizontal, Qt::TextAlignmentRole).toInt() &
+    if (!chosen) fitted.push_back(column);
+    if (!chosen && column > 0 &&
+        (model_->headerData(column, Qt::Horizontal, Qt::TextAlignmentRole).toInt() &
          Qt::AlignLeft) != 0)
       texts.push_back(column);
   }
   const auto width_of = [this](int column) { return view_->columnWidth(column); };
-  const int padding = std::min(spare / std::max(model_->columnCount(), 1), kMostPadding);
-  for (int column = 0; padding > 0 && column < model_->columnCount(); ++column)
-    view_->setColumnWidth(column, width_of(column) + padding);
+  const int padding =
+      std::clamp(spare / std::max(static_cast<int>(fitted.size()), 1), 0, kMostPadding);
+  for (const int column : fitted) view_->setColumnWidth(column, width_of(column) + padding);
   // The widest gives way first.
   for (; spare < 0 && !texts.empty(); spare += kShrinkBy) {
     const int widest = std::ranges::max(texts, {}, width_of);

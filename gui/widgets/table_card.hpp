@@ -4,6 +4,7 @@
 #include "gui/widgets/cards.hpp"
 
 class QLineEdit;
+class QSettings;
 class QToolButton;
 class QTreeView;
 
@@ -16,6 +17,8 @@ class TableCard : public Card {
  public:
   explicit TableCard(const QString& title, bool searchable = true);
 
+  /// Where the user's widths and hidden columns are kept. It must outlive the card.
+  void remember_in(QSettings* settings) { settings_ = settings; }
   void show_levels(std::vector<ResultModel::Level> levels,
                    const std::map<std::string, std::string>& also_shown = {});
   /// `|` separates alternatives.
@@ -38,6 +41,11 @@ class TableCard : public Card {
 
  private:
   void copy() const;
+  void offer_columns(QPoint at);
+  QString setting_name(int column) const;
+  /// 0 for a hidden column; nothing where the user has not chosen.
+  std::optional<int> chosen_width(int column) const;
+  void choose_width(int column, std::optional<int> width);
   void fit_columns();
   void show_matches();
   void sort_by(int column);
@@ -50,6 +58,9 @@ class TableCard : public Card {
   QLabel* matches_;
   QToolButton* requirement_;
   QLineEdit* search_ = nullptr;
+  QSettings* settings_ = nullptr;
+  std::map<QString, int> widths_;  ///< as chosen since the window opened
+  bool is_fitting_ = false;
 };
 
 }  // namespace opscope::gui

@@ -1,9 +1,12 @@
 #include "gui/widgets/timeline_painter.hpp"
 
 #include "gui/text.hpp"
+#include "gui/widgets/box_label.hpp"
 #include "gui/widgets/legend.hpp"
 #include "profiler/analysis/common/thread_use.hpp"
 #include "profiler/present/plain_words.hpp"
+#include "profiler/present/report.hpp"
+#include "traces/frameworks/frameworks.hpp"
 
 namespace opscope::gui {
 namespace {
@@ -12,22 +15,28 @@ constexpr int kRulerTop = 22;
 constexpr int kMarksHeight = 6;
 constexpr int kNarrowestLabelled = 36;
 
+using Part = TimeSplit::Part;
+
 Ink ink_of(const Trace& trace, uint32_t event) {
   switch (trace.events.kind[event]) {
-    case EventKind::Execution:
-      return trace.descriptor(event).is_reorder ? Ink::Reorder : Ink::Compute;
+    case EventKind::Execution: {
+      const Descriptor& kernel = trace.descriptor(event);
+      return ink_of_part(kernel.is_reorder         ? Part::Conversions
+                         : kernel.is_convolution() ? Part::Convolutions
+                         : kernel.is_product()     ? Part::Products
+                                                   : Part::OtherOps);
+    }
     case EventKind::Creation: return Ink::Creation;
-    case EventKind::Op: return Ink::Op;
+    case EventKind::Op: return ink_of_part(part_of(trace.label(event).op_class()));
     default: return Ink::Range;
   }
 }
 
 QColor role(QPalette::ColorRole which) { return QApplication::palette().color(which); }
 
-void draw_label(QPainter& painter, const QRect& box, const QString& text,
-                Qt::TextElideMode cut = Qt::ElideRight) {
+void draw_label(QPainter& painter, const QRect& box, const QString& text) {
   painter.drawText(box.adjusted(3, 0, -2, 0), Qt::AlignVCenter,
-                   painter.fontMetrics().elidedText(text, cut, box.width() - 5));
+                   painter.fontMetrics().elidedText(text, Qt::ElideRight, box.width() - 5));
 }
 
 }  // namespace
@@ -41,12 +50,13 @@ std::span<const Step> TimelinePainter::steps() const {
 void TimelinePainter::paint(QPainter& painter, const QRect& area) const {
   painter.fillRect(area, role(QPalette::Base));
   if (profile == nullptr) return;
-  draw_legend(painter, {kGutter, 2},
-              {{"range or layer", Ink::Range},
-               {"op", Ink::Op},
-               {"primitive", Ink::Compute},
-               {"reorder", Ink::Reorder},
-               {"creation", Ink::Creation}});
+  std::vector<std::pair<QString, Ink>> legend;
+  for (const Part part :
+       {Part::Convolutions, Part::Products, Part::Attention, Part::Normalization, Part::Pooling,
+        Part::Activations, Part::OtherOps, Part::Conversions, Part::Creation})
+    legend.emplace_back(to_qt(present::part_name(part)), ink_of_part(part));
+  legend.emplace_back("layer or range", Ink::Range);
+  draw_legend(painter, {4, 2}, legend);
   paint_ruler(painter, area);
   paint_steps(painter, area);
   if (has_cores()) paint_cores(painter);
@@ -57,7 +67,7 @@ void TimelinePainter::paint(QPainter& painter, const QRect& area) const {
     if (tracks[i].depth == 0 || i == static_cast<size_t>(first_track)) {
       painter.fillRect(0, top_of(i) - 1, area.width(), 1, role(QPalette::Mid));
       painter.setPen(role(QPalette::Text));
-      draw_label(painter, {0, top_of(i), kGutter, kTrackHeight},
+      draw_label(painter, {0, top_of(i), kGutter, kLowestTrack},
                  to_qt(present::thread_name(profile->trace, tracks[i].thread)));
     }
     paint_track(painter, tracks[i], top_of(i));
@@ -158,7 +168,7 @@ bool TimelinePainter::is_faint(uint32_t event) const {
 void TimelinePainter::paint_track(QPainter& painter, const TimelineIndex::Track& track,
                                   int top) const {
   const Trace& trace = profile->trace;
-  std::array<QColor, static_cast<size_t>(Ink::Range) + 1> colours;
+  std::array<QColor, static_cast<size_t>(Ink::Activations) + 1> colours;
   for (size_t i = 0; i < colours.size(); ++i) colours[i] = colour(static_cast<Ink>(i));
   const auto right = static_cast<int>(scale.left + scale.width);
   auto x = static_cast<int>(scale.left);
@@ -174,7 +184,7 @@ void TimelinePainter::paint_track(QPainter& painter, const TimelineIndex::Track&
         static_cast<int>(std::max<double>(scale.x_of(trace.events.start_ns[event]), x));
     x = static_cast<int>(
         std::clamp<double>(scale.x_of(trace.events.end_ns(event)), from + 1, right));
-    const QRect box(from, top + 1, x - from - (x - from > 3 ? 1 : 0), kTrackHeight - 2);
+    const QRect box(from, top + 1, x - from - (x - from > 3 ? 1 : 0), track_height - 2);
     QColor fill = colours[static_cast<size_t>(ink_of(trace, event))];
     const bool is_drawn_faint = is_faint(event);
     if (is_drawn_faint) fill.setAlpha(60);
@@ -183,11 +193,14 @@ void TimelinePainter::paint_track(QPainter& painter, const TimelineIndex::Track&
       painter.setPen(QPen(role(QPalette::Text), 2));
       painter.drawRect(box);
     }
-    if (box.width() < kNarrowestLabelled) continue;
+    if (box.width() < painter.fontMetrics().ascent()) continue;
     painter.setPen(is_drawn_faint ? role(QPalette::PlaceholderText) : text_on(fill));
-    // A layer's path and an op's namespace come first, so the end says most.
-    draw_label(painter, box, to_qt(present::event_name(trace, event)),
-               is_primitive(trace.events.kind[event]) ? Qt::ElideRight : Qt::ElideLeft);
+    QString name = to_qt(short_op_name(present::event_name(trace, event)));
+    // A layer's path is also in the tracks above it.
+    if (trace.events.kind[event] == EventKind::Layer &&
+        painter.fontMetrics().horizontalAdvance(name) + 6 > std::max(box.width(), box.height()))
+      name = name.section('.', -1);
+    draw_box_label(painter, box, name, to_qt(format_duration(trace.events.duration_ms[event])));
   }
 }
 

@@ -16,13 +16,13 @@ struct TimelinePainter {
   static constexpr int kGutter = 116;
   static constexpr int kStepsTop = 42;
   static constexpr int kHeader = 70;
-  static constexpr int kTrackHeight = 22;
+  static constexpr int kLowestTrack = 22, kTallestTrack = 130;
   static constexpr int kCoresHeight = 48;
 
   const Profile* profile = nullptr;
   const TimelineIndex* index = nullptr;
   TimeScale scale;
-  int first_track = 0;
+  int first_track = 0, track_height = kLowestTrack;
   std::optional<Selection::TimeRange> range;
   uint32_t chosen = kNone;
   const std::vector<uint32_t>* marked = nullptr;  ///< in order; the others are drawn faint
@@ -31,7 +31,7 @@ struct TimelinePainter {
   bool has_cores() const { return profile != nullptr && !profile->trace.activity.ticks.empty(); }
   int tracks_top() const { return kHeader + (has_cores() ? kCoresHeight : 0); }
   int top_of(size_t track) const {
-    return tracks_top() + (static_cast<int>(track) - first_track) * kTrackHeight;
+    return tracks_top() + (static_cast<int>(track) - first_track) * track_height;
   }
   /// Those of the first lane, which are the ones drawn.
   std::span<const Step> steps() const;

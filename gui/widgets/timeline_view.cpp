@@ -119,8 +119,11 @@ void TimelineView::refresh() {
   horizontalScrollBar()->setSingleStep(std::max(page / 10, 1));
   horizontalScrollBar()->setValue(
       static_cast<int>(kScrollSteps * scale().first_ns / scale().total_ns));
-  const int visible =
-      (viewport()->height() - painter_.tracks_top()) / TimelinePainter::kTrackHeight;
+  painter_.track_height =
+      std::clamp((viewport()->height() - painter_.tracks_top()) /
+                     std::max(static_cast<int>(painter_.index->tracks().size()), 1),
+                 TimelinePainter::kLowestTrack, TimelinePainter::kTallestTrack);
+  const int visible = (viewport()->height() - painter_.tracks_top()) / painter_.track_height;
   verticalScrollBar()->setRange(
       0, std::max(static_cast<int>(painter_.index->tracks().size()) - std::max(visible, 1), 0));
   verticalScrollBar()->setPageStep(visible);
@@ -134,7 +137,7 @@ std::optional<TimelineView::Place> TimelineView::place_at(QPoint point) const {
     return std::nullopt;
   const size_t track =
       static_cast<size_t>(painter_.first_track) +
-      static_cast<size_t>((point.y() - painter_.tracks_top()) / TimelinePainter::kTrackHeight);
+      static_cast<size_t>((point.y() - painter_.tracks_top()) / painter_.track_height);
   if (track >= painter_.index->tracks().size()) return std::nullopt;
   const size_t later = painter_.index->tracks()[track].first_from(scale().ns_at(point.x() + 1));
   if (later == 0 || painter_.profile->trace.events.end_ns(event_at({track, later - 1})) <

@@ -12,6 +12,7 @@ struct Command {
   Options options;
   int (*run)(const Arguments& arguments);
   bool takes_command_line = false;
+  std::string_view task;  ///< its heading in the overview
 };
 
 Command record_command();

@@ -18,6 +18,7 @@ Options comparison_options() {
   return Options{{"by", "KEY,...",
                   "align rows by " + group_key_names() +
                       " (default: op, or primitive where a side has no ops)"},
+                 depth_option(),
                  {"top", "N", "list the N largest changes, and sum the rest in one row"},
                  {"filter", "PATTERN",
                   "keep rows whose name holds this text or matches this regular expression"},
@@ -46,7 +47,7 @@ Runs load_runs(const std::vector<std::string>& paths, const StepOptions& steps,
 Comparer::Comparer(const Arguments& arguments)
     : printer_(arguments), steps_(read_step_options(arguments)) {
   const ReportOptions table = read_table_options(arguments);
-  options_ = {table.keys, table.top, table.filter};
+  options_ = {.keys = table.keys, .top = table.top, .filter = table.filter, .depth = table.depth};
   if (!arguments.has("fail-if-slower")) return;
   const std::string text = arguments.text("fail-if-slower");
   const auto percent = parse_number(text.ends_with('%') ? text.substr(0, text.size() - 1) : text);
@@ -78,9 +79,10 @@ int Comparer::gate(const Comparison& comparison) const {
   using enum GateResult::Outcome;
   if (!most_slowdown_) return kExitDone;
   if (comparison.rows.empty()) throw Error("--fail-if-slower cannot tell: there are no rows");
-  const auto name = [](const GateResult& result) {
-    constexpr std::array kNames{"the total", "a step's wall time", "the run's wall time"};
-    return kNames.at(static_cast<size_t>(result.measure));
+  const auto name = [&](const GateResult& result) {
+    const std::array names{comparison.is_whole_step ? "the mean step" : "the total",
+                           "a step's wall time", "the run's wall time"};
+    return names.at(static_cast<size_t>(result.measure));
   };
   const GateResult result =
       comparison::apply_gate(comparison, *most_slowdown_, !options_.filter.empty());

@@ -29,13 +29,27 @@ void survive_file_size_limit() {
   if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
 }
 
+std::vector<Command> all_commands() {
+  const std::pair<std::string_view, std::vector<Command>> by_task[]{
+      {"Record a program", {record_command(), snapshot_command()}},
+      {"See where the time goes",
+       {report_command(), layouts_command(), cache_command(), view_command(), export_command()}},
+      {"Make it faster", {advise_command(), whatif_command(), tune_command(), apply_command()}},
+      {"Check that a change helped", {diff_command(), ab_command()}},
+      {"Run a model without a framework",
+       {run_command(), plan_command(), train_command(), verify_command()}}};
+  std::vector<Command> commands;
+  for (const auto& [task, listed] : by_task) {
+    for (const Command& command : listed) {
+      commands.emplace_back(command).task = task;
+      commands.back().options.push_back({"help,h", "", "show this help"});
+    }
+  }
+  return commands;
+}
+
 int run(std::vector<std::string> words) {
-  std::vector<Command> commands{
-      record_command(),  tune_command(),    apply_command(),  run_command(),    report_command(),
-      layouts_command(), cache_command(),   advise_command(), diff_command(),   ab_command(),
-      plan_command(),    whatif_command(),  train_command(),  verify_command(), export_command(),
-      view_command(),    snapshot_command()};
-  for (Command& command : commands) command.options.push_back({"help,h", "", "show this help"});
+  const std::vector<Command> commands = all_commands();
   if (words.empty()) {
     std::fputs(overview_help(commands).c_str(), stderr);
     return kExitUnusable;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <utility>
 #include "profiler/analysis/common/group_keys.hpp"
 #include "traces/support/text.hpp"
 
@@ -33,9 +34,12 @@ std::vector<std::string> spellings(const Option& option) {
 std::string overview_help(const std::vector<Command>& commands) {
   std::string help =
       "opscope profiles programs that run on oneDNN, op by op.\n\n"
-      "Usage: opscope COMMAND [OPTIONS]\n\nCommands:\n";
-  for (const Command& command : commands)
+      "Usage: opscope COMMAND [OPTIONS]\n";
+  std::string_view task;
+  for (const Command& command : commands) {
+    if (std::exchange(task, command.task) != command.task) help += fmt::format("\n{}:\n", task);
     help += fmt::format("  {:<9}{}\n", command.name, command.summary);
+  }
   return help +
          "\nExample:\n"
          "  opscope record -o run.opscope -- python infer.py\n"

@@ -1,6 +1,7 @@
 #include "profiler/cli/trace_options.hpp"
 
 #include "traces/importers/load.hpp"
+#include "traces/support/error.hpp"
 
 namespace opscope::cli {
 
@@ -31,9 +32,16 @@ Selection read_selection(const Arguments& arguments) {
   return selection;
 }
 
+Option depth_option() {
+  return {"depth", "N",
+          "group layers in blocks, by the first N parts of their paths: layer4 with 1, layer4.0 "
+          "with 2"};
+}
+
 Options table_options() {
   return {{"by", "KEY,...",
            "group by " + group_key_names() + " (default: op, or primitive where there are no ops)"},
+          depth_option(),
           {"tree", "", "show ops and primitives as they nest"},
           {"sort", "COLUMN",
            "total (default), calls, ave, max, event or any CSV column; add :asc or :desc to set "
@@ -46,6 +54,11 @@ Options table_options() {
 ReportOptions read_table_options(const Arguments& arguments) {
   ReportOptions options;
   if (arguments.has("by")) options.keys = parse_group_keys(arguments.text("by"));
+  options.depth = static_cast<size_t>(arguments.integer("depth", 1).value_or(0));
+  if (options.depth > 0 && options.keys.empty()) options.keys = {GroupKey::Layer};
+  if (options.depth > 0 &&
+      (arguments.has("tree") || std::ranges::count(options.keys, GroupKey::Layer) == 0))
+    throw Error("--depth groups layers, so it goes only with --by layer");
   options.tree = arguments.has("tree");
   options.sort = arguments.text("sort");
   options.top = static_cast<size_t>(arguments.integer("top", 1).value_or(0));

@@ -17,6 +17,7 @@ Options selection_options();
 Selection read_selection(const Arguments& arguments);
 
 /// Grouping, order and length of a report's table.
+Option depth_option();
 Options table_options();
 ReportOptions read_table_options(const Arguments& arguments);
 

@@ -86,6 +86,14 @@ std::string why_no_primitives(const Trace& trace, const SpoolFolder& folder, boo
          "- this oneDNN was built without verbose support, or was loaded with RTLD_DEEPBIND";
 }
 
+/// A shell has then said so, and no other explanation is wanted.
+bool was_not_found(const Recording& recording) {
+  constexpr int kNotExecutable = 126, kNotFound = 127;
+  const Ending& ending = recording.ending;
+  return ending.signal == 0 && recording.trace.events.size() == 0 &&
+         (ending.exit_code == kNotExecutable || ending.exit_code == kNotFound);
+}
+
 /// From 3.5, a dispatch message fixes a descriptor's text before its layouts are chosen.
 bool is_spoilt_by_dispatch(const Descriptor& descriptor) {
   return descriptor.kind == PrimitiveKind::Rnn &&
@@ -135,7 +143,7 @@ void explain_gaps(const RecordOptions& options, const SpoolFolder& folder, const
         "incomplete; TMPDIR chooses that folder",
         temporary_folder, error));
   } else if (trace.has_compute && !trace.has(EventKind::Execution) && !options.is_runner &&
-             control.lost_count == 0 && left.running.empty()) {
+             control.lost_count == 0 && left.running.empty() && !was_not_found(recording)) {
     warnings.push_back(
         why_no_primitives(trace, folder, options.delay.count() > 0 || options.duration));
   }
@@ -156,7 +164,7 @@ std::string failure_hint(const RecordOptions& options, const Recording& recordin
   constexpr std::array kFaults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
   const bool failed = ending.signal != 0 ? std::ranges::count(kFaults, ending.signal) > 0
                                          : ending.exit_code != 0 && ending.interruption == 0;
-  if (!failed || ending.start_errno != 0) return {};
+  if (!failed || ending.start_errno != 0 || was_not_found(recording)) return {};
   std::vector<std::string> remedies;
   if (options.dispatch)
     remedies.emplace_back("without --dispatch, whose messages crash some releases of oneDNN");

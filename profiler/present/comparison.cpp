@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include <utility>
 #include "traces/support/text.hpp"
 
 namespace opscope::present {
@@ -29,7 +30,9 @@ Value tested(const Judgement& judgement, double comparison::RatioTest::* figure)
   return judgement.test ? Value(*judgement.test.*figure) : Value();
 }
 
-std::vector<Column> columns_for(const std::vector<GroupKey>& keys, bool is_tested) {
+std::vector<Column> columns_for(const Comparison& comparison) {
+  const auto& keys = comparison.keys;
+  const bool is_tested = comparison.is_tested;
   std::vector<Column> columns{{"event", "Event"},
                               {"before_calls", "", Unit::Number},
                               {"after_calls", "", Unit::Number},
@@ -44,7 +47,38 @@ std::vector<Column> columns_for(const std::vector<GroupKey>& keys, bool is_teste
                               {"cause", "Cause"}};
   for (size_t i = 0; keys.size() > 1 && i < keys.size(); ++i)
     columns.push_back({std::string(info(keys[i]).name), ""});
+  const bool is_split = std::ranges::any_of(comparison.rows, [](const ComparedRow& row) {
+    return row.split.conversions_ms.value_or(0) != 0 || row.split.creation_ms.value_or(0) != 0;
+  });
+  columns.insert(
+      columns.end(),
+      {{"compute_delta_ms", is_split ? "Compute" : "", Unit::Change, 0, "speedup"},
+       {"conversions_delta_ms", is_split ? "Conversions" : "", Unit::Change, 0, "speedup"},
+       {"creation_delta_ms", is_split ? "Creation" : "", Unit::Change, 0, "speedup"},
+       {"replaced_by", ""}});
   return columns;
+}
+
+/// A terminal has no room for these beside the causes, so they get a table of their own.
+void move_split_to_section(Result& result) {
+  constexpr size_t kListedRows = 10;
+  Table& table = result.table;
+  Table split;
+  for (const char* key :
+       {"event", "delta_ms", "compute_delta_ms", "conversions_delta_ms", "creation_delta_ms"}) {
+    Column& column = table.columns[table.find(key).value()];
+    if (column.title.empty()) return;
+    split.columns.push_back(
+        {key, column.shown_before.empty() ? column.title : std::exchange(column.title, ""),
+         column.unit});
+  }
+  for (size_t row = 0; row < table.rows.size() && split.rows.size() < kListedRows; ++row) {
+    if (!as_number(table.at(row, "compute_delta_ms"))) continue;
+    Row& cells = split.rows.emplace_back();
+    for (const Column& column : split.columns) cells.push_back(table.at(row, column.key));
+  }
+  result.sections.push_back(
+      {"largest_changes", "How the largest changes divide", std::move(split)});
 }
 
 std::string differences_text(Facts before, Facts after) {
@@ -86,10 +120,30 @@ std::string describe_judgement(const Judgement& judgement) {
   return text + ": " + verdict_name(judgement.verdict);
 }
 
-std::string bar_name(const Waterfall::Bar& bar) {
-  return bar.kind == Waterfall::Kind::Before  ? "Total before"
-         : bar.kind == Waterfall::Kind::After ? "Total after"
-                                              : join(bar.names, " / ");
+std::string row_name(const ComparedRow& row) {
+  const std::string name = join(row.names, " / ");
+  if (!row.replacement) return name;
+  const Replacement& now = *row.replacement;
+  const char* packed =
+      now.op_class == OpClass::Convolution ? "a packed convolution" : "a packed product";
+  return fmt::format("{}, {}now {}", name, now.is_partial ? "partly " : "",
+                     now.is_packed ? packed : join(now.names, " and "));
+}
+
+Result::Remark comparison_headline(const Comparison& comparison) {
+  return {comparison.is_whole_step ? "Step" : "Total", describe_judgement(comparison.total)};
+}
+
+std::string bar_name(const Comparison& comparison, const Waterfall::Bar& bar) {
+  return bar.row != nullptr ? row_name(*bar.row)
+                            : comparison_headline(comparison).first +
+                                  (bar.kind == Waterfall::Kind::Before ? " before" : " after");
+}
+
+std::string bar_value(const Waterfall::Bar& bar) {
+  constexpr std::array kSigns{"", "", "−", "+"};
+  return (bar.length_ms > 0 ? kSigns.at(static_cast<size_t>(bar.kind)) : "") +
+         format_duration(bar.length_ms);
 }
 
 Remarks sides_remarks(const Comparison& comparison) {
@@ -114,6 +168,12 @@ Remarks overhead_remarks(const Comparison& comparison) {
   Remarks remarks;
   if (comparison.wall)
     remarks.emplace_back("Wall time", "the median step, " + describe_judgement(*comparison.wall));
+  if (comparison.is_whole_step)
+    remarks.emplace_back(
+        std::ranges::any_of(comparison.keys, [](GroupKey key) { return info(key).of_primitive; })
+            ? "In oneDNN"
+            : "In ops",
+        change(comparison.work.before_ms, comparison.work.after_ms));
   if (comparison.run_wall)
     remarks.emplace_back("Wall time", "the whole run, " + describe_judgement(*comparison.run_wall));
   if (before.reorder_ms && after.reorder_ms && *before.reorder_ms + *after.reorder_ms > 0) {
@@ -132,7 +192,7 @@ Remarks overhead_remarks(const Comparison& comparison) {
 
 std::string describe_basis(const Comparison& comparison) {
   const bool is_by_step = std::ranges::count(comparison.keys, GroupKey::Step) > 0;
-  return std::string(comparison.is_per_step ? "ms per steady step"
+  return std::string(comparison.is_per_step ? "ms per steady step (mean)"
                      : is_by_step           ? "total ms"
                      : comparison.step_mismatch
                          ? "total ms, since the steps are not the same unit of work"
@@ -164,16 +224,20 @@ std::vector<std::string> comparison_warnings(const Comparison& comparison) {
 Table comparison_table(const Comparison& comparison) {
   using comparison::RatioTest;
   const size_t key_count = comparison.keys.size();
-  Table table{columns_for(comparison.keys, comparison.is_tested)};
-  for (const auto& [names, before_calls, after_calls, judgement, causes] : comparison.rows) {
+  Table table{columns_for(comparison)};
+  for (const ComparedRow& row : comparison.rows) {
+    const auto& [names, before_calls, after_calls, judgement, causes, split, replacement] = row;
     Row& cells = table.rows.emplace_back(
-        Row{join(names, " / "), or_unknown(before_calls), or_unknown(after_calls),
-            judgement.before_ms, judgement.after_ms, judgement.after_ms - judgement.before_ms,
+        Row{row_name(row), or_unknown(before_calls), or_unknown(after_calls), judgement.before_ms,
+            judgement.after_ms, judgement.after_ms - judgement.before_ms,
             or_unknown(judgement.speedup()), tested(judgement, &RatioTest::low),
             tested(judgement, &RatioTest::high), tested(judgement, &RatioTest::p_value),
             verdict_name(judgement.verdict), text_or_unknown(causes_text(causes))});
     for (size_t i = 0; key_count > 1 && i < key_count; ++i)
       cells.push_back(names.size() == key_count ? Value(names[i]) : Value());
+    cells.insert(cells.end(), {or_unknown(split.compute_ms), or_unknown(split.conversions_ms),
+                               or_unknown(split.creation_ms),
+                               replacement ? Value(join(replacement->names, ", ")) : Value()});
   }
   return table;
 }
@@ -206,8 +270,12 @@ Result comparison_result(const Comparison& comparison) {
                    {"before_step_ms", wall ? Value(wall->before_ms) : Value()},
                    {"after_step_ms", wall ? Value(wall->after_ms) : Value()},
                    {"step_verdict", wall ? Value(verdict_name(wall->verdict)) : Value()},
-                   {"by", join(key_names, ",")}};
-  result.summary.emplace_back("Total", describe_judgement(total));
+                   {"by", join(key_names, ",")},
+                   {"before_ops_ms", comparison.work.before_ms},
+                   {"after_ops_ms", comparison.work.after_ms},
+                   {"ops_speedup", or_unknown(comparison.work.speedup())}};
+  move_split_to_section(result);
+  result.summary.push_back(comparison_headline(comparison));
   append(result.summary, overhead_remarks(comparison));
   result.summary.emplace_back("Table", describe_basis(comparison));
   return result;

@@ -15,7 +15,12 @@ Table comparison_table(const Comparison& comparison);
 
 /// "12 ms to 9 ms, a speed-up of 1.33x: faster"
 std::string describe_judgement(const Judgement& judgement);
-std::string bar_name(const Waterfall::Bar& bar);
+/// "Step" where the rows add up to it, and else "Total", with its judgement.
+Result::Remark comparison_headline(const Comparison& comparison);
+/// "aten::conv2d, now a packed convolution"
+std::string row_name(const ComparedRow& row);
+std::string bar_name(const Comparison& comparison, const Waterfall::Bar& bar);
+std::string bar_value(const Waterfall::Bar& bar);
 /// What ran on each side, and how the surroundings differ.
 Remarks sides_remarks(const Comparison& comparison);
 /// The wall time, the reorders and the creations.

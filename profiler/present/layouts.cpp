@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "profiler/analysis/report/report_rows.hpp"
+#include "profiler/present/terms.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope::present {
@@ -18,6 +19,14 @@ Value family_name(LayoutFamily family) {
     case LayoutFamily::Unknown: break;
   }
   return {};
+}
+
+std::string layers_text(const ConversionRow& row) {
+  if (row.ms_by_layer.empty()) return {};
+  const auto costliest =
+      std::ranges::max_element(row.ms_by_layer, {}, [](const auto& entry) { return entry.second; });
+  return costliest->first +
+         (row.ms_by_layer.size() > 1 ? fmt::format(" +{}", row.ms_by_layer.size() - 1) : "");
 }
 
 Table by_layout_table(const LayoutReport& report) {
@@ -69,23 +78,53 @@ Table conversions_table(const LayoutReport& report) {
                {"avoidable_ms_per_step", "", Unit::Milliseconds},
                {"by", report.by_framework ? "By" : "", Unit::Text, 0, "cause"},
                {"from_op", has_neighbours ? "After" : "", Unit::Text, 1, "calls"},
-               {"to_op", has_neighbours ? "Before" : "", Unit::Text, 1, "calls"}}};
+               {"to_op", has_neighbours ? "Before" : "", Unit::Text, 1, "calls"},
+               {"layer", "Layer", Unit::Text, 1, "calls"},
+               {"avoidable", "Avoidable", Unit::Text, 0, "from_name"}}};
   for (const ConversionRow& row : report.rows) {
     const bool is_copy = row.maker == ConversionRow::Maker::Copy;
-    table.rows.push_back({is_copy ? Value() : named(row.role), is_copy ? Value() : named(row.cause),
-                          text_or_unknown(row.from_tag), text_or_unknown(row.to_tag), row.shape,
-                          text_or_unknown(row.op), row.cost.calls, row.cost.total_ms,
-                          or_unknown(row.bytes), or_unknown(row.gb_per_s), or_unknown(row.padding),
-                          row.is_exact ? "exact" : "inferred", text_or_unknown(row.from_name),
-                          text_or_unknown(row.to_name), or_unknown(row.cost.avoidable_ms_per_step),
+    table.rows.push_back({is_copy ? Value() : named(row.role),
+                          is_copy ? Value() : named(row.cause),
+                          text_or_unknown(row.from_tag),
+                          text_or_unknown(row.to_tag),
+                          row.shape,
+                          text_or_unknown(row.op),
+                          row.cost.calls,
+                          row.cost.total_ms,
+                          or_unknown(row.bytes),
+                          or_unknown(row.gb_per_s),
+                          or_unknown(row.padding),
+                          row.is_exact ? "exact" : "inferred",
+                          text_or_unknown(row.from_name),
+                          text_or_unknown(row.to_name),
+                          or_unknown(row.cost.avoidable_ms_per_step),
                           row.maker == ConversionRow::Maker::Onednn ? "onednn" : "framework",
-                          text_or_unknown(row.from_op), text_or_unknown(row.to_op)});
+                          text_or_unknown(row.from_op),
+                          text_or_unknown(row.to_op),
+                          text_or_unknown(layers_text(row)),
+                          known_if(!is_copy && row.cause != Cause::Unknown, row.is_avoidable)});
   }
   if (report.unlisted_rows > 0) {
     const Value none;
-    table.rows.push_back({none, none, none, none, others_name(report.unlisted_rows), none,
-                          report.unlisted.calls, report.unlisted.total_ms, none, none, none, none,
-                          none, none, or_unknown(report.unlisted.avoidable_ms_per_step), none, none,
+    table.rows.push_back({none,
+                          none,
+                          none,
+                          none,
+                          others_name(report.unlisted_rows),
+                          none,
+                          report.unlisted.calls,
+                          report.unlisted.total_ms,
+                          none,
+                          none,
+                          none,
+                          none,
+                          none,
+                          none,
+                          or_unknown(report.unlisted.avoidable_ms_per_step),
+                          none,
+                          none,
+                          none,
+                          none,
                           none});
   }
   return table;
@@ -125,23 +164,33 @@ Remarks layouts_remarks(const Profile& profile, const LayoutReport& report) {
                                        : "inferred from order, shape and layout"}};
 }
 
+Remarks cause_remarks(const LayoutReport& report) {
+  Remarks remarks;
+  for (const ConversionRow& row : report.rows) {
+    const Result::Remark remark(to_string(row.cause), explain(row.cause));
+    if (row.maker != ConversionRow::Maker::Copy && std::ranges::count(remarks, remark) == 0)
+      remarks.push_back(remark);
+  }
+  return remarks;
+}
+
 Result layouts_result(const Profile& profile, const LayoutReport& report) {
   Result result = start_layouts_result(profile, report);
   result.table = conversions_table(report);
   result.sections.push_back({"from_to", "By layout", by_layout_table(report)});
+  result.footer = cause_remarks(report);
   if (!report.rows.empty())
     result.summary.emplace_back(
         "Table", "the costliest conversions; times in ms, bytes read and written per call");
   return result;
 }
 
-std::string flow_title(const LayoutFlow& flow, const Selection& selection) {
-  return (flow.step ? fmt::format("step {}", *flow.step) : selection.describe()) + ", in order";
-}
-
 Result flow_result(const Profile& profile, const LayoutReport& report, const LayoutFlow& flow) {
   Result result = start_layouts_result(profile, report);
-  result.summary.emplace_back("Flow", flow_title(flow, report.selection) + "; times in ms");
+  result.summary.emplace_back(
+      "Flow", (flow.step ? fmt::format("step {}", *flow.step) : report.selection.describe()) +
+                  ", in order; times in ms");
+  result.footer = cause_remarks(report);
   result.table = {{{"event", "Op"},
                    {"from", "In"},
                    {"to", "Out"},
@@ -159,7 +208,8 @@ Result flow_result(const Profile& profile, const LayoutReport& report, const Lay
         {link.name, text_or_unknown(link.from), text_or_unknown(link.to),
          text_or_unknown(link.shape), link.ms, conversion ? named(conversion->role) : Value(),
          conversion ? named(conversion->cause) : Value(), text_or_unknown(link.layer),
-         int64_t{conversion ? 1 : 0}, family_name(link.family),
+         int64_t{conversion ? 1 : 0},
+         link.evidence != FlowLink::Evidence::Order ? family_name(link.family) : Value(),
          conversion ? Value(conversion->is_avoidable) : Value()});
   }
   return result;

@@ -12,7 +12,7 @@ Result flow_result(const Profile& profile, const LayoutReport& report, const Lay
 
 Table conversions_table(const LayoutReport& report);
 Remarks layouts_remarks(const Profile& profile, const LayoutReport& report);
-/// "step 3, in order"
-std::string flow_title(const LayoutFlow& flow, const Selection& selection);
+/// What each cause in the report means.
+Remarks cause_remarks(const LayoutReport& report);
 
 }  // namespace opscope::present

@@ -236,10 +236,23 @@ std::string headline(const Profile& profile, const Report& report) {
                        format_duration(report.requests->mean_ms()),
                        format_duration(report.requests->median_ms));
   }
+  // A mean over prefills and decodes would be like neither.
+  if (const std::string phases = describe_generation(profile);
+      !phases.empty() && !report.selection.only)
+    return phases;
   const auto wall_ms = steps.steady_wall_ms();
   return fmt::format("{} {}a step (mean; the median is {})",
                      format_duration(steps.mean_steady_ms()), wall_ms ? "" : "of logged work ",
                      format_duration(wall_ms.value_or(steps.steady_busy_ms().value_or(0))));
+}
+
+Remarks request_remarks(const Profile& profile, const Report& report) {
+  Remarks remarks;
+  if (!report.requests) return remarks;
+  remarks.emplace_back("Request", describe_requests(*report.requests));
+  if (const std::string phases = describe_generation(profile); !phases.empty())
+    remarks.emplace_back("Phases", phases);
+  return remarks;
 }
 
 Result::Remark extent_remark(const Profile& profile) {

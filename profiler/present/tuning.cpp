@@ -114,6 +114,30 @@ std::string describe_outcome(const TriedRemedy& remedy) {
          (remedy.reason.empty() ? "" : " (" + remedy.reason + ")");
 }
 
+std::string why_not_kept(const TriedRemedy& remedy) {
+  const std::string given = reason_with_advice(remedy, remedies::find_action(remedy.choice.id));
+  std::string found;
+  switch (remedy.status) {
+    case Status::NoGain:
+      found = !remedy.speedup ? "it showed no gain"
+                              : fmt::format("it ran at {:.2f}x the speed{}", *remedy.speedup,
+                                            *remedy.speedup > 1 && given.empty()
+                                                ? ", which is too small a gain to be sure of"
+                                                : "");
+      break;
+    case Status::ChangesOutput:
+      found = remedy.error ? fmt::format("it changed the outputs by {:.1e} of their largest value",
+                                         *remedy.error)
+                           : "it changed the outputs";
+      break;
+    case Status::Failed: found = "the program failed with it"; break;
+    case Status::NotApplicable: found = "it does not apply to this program"; break;
+    case Status::NotTried: found = "it was not tried"; break;
+    default: break;
+  }
+  return found.empty() || given.empty() ? found + given : found + ": " + given;
+}
+
 std::vector<PermanentFix> permanent_fixes(const Tuning& tuning) {
   std::vector<PermanentFix> fixes;
   tuning::Choices in_python;
@@ -172,6 +196,12 @@ Result tuning_result(const Tuning& tuning) {
   }
   for (const auto& [reason, ids] : ids_by_reason)
     result.footer.emplace_back("Note", fmt::format("{}: {}", join(ids, ", "), reason));
+  Table others{{{"remedy"}, {"reason"}}};
+  for (const TriedRemedy& remedy : tuning.remedies) {
+    if (remedy.status != Status::Kept)
+      others.rows.push_back({remedy.choice.id, why_not_kept(remedy)});
+  }
+  result.sections.push_back({"not_kept", "", others});
   Table& fixes = result.sections.emplace_back(Section{"fixes", "", {{{"remedy"}, {"code"}}}}).table;
   for (const auto& [lead, instructions] : permanent_fixes(tuning)) {
     fixes.rows.push_back({lead, pasteable(instructions)});

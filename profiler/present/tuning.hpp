@@ -18,6 +18,7 @@ std::vector<PermanentFix> permanent_fixes(const tuning::Tuning& tuning);
 std::string remedy_names(const tuning::Choices& choices);
 /// "kept, 1.31x"
 std::string describe_outcome(const tuning::TriedRemedy& remedy);
+std::string why_not_kept(const tuning::TriedRemedy& remedy);
 /// "Request", or whatever else the times are of.
 std::string basis_name(tuning::Basis basis);
 

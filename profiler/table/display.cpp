@@ -43,7 +43,10 @@ std::string display_cell(const Value& value, Unit unit, int decimals) {
     case Unit::Bytes: return format_bytes(*number);
     case Unit::Factor: return fmt::format("{:.2f}x", *number);
     case Unit::Figure: return fmt::format("{:#.4g}", *number);
-    case Unit::Change: return *number == 0 ? "0" : fmt::format("{:+.{}f}", *number, decimals);
+    case Unit::Change:
+      return std::abs(*number) < std::pow(10.0, -decimals) / 2
+                 ? "0"
+                 : fmt::format("{:+.{}f}", *number, decimals);
     case Unit::Milliseconds:
     case Unit::Number: return rounded(*number, decimals);
     default: return std::abs(*number) <= 0.5 ? "0" : fmt::format("{:.0f}", *number);

@@ -1,6 +1,7 @@
 // Getting about by mouse and by keyboard.
 
 #include <QSpinBox>
+#include <QTabWidget>
 
 #include "gui/widgets/flame_view.hpp"
 #include "gui/widgets/heat_map.hpp"
@@ -173,6 +174,8 @@ class NavigationTest : public WindowFixture {
     script.exec(test::reorder("aBcd8b", "abcd", "1x8x8x8"), 1);
     write("both", encode_trace_file(script.finish()));
     open({{}, {"both"}}, "layouts");
+    part<QTabWidget>("layouts")->setCurrentIndex(1);
+    settle();
     auto* map = part<HeatMap>("layouts");
     QTest::mouseClick(map, Qt::LeftButton, {}, {130, 45});
     QCOMPARE(column("layouts", 2), QStringList{"nchw"});

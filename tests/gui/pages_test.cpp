@@ -93,7 +93,7 @@ class PagesTest : public WindowFixture {
         ++charts;
       }
     }
-    QCOMPARE(charts, 14);
+    QCOMPARE(charts, 15);
   }
 
   void timeline_zooms_pans_and_filters_the_other_pages() {
@@ -303,7 +303,7 @@ class PagesTest : public WindowFixture {
     part<QComboBox>("ops")->setCurrentText("By layout");
     settle();
     QCOMPARE(column("ops", 0), QStringList({"nChw8c, OIhw8i8o -> nChw8c", "oihw -> OIhw8i8o"}));
-    QCOMPARE(column("layouts", 2) + column("layouts", 3), QStringList({"oihw", "OIhw8i8o"}));
+    QCOMPARE(column("layouts", 3) + column("layouts", 4), QStringList({"oihw", "OIhw8i8o"}));
   }
 
   void a_search_sums_its_matches_once() {

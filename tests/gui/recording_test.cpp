@@ -50,6 +50,7 @@ class RecordingTest : public WindowFixture {
                qPrintable(notice()));
       QVERIFY(dialog()->isVisible());
       QCOMPARE(output().contains("not found"), status == 127);
+      QVERIFY(status != 127 || output().count('\n') <= 3);
       QCOMPARE(window_->windowTitle(), "before — opscope");
       QCOMPARE(traces_in_folder(), 0);
     }
@@ -79,6 +80,23 @@ class RecordingTest : public WindowFixture {
     QCOMPARE(MainWindow(settings_.get()).findChild<QLineEdit*>("command")->text(), runner());
   }
 
+  void run_again_offers_the_open_traces_command_and_does_not_start_a_strangers() {
+    record(runner());
+    Trace other = test::Script().op("a", 1).finish();
+    other.facts.command.set("python other.py");
+    write("other", encode_trace_file(other));
+    open({{}, {"other"}}, "summary");
+    click(window_.get(), "run_again");
+    QCOMPARE(dialog()->findChild<QLineEdit*>("command")->text(), "python other.py");
+    QCOMPARE(dialog()->findChild<QProcess*>()->state(), QProcess::NotRunning);
+  }
+
+  void a_recording_started_from_a_comparison_opens_on_its_summary() {
+    open({{"before"}, {"after"}}, "compare");
+    record(runner());
+    QVERIFY(window_->page("summary")->isVisible());
+  }
+
   void a_secret_is_not_remembered_and_its_command_is_not_run_unasked() {
     record("HF_TOKEN=hunter2 " + runner());
     QCOMPARE(settings_->value("record/command").toString(), "HF_TOKEN=*** " + runner());
@@ -106,7 +124,8 @@ class RecordingTest : public WindowFixture {
     dialog()->findChild<QSpinBox*>()->setValue(15);
     click(dialog(), "tune");
     QTRY_VERIFY_WITH_TIMEOUT(output().contains("trying"), 60000);
-    QVERIFY(dialog()->findChild<QLabel*>("status")->text().contains("of up to 15 s"));
+    const auto* status = dialog()->findChild<QLabel*>("status");
+    QTRY_VERIFY(status->text().contains(QRegularExpression("^Tuning mnist: .* of up to 15 s\n.+")));
     wait_for_the_run();
     // Whether a gain stands out depends on the machine's noise.
     const bool has_kept = column("results", 2).contains("kept");

@@ -157,6 +157,7 @@ class WindowFixture : public QObject {
 /// Each runs the tests of one file, and returns how many failed.
 int test_pages(const QStringList& arguments);
 int test_navigation(const QStringList& arguments);
+int test_usability(const QStringList& arguments);
 int test_recording(const QStringList& arguments);
 
 }  // namespace opscope::gui

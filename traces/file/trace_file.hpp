@@ -1,6 +1,6 @@
 #pragma once
 
-// The .opscope file. docs/trace-format.md describes it.
+// The .opscope file. docs/data.md describes it.
 
 #include "traces/model/trace.hpp"
 #include "traces/support/input.hpp"

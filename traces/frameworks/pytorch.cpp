@@ -65,6 +65,11 @@ std::optional<OpMeaning> pytorch_op(std::string_view name) {
   }
   if (name.starts_with("quantized::") && !contains(name, "batch_norm"))
     return OpMeaning{.is_quantized = true};
+  // On packed weights. The ops that pack them do none of that work.
+  if ((name.starts_with("mkldnn::") || name.starts_with("mkl::")) && !contains(name, "reorder")) {
+    if (contains(name, "convolution")) return OpMeaning{OpClass::Convolution};
+    if (contains(name, "linear")) return OpMeaning{OpClass::Product};
+  }
   if (name.starts_with("Optimizer.")) return OpMeaning{OpClass::Optimizer};
   if (name.ends_with("::AccumulateGrad")) return OpMeaning{OpClass::GradientAccumulation};
   if (name.starts_with("enumerate(DataLoader)#")) return OpMeaning{OpClass::InputWait};

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>  // the library's header forgets it
+#include <memory>
 #include <span>
 
-#define CSV_IO_NO_THREAD
-#include <libfccp/csv.h>
+#include <csv.h>
 
 #include "traces/support/text.hpp"
 
@@ -16,35 +15,26 @@ namespace {
 
 constexpr std::string_view kSeparators = ",;\t|: ";
 
-/// The library's CSVReader wants every record on one line and as long as the header, which a
-/// spreadsheet's are not. Its policies, which find and unquote the cells, ask for neither.
-template <char Separator>
-std::vector<std::string> cells_split_at(std::string record) {
-  using Quoting = io::double_quote_escape<Separator, '"'>;
-  std::erase(record, '\0');
-  std::vector<std::string> cells;
-  for (size_t first = 0; first <= record.size();) {
-    char* begin = record.data() + first;
-    char* end = begin + (Quoting::find_next_column_end(begin) - begin);
-    first += static_cast<size_t>(end - begin) + 1;
-    io::trim_chars<' '>::trim(begin, end);
-    Quoting::unescape(begin, end);
-    cells.emplace_back(begin, end);
-  }
-  return cells;
-}
-
 /// The record's quotes must be closed.
 std::vector<std::string> cells_of(std::string record, char separator) {
-  // The library takes its separator as a template parameter.
-  switch (separator) {
-    case ',': return cells_split_at<','>(std::move(record));
-    case ';': return cells_split_at<';'>(std::move(record));
-    case '\t': return cells_split_at<'\t'>(std::move(record));
-    case '|': return cells_split_at<'|'>(std::move(record));
-    case ':': return cells_split_at<':'>(std::move(record));
-    default: return cells_split_at<' '>(std::move(record));
-  }
+  std::erase(record, '\0');
+  std::vector<std::string> cells;
+  const auto keep = [](void* text, size_t size, void* kept) {
+    static_cast<std::vector<std::string>*>(kept)->emplace_back(
+        std::string_view(static_cast<char*>(text), size));
+  };
+  csv_parser parser{};
+  csv_init(&parser, 0);
+  const std::unique_ptr<csv_parser, decltype(&csv_free)> buffers(&parser, csv_free);
+  csv_set_delim(&parser, static_cast<unsigned char>(separator));
+  csv_set_blk_size(&parser, record.size() + 1);
+  csv_set_space_func(&parser, [](unsigned char c) { return c == ' ' ? 1 : 0; });
+  csv_set_term_func(&parser, [](unsigned char) { return 0; });
+  if (csv_parse(&parser, record.data(), record.size(), keep, nullptr, &cells) < record.size())
+    throw std::bad_alloc();
+  csv_fini(&parser, keep, nullptr, &cells);
+  if (cells.empty()) cells.emplace_back();
+  return cells;
 }
 
 bool has_odd_quotes(std::string_view line) { return std::ranges::count(line, '"') % 2 == 1; }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of a training step, and of generating text. docs/steps.md gives the method.
+// The parts of a training step, and of generating text. docs/reports.md gives the method.
 
 #include "traces/model/nesting.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds the iterations of a program's main loop. docs/steps.md gives the method.
+// Finds the iterations of a program's main loop. docs/reports.md gives the method.
 
 #include "traces/model/nesting.hpp"
 

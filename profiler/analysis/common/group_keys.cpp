@@ -173,7 +173,8 @@ std::string Grouper::source_name(uint32_t source) const {
       return or_else(source == 0 ? "" : to_string(trace.labels[source - 1].inputs), "(no inputs)");
     case GroupKey::Source:
       return or_else(source == 0 ? "" : trace.labels[source - 1].source, "(no source)");
-    case GroupKey::Layer: return source == 0 ? "(no layer)" : trace.labels[source - 1].layer;
+    case GroupKey::Layer:
+      return source == 0 ? std::string(kNoLayer) : trace.labels[source - 1].layer;
     case GroupKey::Direction: return kDirectionNames.at(source);
     case GroupKey::Phase: return std::string(to_string(static_cast<Phase>(source)));
     case GroupKey::Thread: {

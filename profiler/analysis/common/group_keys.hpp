@@ -80,6 +80,6 @@ class Grouper {
   std::vector<std::string> names_;
 };
 
-constexpr std::string_view kOutsideOps = "(outside any op)";
+constexpr std::string_view kOutsideOps = "(outside any op)", kNoLayer = "(no layer)";
 
 }  // namespace opscope

@@ -1,6 +1,6 @@
 #pragma once
 
-// A request as its user sees it. docs/steps.md gives the method.
+// A request as its user sees it. docs/reports.md gives the method.
 
 #include "profiler/analysis/common/profile.hpp"
 

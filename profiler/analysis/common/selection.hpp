@@ -22,6 +22,7 @@ struct Selection {
     int64_t start_ns = 0, end_ns = INT64_MAX;
     /// Picked on the timeline, which lays a log without timestamps end to end.
     bool is_from_timeline = false;
+    bool operator==(const TimeRange&) const = default;
   };
   bool steady_only = false;
   std::optional<StepRange> steps;

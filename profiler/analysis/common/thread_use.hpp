@@ -1,6 +1,6 @@
 #pragma once
 
-// How the CPUs were used. docs/threads.md gives the method.
+// How the CPUs were used. docs/reports.md gives the method.
 
 #include <span>
 

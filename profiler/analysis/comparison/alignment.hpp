@@ -14,6 +14,10 @@ struct SideOfRow {
   bool is_present = false;
   std::optional<double> calls = 0.0, compute_calls = 0.0, reorder_ms = 0.0, misses = 0.0,
                         create_ms = 0.0;
+  /// The parts of its time that are no compute.
+  std::optional<double> conversion_ms = 0.0, creation_ms = 0.0;
+  /// Under which it ran, where the rows are by op.
+  std::set<std::string> op_names;
   /// By Role.
   std::array<double, 4> reorder_ms_by_role{};
   bool knows_roles = true;
@@ -30,6 +34,7 @@ struct AlignedRow {
   std::array<SideOfRow, 2> sides;
   /// Each side's single calls, in all its runs. Sums of rows have none.
   std::array<std::vector<double>, 2> call_ms;
+  bool is_work = true;  ///< else it is what the rows of work leave of a step
 };
 
 struct Alignment {
@@ -37,9 +42,10 @@ struct Alignment {
   bool is_per_step = false;
   std::vector<AlignedRow> rows;
   std::optional<StepMismatch> step_mismatch;
+  bool adds_up_to_step = false;
 };
 
-Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys);
+Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys, size_t depth = 0);
 AlignedRow summed(std::span<const AlignedRow> rows, const std::array<Runs, 2>& sides,
                   const std::string& name);
 

@@ -11,6 +11,7 @@
 #include "profiler/analysis/comparison/causes.hpp"
 #include "profiler/analysis/comparison/ratio_test.hpp"
 #include "profiler/analysis/report/report_rows.hpp"
+#include "traces/frameworks/frameworks.hpp"
 #include "traces/support/text.hpp"
 
 namespace opscope {
@@ -51,7 +52,8 @@ Comparison::Side describe_side(const Runs& runs, const SideOfRow& everything) {
   return side;
 }
 
-/// The rows leave out idle time, and for a log all work outside oneDNN, so the clock is judged too.
+/// A few slow steps move the mean, and totals leave out the time outside ops, so this is judged
+/// too.
 std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool paired,
                                          bool is_per_step, Stopping stopping) {
   std::array<std::vector<double>, 2> times;
@@ -66,21 +68,30 @@ std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool 
   return judge(times[0], times[1], paired, 1, stopping);
 }
 
-void warn_of_time_without_rows(const std::array<Runs, 2>& sides, const Judgement& total,
-                               Comparison& result) {
-  constexpr double kNoticeable = 0.05;
-  std::array<double, 2> wall_ms{};  // means, as the rows are
-  for (size_t side = 0; side < 2; ++side) {
-    for (const Profile* run : sides[side])
-      wall_ms[side] += run->steps.mean_steady_ms() / static_cast<double>(sides[side].size());
-  }
-  const double unlisted_ms = wall_ms[1] - wall_ms[0] - (total.after_ms - total.before_ms);
-  if (std::abs(unlisted_ms) <= kNoticeable * wall_ms[0]) return;
-  result.warnings.push_back(
-      fmt::format("the wall time of a step {} {} more than the rows show: in idle time, in work "
-                  "that has no row, "
-                  "or in how threads overlap",
-                  unlisted_ms > 0 ? "lost" : "gained", format_duration(std::abs(unlisted_ms))));
+ChangeSplit split_of(const AlignedRow& row) {
+  const auto& [before, after] = row.sides;
+  const auto change = [&](std::optional<double> SideOfRow::* part) {
+    return before.*part && after.*part ? std::optional(*(after.*part) - *(before.*part))
+                                       : std::nullopt;
+  };
+  ChangeSplit split{{}, change(&SideOfRow::conversion_ms), change(&SideOfRow::creation_ms)};
+  if (!row.is_work || (!split.conversions_ms && !split.creation_ms)) return {};
+  split.compute_ms = mean(after.run_ms) - mean(before.run_ms) - split.conversions_ms.value_or(0) -
+                     split.creation_ms.value_or(0);
+  return split;
+}
+
+std::optional<Replacement> replacement_in(const AlignedRow& row) {
+  const auto& [before, after] = row.sides;
+  if (before.op_names.size() != 1) return std::nullopt;
+  const std::string& old_name = *before.op_names.begin();
+  constexpr auto kWeights = static_cast<size_t>(Role::Weights);
+  Replacement replacement{{after.op_names.begin(), after.op_names.end()}};
+  replacement.is_partial = std::erase(replacement.names, old_name) > 0;
+  replacement.is_packed = !after.kinds.empty() && before.reorder_ms_by_role[kWeights] > 0 &&
+                          after.reorder_ms_by_role[kWeights] == 0;
+  replacement.op_class = meaning_of(old_name).op_class;
+  return replacement.names.empty() ? std::nullopt : std::optional(replacement);
 }
 
 }  // namespace
@@ -99,7 +110,7 @@ Judgement judge(const std::vector<double>& before, const std::vector<double>& af
 }
 
 Comparison compare(const Runs& before, const Runs& after, const CompareOptions& options) {
-  return compare(before, after, align({before, after}, options.keys), options);
+  return compare(before, after, align({before, after}, options.keys, options.depth), options);
 }
 
 Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
@@ -108,8 +119,11 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
   const bool paired = are_paired(before, after);
   const AlignedRow everything = summed(aligned.rows, sides, "");
   const NameFilter filter(options.filter);
-  std::erase_if(aligned.rows,
-                [&](const AlignedRow& row) { return !filter.matches(join(row.names, " / ")); });
+  std::erase_if(aligned.rows, [&](const AlignedRow& row) {
+    return !filter.matches(join(row.names, " / ")) &&
+           std::ranges::none_of(row.sides[1].op_names,
+                                [&](const std::string& name) { return filter.matches(name); });
+  });
   std::ranges::stable_sort(aligned.rows, std::greater(), [](const AlignedRow& row) {
     return std::abs(mean(row.sides[1].run_ms) - mean(row.sides[0].run_ms));
   });
@@ -129,13 +143,21 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
       judgement.verdict = first.is_present ? Verdict::Removed : Verdict::New;
     std::erase_if(causes,
                   [&](const RowCause& cause) { return !is_shown(cause, judgement.verdict); });
-    result.rows.push_back({row.names, first.calls, second.calls, judgement, std::move(causes)});
+    result.rows.push_back({row.names, row.is_work ? first.calls : std::nullopt,
+                           row.is_work ? second.calls : std::nullopt, judgement, std::move(causes),
+                           split_of(row)});
   };
   const std::span<const AlignedRow> rows = aligned.rows;
   const size_t listed = options.top == 0 ? rows.size() : std::min(options.top, rows.size());
-  for (const AlignedRow& row : rows.first(listed)) add(row, causes_of(row, everything));
-  if (listed < rows.size())
+  for (const AlignedRow& row : rows.first(listed)) {
+    add(row, causes_of(row, everything));
+    result.rows.back().replacement = replacement_in(row);
+  }
+  if (listed < rows.size()) {
     add(summed(rows.subspan(listed), sides, others_name(rows.size() - listed)), {});
+    if (!std::ranges::all_of(rows.subspan(listed), &AlignedRow::is_work))
+      result.rows.back().split = {};
+  }
 
   const AlignedRow all = summed(rows, sides, "");
   result.total = judge(all.sides[0].run_ms, all.sides[1].run_ms, paired, 1, options.stopping);
@@ -148,9 +170,12 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
         "the sides come from different sources ({}; {}), whose rows may not mean the same",
         sources[0], sources[1]));
   }
-  if (result.wall && options.filter.empty()) warn_of_time_without_rows(sides, result.total, result);
   if (aligned.rows.empty() && !options.filter.empty())
     result.warnings.push_back(no_match_warning(options.filter));
+  result.is_whole_step = aligned.adds_up_to_step && options.filter.empty();
+  std::erase_if(aligned.rows, [](const AlignedRow& row) { return !row.is_work; });
+  const AlignedRow work = summed(aligned.rows, sides, "");
+  result.work = judge(work.sides[0].run_ms, work.sides[1].run_ms, paired, 1, options.stopping);
   return result;
 }
 

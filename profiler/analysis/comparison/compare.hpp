@@ -16,6 +16,7 @@ struct CompareOptions {
   size_t top = 0;              ///< 0 for every row
   std::string filter;
   comparison::Stopping stopping = comparison::Stopping::Fixed;
+  size_t depth = 0;  ///< of the blocks that layers are summed in; 0 for single layers
 };
 
 enum class Verdict : uint8_t { Untested, Same, Faster, Slower, New, Removed };
@@ -35,11 +36,26 @@ struct Judgement {
 Judgement judge(const std::vector<double>& before, const std::vector<double>& after, bool paired,
                 size_t tests, comparison::Stopping stopping = comparison::Stopping::Fixed);
 
+/// Other ops do the work that a row's op did.
+struct Replacement {
+  std::vector<std::string> names;
+  bool is_partial = false;  ///< the old op still runs too
+  bool is_packed = false;   ///< the weights were reordered for each call, and no longer are
+  OpClass op_class = OpClass::Unknown;
+};
+
+/// What is not known of the last two counts as compute.
+struct ChangeSplit {
+  std::optional<double> compute_ms, conversions_ms, creation_ms;
+};
+
 struct ComparedRow {
   std::vector<std::string> names;  ///< one for each key, or just one for a sum of rows
   std::optional<double> before_calls, after_calls;
   Judgement judgement;
   std::vector<RowCause> causes;
+  ChangeSplit split;
+  std::optional<Replacement> replacement;
 };
 
 struct Comparison {
@@ -61,6 +77,8 @@ struct Comparison {
   std::vector<std::string> warnings;
   std::optional<Judgement> run_wall;  ///< from first event to last, where times are totals
   std::optional<comparison::StepMismatch> step_mismatch;  ///< if that is why times are totals
+  bool is_whole_step = false;  ///< the rows add up to the mean step, and so the total is that
+  Judgement work;              ///< as the total, without the time outside ops
 };
 
 /// The runs of one side.

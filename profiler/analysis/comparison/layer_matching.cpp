@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <set>
 
+#include "profiler/analysis/comparison/subsequence.hpp"
 #include "traces/steps/signatures.hpp"
 
 namespace opscope::comparison {
 namespace {
-
-constexpr size_t kLargestTable = 50'000'000;
 
 struct Work {
   uint32_t event;
@@ -52,36 +51,16 @@ std::vector<Work> one_step_of(const Profile& run) {
   return units;
 }
 
-/// For each of `after`, its partner in the longest common subsequence, or kNone.
-std::vector<uint32_t> partners_in_order(const std::vector<Work>& before,
-                                        const std::vector<Work>& after) {
-  std::vector<uint32_t> partner(after.size(), kNone);
-  const size_t width = after.size() + 1;
-  if (before.size() * width > kLargestTable) return partner;
-  const auto same = [&](size_t i, size_t j) {
-    return before[i].place.first == after[j].place.first;
-  };
-  std::vector<uint16_t> length((before.size() + 1) * width, 0);
-  for (size_t i = before.size(); i-- > 0;) {
-    for (size_t j = after.size(); j-- > 0;) {
-      length[i * width + j] =
-          same(i, j) ? length[(i + 1) * width + j + 1] + 1
-                     : std::max(length[(i + 1) * width + j], length[i * width + j + 1]);
-    }
-  }
-  for (size_t i = 0, j = 0; i < before.size() && j < after.size();) {
-    if (same(i, j)) {
-      partner[j++] = static_cast<uint32_t>(i++);
-    } else {
-      ++(length[(i + 1) * width + j] >= length[i * width + j + 1] ? i : j);
-    }
-  }
-  return partner;
+std::vector<uint64_t> signatures_of(const std::vector<Work>& units) {
+  std::vector<uint64_t> signatures;
+  signatures.reserve(units.size());
+  for (const Work& unit : units) signatures.push_back(unit.place.first);
+  return signatures;
 }
 
 /// A compiler may run branches in another order, so the rest pair off with their likes in turn.
 std::vector<uint32_t> partners(const std::vector<Work>& before, const std::vector<Work>& after) {
-  std::vector<uint32_t> partner = partners_in_order(before, after);
+  std::vector<uint32_t> partner = partners_in_order(signatures_of(before), signatures_of(after));
   const std::set<uint32_t> taken(partner.begin(), partner.end());
   std::multimap<uint64_t, uint32_t> left;
   for (uint32_t i = 0; i < before.size(); ++i) {
@@ -121,7 +100,8 @@ bool share_layer_names(const Profile& before, const Profile& after) {
   return shared > 0 && 10 * shared >= 9 * std::min(first.size(), second.size());
 }
 
-LayerMatching::LayerMatching(const Profile& before, const Profile& after) : names_{"(no layer)"} {
+LayerMatching::LayerMatching(const Profile& before, const Profile& after)
+    : names_{std::string(kNoLayer)} {
   const std::vector<Work> first = one_step_of(before);
   const std::vector<Work> second = one_step_of(after);
   const auto add = [&](std::string name) {

@@ -26,6 +26,7 @@ ConversionRow row_of_conversion_op(const Trace& trace, const ConversionOp& op) {
   row.op = trace.label(op.culprit != kNone ? op.culprit : op.op).name;
   std::tie(row.from_op, row.to_op) = neighbours_of(trace, &op);
   row.is_exact = op.is_exact;
+  row.is_avoidable = op.cause == Cause::LayoutBreak;
   row.maker = ConversionRow::Maker::ConversionOp;
   if (label.inputs.tensors.empty() || !label.inputs.tensors[0].has_sizes) return row;
   const OpInput& input = label.inputs.tensors[0];
@@ -64,6 +65,7 @@ std::vector<ConversionRow> conversion_op_rows(const Profile& profile,
     const double ms = trace.events.duration_ms[op.op];
     ++row->cost.calls;
     row->cost.total_ms += ms;
+    row->add_layer_of(profile, op.op);
     if (op.cause == Cause::LayoutBreak && profile.steps.is_steady(op.op) &&
         selection.holds(*profile.steps.of(op.op)))
       add_known(row->cost.avoidable_ms_per_step, std::optional(ms / steady_steps));

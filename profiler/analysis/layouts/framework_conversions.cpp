@@ -10,23 +10,6 @@
 namespace opscope {
 namespace {
 
-/// Empty where strides are unknown, or repeat elements, as those of a broadcast do.
-std::optional<Layout> layout_from_strides(const OpInput& tensor) {
-  constexpr size_t kMostDimensions = 12;
-  const size_t rank = tensor.dims.size();
-  if (rank < 2 || rank > kMostDimensions || tensor.strides.size() != rank) return std::nullopt;
-  for (size_t i = 0; i < rank; ++i) {
-    if (tensor.dims[i] < 1 || (tensor.dims[i] > 1 && tensor.strides[i] < 1)) return std::nullopt;
-  }
-  Layout layout{std::vector<size_t>(rank)};
-  std::iota(layout.order.begin(), layout.order.end(), 0U);
-  // A batch of one has any stride, and reads best in front.
-  const auto sorted = layout.order.begin() + (tensor.dims[0] == 1 ? 1 : 0);
-  std::ranges::stable_sort(sorted, layout.order.end(), std::greater(),
-                           [&](size_t dimension) { return tensor.strides[dimension]; });
-  return layout;
-}
-
 std::optional<FrameworkConversion> conversion_in(const Label& op) {
   const auto copy = copy_of(op);
   if (!copy || copy->from->dims != copy->to->dims) return std::nullopt;
@@ -44,6 +27,22 @@ std::optional<FrameworkConversion> conversion_in(const Label& op) {
 }
 
 }  // namespace
+
+std::optional<Layout> layout_from_strides(const OpInput& tensor) {
+  constexpr size_t kMostDimensions = 12;
+  const size_t rank = tensor.dims.size();
+  if (rank < 2 || rank > kMostDimensions || tensor.strides.size() != rank) return std::nullopt;
+  for (size_t i = 0; i < rank; ++i) {
+    if (tensor.dims[i] < 1 || (tensor.dims[i] > 1 && tensor.strides[i] < 1)) return std::nullopt;
+  }
+  Layout layout{std::vector<size_t>(rank)};
+  std::iota(layout.order.begin(), layout.order.end(), 0U);
+  // A batch of one has any stride, and reads best in front.
+  const auto sorted = layout.order.begin() + (tensor.dims[0] == 1 ? 1 : 0);
+  std::ranges::stable_sort(sorted, layout.order.end(), std::greater(),
+                           [&](size_t dimension) { return tensor.strides[dimension]; });
+  return layout;
+}
 
 std::vector<std::optional<FrameworkConversion>> framework_conversions(const Trace& trace) {
   std::vector<std::optional<FrameworkConversion>> by_label;

@@ -2,6 +2,7 @@
 
 // The layout conversions that a framework makes without oneDNN. They show in its copies' strides.
 
+#include "layouts/layout.hpp"
 #include "traces/model/trace.hpp"
 
 namespace opscope {
@@ -13,6 +14,9 @@ struct FrameworkConversion {
   /// To or from channels-last, so that "nchw" and "nhwc" are likely what its dimensions mean.
   bool is_of_image = false;
 };
+
+/// Empty where strides are unknown, or repeat elements, as those of a broadcast do.
+std::optional<Layout> layout_from_strides(const OpInput& tensor);
 
 /// By label: what an op with that label converts, if it does. Empty if no op does.
 std::vector<std::optional<FrameworkConversion>> framework_conversions(const Trace& trace);

@@ -5,6 +5,8 @@
 
 #include "layouts/names.hpp"
 #include "profiler/analysis/layouts/conversion_op_rows.hpp"
+#include "profiler/analysis/layouts/framework_conversions.hpp"
+#include "traces/frameworks/frameworks.hpp"
 
 namespace opscope {
 namespace {
@@ -19,12 +21,46 @@ const Step* step_to_draw(const Profile& profile, const Selection& selection) {
   return chosen;
 }
 
-LayoutFamily family_of(const TensorDesc* tensor) {
-  const auto layout = tensor != nullptr ? Layout::parse(tensor->layout()) : std::nullopt;
+LayoutFamily family_of(const std::optional<Layout>& layout) {
   if (!layout) return LayoutFamily::Unknown;
   if (!layout->blocks.empty()) return LayoutFamily::Blocked;
   return !layout->is_row_major() && layout->is_channels_last() ? LayoutFamily::ChannelsLast
                                                                : LayoutFamily::Plain;
+}
+
+LayoutFamily family_of(const TensorDesc* tensor) {
+  return family_of(tensor != nullptr ? Layout::parse(tensor->layout()) : std::nullopt);
+}
+
+LayoutFamily family_after(const LayoutChange& change) {
+  const LayoutFamily named = family_of(Layout::parse(change.to.substr(0, change.to.find(' '))));
+  return named != LayoutFamily::Unknown           ? named
+         : change.way == LayoutChange::Way::Entry ? LayoutFamily::Blocked
+         : change.way == LayoutChange::Way::Exit  ? LayoutFamily::Plain
+                                                  : LayoutFamily::Unknown;
+}
+
+/// Most ops keep the layout that they are given. One that computes on a matrix or reshapes may not.
+void infer_families(const Trace& trace, std::vector<FlowLink>& links) {
+  LayoutFamily current = LayoutFamily::Unknown;
+  for (FlowLink& link : links) {
+    if (link.conversion) {
+      if (link.conversion->role != Role::Weights && link.family != LayoutFamily::Unknown)
+        current = link.family;
+    } else if (trace.events.kind[link.event] != EventKind::Op) {
+      current = link.family;
+    } else if (const Label& op = trace.label(link.event);
+               !op.inputs.tensors.empty() && layout_from_strides(op.inputs.tensors[0])) {
+      current = link.family = family_of(layout_from_strides(op.inputs.tensors[0]));
+      link.evidence = FlowLink::Evidence::Strides;
+    } else {
+      if (op.op_class() == OpClass::Product || op.op_class() == OpClass::Attention ||
+          op.op_class() == OpClass::Transposition)
+        current = current == LayoutFamily::Plain ? current : LayoutFamily::Unknown;
+      link.family = current;
+      link.evidence = FlowLink::Evidence::Order;
+    }
+  }
 }
 
 FlowLink link_of(const Trace& trace, const ConversionOp& op, const std::string& layer) {
@@ -35,8 +71,9 @@ FlowLink link_of(const Trace& trace, const ConversionOp& op, const std::string& 
           row.shape,
           layer,
           trace.events.duration_ms[op.op],
-          LayoutFamily::Unknown,
-          Conversion{{op.op}, row.role, op.cause, op.culprit, op.cause == Cause::LayoutBreak}};
+          family_after(layout_change_of(trace, trace.label(op.op))),
+          Conversion{{op.op}, row.role, op.cause, op.culprit, op.cause == Cause::LayoutBreak},
+          op.op};
 }
 
 }  // namespace
@@ -72,7 +109,7 @@ LayoutFlow layout_flow(const Profile& profile, const Conversions& conversions,
       continue;
     }
     if (op == event && !holds_compute[op] && converter == nullptr)
-      waiting_op = {.name = trace.label(op).name, .layer = layer, .ms = ms};
+      waiting_op = {.name = trace.label(op).name, .layer = layer, .ms = ms, .event = event};
     if (trace.events.kind[event] != EventKind::Execution) continue;
     const Descriptor& d = trace.descriptor(event);
     const TensorDesc* output = d.destination();
@@ -80,15 +117,17 @@ LayoutFlow layout_flow(const Profile& profile, const Conversions& conversions,
       const Conversion& c =
           *std::ranges::lower_bound(conversions.all, event, {}, &Conversion::event);
       const auto [from, to] = shown_names(trace, c);
-      flow.links.push_back({d.kind.text, from, to, d.shape, layer, ms, family_of(output), c});
+      flow.links.push_back(
+          {d.kind.text, from, to, d.shape, layer, ms, family_of(output), c, event});
       continue;
     }
     flow.links.push_back({op != kNone ? trace.label(op).name : d.kind.text,
                           shown_name(d.source(), output, Naming::Activation),
                           shown_name(output, d.source(), Naming::Activation),
                           output != nullptr ? to_string(output->dims) : "", layer, ms,
-                          family_of(output)});
+                          family_of(output), std::nullopt, event});
   }
+  infer_families(trace, flow.links);
   return flow;
 }
 

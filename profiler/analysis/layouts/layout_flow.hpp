@@ -13,6 +13,9 @@ struct FlowLink {
   double ms = 0;
   LayoutFamily family = LayoutFamily::Unknown;  ///< of its result
   std::optional<Conversion> conversion;
+  uint32_t event = 0;
+  /// Of an op: how its family is known, if it is.
+  enum class Evidence : uint8_t { Kernel, Strides, Order } evidence = Evidence::Kernel;
 };
 
 struct LayoutFlow {

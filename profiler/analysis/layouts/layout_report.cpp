@@ -31,6 +31,8 @@ struct Site {
   const Conversion* example = nullptr;
   const ConversionOp* op = nullptr;
   Cost cost;
+  std::map<uint32_t, double> ms_by_layer_label;
+  bool is_avoidable = false;
 };
 
 std::vector<Site> collect_sites(const Profile& profile, const Conversions& conversions,
@@ -56,6 +58,9 @@ std::vector<Site> collect_sites(const Profile& profile, const Conversions& conve
     const double ms = trace.events.duration_ms[c.event];
     if (site.cost.calls++ == 0) site.example = &c, site.op = around;
     site.cost.total_ms += ms;
+    site.is_avoidable |= c.is_avoidable;
+    if (const uint32_t layer = profile.nesting.layer_label(c.event); layer != kNone)
+      site.ms_by_layer_label[layer] += ms;
     if (!profile.steps.is_steady(c.event) || !selection.holds(*profile.steps.of(c.event))) continue;
     if (c.is_avoidable) site.cost.avoidable_ms += stalls.usual_ms(c.event);
     if (c.cause == Cause::Unknown) site.cost.unexplained_ms += ms;
@@ -73,6 +78,8 @@ std::vector<Site> collect_sites(const Profile& profile, const Conversions& conve
     merged.example = &c;
     merged.op = site.op;
     merged.cost.add(site.cost);
+    merged.is_avoidable |= site.is_avoidable;
+    for (const auto& [layer, ms] : site.ms_by_layer_label) merged.ms_by_layer_label[layer] += ms;
   }
   std::vector<Site> sites;
   for (const auto& [names, site] : by_names) sites.push_back(site);
@@ -121,6 +128,9 @@ ConversionRow conversion_row(const Profile& profile, const Site& site, double st
   for (const TensorDesc& tensor : reorder.tensors)
     row.padding = std::max(row.padding, padding_share(tensor));
   row.is_exact = conversion.is_exact;
+  row.is_avoidable = site.is_avoidable;
+  for (const auto& [layer, ms] : site.ms_by_layer_label)
+    row.ms_by_layer[profile.trace.labels[layer].layer] += ms;
   row.descriptor = profile.trace.events.subject[conversion.event];
   return row;
 }
@@ -190,6 +200,7 @@ std::vector<ConversionRow> framework_rows(const Profile& profile, const Selectio
       all_bytes = 0;
     }
     row.cost.total_ms += trace.events.duration_ms[event];
+    row.add_layer_of(profile, event);
     add_known(all_bytes, conversion->bytes);
   }
   std::vector<ConversionRow> rows;
@@ -203,6 +214,11 @@ std::vector<ConversionRow> framework_rows(const Profile& profile, const Selectio
 }
 
 }  // namespace
+
+void ConversionRow::add_layer_of(const Profile& profile, uint32_t event) {
+  if (const uint32_t label = profile.nesting.layer_label(event); label != kNone)
+    ms_by_layer[profile.trace.labels[label].layer] += profile.trace.events.duration_ms[event];
+}
 
 std::vector<uint32_t> conversion_events(const Profile& profile, const Conversions& conversions,
                                         const ConversionRow& row, const Selection& selection) {

@@ -40,6 +40,10 @@ struct ConversionRow : LayoutPairRow {
   };
   Maker maker = Maker::Onednn;
   uint32_t descriptor = kNone;  ///< of its reorder
+  std::map<std::string, double> ms_by_layer;
+  bool is_avoidable = false;  ///< some of its calls are
+
+  void add_layer_of(const Profile& profile, uint32_t event);
 };
 
 /// Both lists have the costliest first.

@@ -1,7 +1,7 @@
 #pragma once
 
 // A step's time in other layouts, types and thread counts, from a replay of its primitives.
-// docs/planning.md gives the method.
+// docs/advice.md gives the method.
 
 #include "profiler/analysis/advice/advise.hpp"
 #include "profiler/analysis/prediction/replay_plan.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/analysis/common/background_pass.hpp"
+#include "profiler/analysis/common/blocks.hpp"
 #include "profiler/analysis/common/functions.hpp"
 #include "profiler/analysis/common/grouping.hpp"
 #include "profiler/analysis/common/name_filter.hpp"
@@ -14,6 +15,11 @@
 
 namespace opscope {
 namespace {
+
+/// A row can beat the memory's bandwidth when its data is in a cache. Its limit is then unknown.
+std::optional<double> share_of_peak(double least_ms, double ms) {
+  return least_ms <= ms ? ratio(least_ms, ms) : std::nullopt;
+}
 
 void fill_flat(const Profile& profile, const ReportOptions& options,
                const std::vector<GroupKey>& keys, Report& result) {
@@ -37,8 +43,10 @@ void fill_flat(const Profile& profile, const ReportOptions& options,
 
   const OpTicks ticks(profile);
   const std::optional<double> cpus = profile.trace.facts.cpus.only();
-  auto groups = group_events(profile, keys, options.selection,
-                             {.ticks = ticks.tick_ms() > 0 ? &ticks : nullptr});
+  const auto blocks = blocks_at(profile, options.depth);
+  auto groups = group_events(
+      profile, keys, options.selection,
+      {.layers = blocks ? &*blocks : nullptr, .ticks = ticks.tick_ms() > 0 ? &ticks : nullptr});
   const NameFilter filter(options.filter);
   std::erase_if(groups, [&](const Group& group) { return !filter.matches(group.label()); });
   Sum all_ms;
@@ -58,7 +66,7 @@ void fill_flat(const Profile& profile, const ReportOptions& options,
                      per_nanosecond(group.costs.bytes),
                      group.costs.page_faults,
                      allocated ? std::optional(to_mb(*allocated)) : std::nullopt,
-                     least_ms && !group.names.empty() ? ratio(*least_ms, ms) : std::nullopt,
+                     least_ms && !group.names.empty() ? share_of_peak(*least_ms, ms) : std::nullopt,
                      cores && cpus ? std::min(*cores, *cpus) : cores};
   };
   std::vector<ReportRow> rows;

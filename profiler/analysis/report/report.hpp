@@ -17,6 +17,7 @@ struct ReportOptions {
   size_t top = 0;  ///< 0 for every row
   std::string filter;
   Selection selection;
+  size_t depth = 0;  ///< of the blocks that layers are summed in; 0 for single layers
 };
 
 /// Of the whole selection, whatever the filter. What the source cannot tell is empty.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profiler/analysis/common/blocks.hpp"
 #include "profiler/analysis/common/grouping.hpp"
 
 namespace opscope {
@@ -29,11 +30,15 @@ CacheHistory cache_history(const Profile& profile, const Selection& selection, s
 }
 
 RowDetails row_details(const Profile& profile, const std::vector<GroupKey>& keys,
-                       const std::vector<std::string>& names, const Selection& selection) {
+                       const std::vector<std::string>& names, const Selection& selection,
+                       size_t depth) {
   RowDetails details;
   if (profile.trace.is_summary()) return details;
-  for (Group& group :
-       group_events(profile, keys, selection, {.lists_descriptors = true, .lists_calls = true})) {
+  const auto blocks = blocks_at(profile, depth);
+  for (Group& group : group_events(profile, keys, selection,
+                                   {.lists_descriptors = true,
+                                    .layers = blocks ? &*blocks : nullptr,
+                                    .lists_calls = true})) {
     if (group.names != names) continue;
     details.call_ms = std::move(group.costs.call_ms);
     details.calls = std::move(group.calls);

@@ -22,7 +22,8 @@ struct RowDetails {
 
 /// For the row of a report that has these names under these keys.
 RowDetails row_details(const Profile& profile, const std::vector<GroupKey>& keys,
-                       const std::vector<std::string>& names, const Selection& selection);
+                       const std::vector<std::string>& names, const Selection& selection,
+                       size_t depth = 0);
 
 /// The bins are even on a logarithmic scale, since calls differ by factors.
 struct Histogram {

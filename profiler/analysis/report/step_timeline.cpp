@@ -5,6 +5,36 @@
 #include "traces/support/text.hpp"
 
 namespace opscope {
+namespace {
+
+std::map<Excerpt::Kind, std::vector<Excerpt>> generation_excerpts(const Profile& profile) {
+  const Events& events = profile.trace.events;
+  std::map<Excerpt::Kind, std::vector<Excerpt>> found;
+  for (const auto& calls : profile.phases.generation()) {
+    for (const Phases::Call& call : calls) {
+      Excerpt own{
+          .kind = call.phase == Phase::Prefill ? Excerpt::Kind::Prefill : Excerpt::Kind::Decode,
+          .start_ns = events.start_ns[call.event],
+          .end_ns = call.end_ns,
+          .thread = events.thread[call.event]};
+      found[own.kind].push_back(own);
+      auto& requests = found[own.kind = Excerpt::Kind::Request];
+      if (call.phase == Phase::Prefill || &call == calls.data()) requests.push_back(own);
+      requests.back().end_ns = call.end_ns;
+    }
+  }
+  return found;
+}
+
+bool lies_in(const Profile& profile, const Excerpt& excerpt, uint32_t event) {
+  if (excerpt.step != nullptr) return profile.steps.of(event) == excerpt.step;
+  const Events& events = profile.trace.events;
+  return excerpt.thread == kNone ||
+         (events.thread[event] == excerpt.thread && events.start_ns[event] >= excerpt.start_ns &&
+          events.start_ns[event] < excerpt.end_ns);
+}
+
+}  // namespace
 
 const Step* median_step(const Profile& profile) {
   std::vector<const Step*> steps;
@@ -17,19 +47,40 @@ const Step* median_step(const Profile& profile) {
   return steps[(steps.size() - 1) / 2];
 }
 
-StepTimeline step_timeline(const Profile& profile, size_t most_events) {
+std::vector<Excerpt> notable_excerpts(const Profile& profile) {
   const Events& events = profile.trace.events;
-  StepTimeline timeline{median_step(profile)};
-  if (timeline.step != nullptr)
-    std::tie(timeline.start_ns, timeline.end_ns) =
-        std::tie(timeline.step->start_ns, timeline.step->end_ns);
+  std::vector<Excerpt> chosen;
+  for (auto& [kind, all] : generation_excerpts(profile)) {
+    std::ranges::stable_sort(all, {}, [](const Excerpt& one) { return one.end_ns - one.start_ns; });
+    chosen.push_back(all[(all.size() - 1) / 2]);
+    if (all.size() > 1) chosen.emplace_back(all.back()).pick = Excerpt::Pick::Slowest;
+  }
+  if (!chosen.empty()) return chosen;
+  const Step* typical = median_step(profile);
+  if (typical == nullptr) {
+    Excerpt whole;
+    for (uint32_t event = 0; event < events.size(); ++event)
+      whole.end_ns = std::max(whole.end_ns, events.end_ns(event));
+    return {whole};
+  }
+  const auto& steps = profile.steps.all();
+  const auto slowest = std::ranges::max_element(
+      steps, {}, [](const Step& step) { return std::pair(step.steady, step.wall_ms()); });
+  for (const auto& [pick, step] : {std::pair(Excerpt::Pick::Typical, typical),
+                                   {Excerpt::Pick::Slowest, &*slowest},
+                                   {Excerpt::Pick::First, steps.data()}}) {
+    if (std::ranges::count(chosen, step, &Excerpt::step) == 0)
+      chosen.push_back({Excerpt::Kind::Step, pick, step->start_ns, step->end_ns, step});
+  }
+  return chosen;
+}
+
+StepTimeline step_timeline(const Profile& profile, const Excerpt& excerpt, size_t most_events) {
+  const Events& events = profile.trace.events;
+  StepTimeline timeline;
   std::vector<uint32_t> shown;
   for (uint32_t event = 0; event < events.size(); ++event) {
-    if (marks_step(events.kind[event]) ||
-        (timeline.step != nullptr && profile.steps.of(event) != timeline.step))
-      continue;
-    shown.push_back(event);
-    if (timeline.step == nullptr) timeline.end_ns = std::max(timeline.end_ns, events.end_ns(event));
+    if (!marks_step(events.kind[event]) && lies_in(profile, excerpt, event)) shown.push_back(event);
   }
   if (shown.size() > most_events) {
     timeline.left_out = shown.size() - most_events;

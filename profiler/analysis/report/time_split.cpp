@@ -10,22 +10,6 @@ namespace {
 
 using SplitPart = TimeSplit::Part;
 
-SplitPart part_of(OpClass op_class) {
-  switch (op_class) {
-    case OpClass::Product: return SplitPart::Products;
-    case OpClass::Convolution: return SplitPart::Convolutions;
-    case OpClass::Attention: return SplitPart::Attention;
-    case OpClass::BatchNormalization:
-    case OpClass::Normalization: return SplitPart::Normalization;
-    case OpClass::Pooling: return SplitPart::Pooling;
-    case OpClass::Activation: return SplitPart::Activations;
-    case OpClass::LayoutExit:
-    case OpClass::Transposition:
-    case OpClass::LayoutConversion: return SplitPart::Conversions;
-    default: return SplitPart::OtherOps;
-  }
-}
-
 /// Nothing for an event whose time goes with the op around it.
 std::optional<SplitPart> part_of_primitive(const Trace& trace, uint32_t event) {
   const Descriptor& descriptor = trace.descriptor(event);
@@ -64,6 +48,22 @@ std::map<SplitPart, double> time_in_ops(const Profile& profile, const Selection&
 }
 
 }  // namespace
+
+TimeSplit::Part part_of(OpClass op_class) {
+  switch (op_class) {
+    case OpClass::Product: return SplitPart::Products;
+    case OpClass::Convolution: return SplitPart::Convolutions;
+    case OpClass::Attention: return SplitPart::Attention;
+    case OpClass::BatchNormalization:
+    case OpClass::Normalization: return SplitPart::Normalization;
+    case OpClass::Pooling: return SplitPart::Pooling;
+    case OpClass::Activation: return SplitPart::Activations;
+    case OpClass::LayoutExit:
+    case OpClass::Transposition:
+    case OpClass::LayoutConversion: return SplitPart::Conversions;
+    default: return SplitPart::OtherOps;
+  }
+}
 
 double TimeSplit::of(Part part) const {
   const auto found = std::ranges::find(ms, part, &std::pair<Part, double>::first);

@@ -33,6 +33,8 @@ struct TimeSplit {
   void set_idle(double idle_ms);
 };
 
+TimeSplit::Part part_of(OpClass op_class);
+
 TimeSplit time_split(const Profile& profile, const Selection& selection, bool is_per_step);
 
 }  // namespace opscope

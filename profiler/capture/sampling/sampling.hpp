@@ -1,6 +1,6 @@
 #pragma once
 
-// What the rest of the recorder needs of the sampling of threads. docs/threads.md gives the method.
+// What the rest of the recorder needs of the sampling of threads. docs/reports.md gives the method.
 
 #include <atomic>
 

@@ -1,4 +1,4 @@
-/* exported element, factList, fixBlock, legend, duration */
+/* exported element, prose, factList, fixBlock, legend, duration */
 'use strict';
 
 /** Strings among the children become text, so nothing from a trace is ever markup. */
@@ -11,9 +11,17 @@ function element(tag, attributes = {}, ...children) {
   return made;
 }
 
+/** A sentence whose commands stand between backticks. */
+function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, index) => index % 2 ? element('code', {}, part) : part);
+}
+
+/** These hold the user's own words, in which a backtick is a backtick. */
+const VERBATIM = /^(command|before|after|differs|file|variables?\b)/i;
+
 function factList(facts) {
   return facts.length > 0 && element('dl', {}, facts.flatMap(([label, text]) => [
-    element('dt', {}, label), element('dd', {}, text)]));
+    element('dt', {}, label), element('dd', {}, VERBATIM.test(label) ? text : prose(text))]));
 }
 
 function legend(entries) {
@@ -46,7 +54,7 @@ function fixBlock({lead, code, remark, copy}) {
     setTimeout(() => { button.textContent = 'Copy'; }, 2000);
   });
   return element('div', {class: 'fix'},
-    element('div', {class: 'bar'}, element('p', {}, lead), button),
+    element('div', {class: 'bar'}, element('p', {}, prose(lead)), button),
     code && element('pre', {tabindex: 0}, code.trimEnd()),
-    remark && element('p', {class: 'quiet'}, remark));
+    remark && element('p', {class: 'quiet'}, prose(remark)));
 }

@@ -1,4 +1,4 @@
-/* global element, factList, fixBlock, legend, duration, dataTable, Timeline, flameGraph */
+/* global element, prose, factList, fixBlock, legend, dataTable, timelinePicker, flameGraph, layoutPicture */
 'use strict';
 
 /** In the order of TimeSplit::Part. */
@@ -15,18 +15,22 @@ function splitBar(parts) {
     legend(parts.map(({name, ink, text}) => [PART_INKS[ink], `${name} ${text}`])));
 }
 
-function waterfall({bars, axisStart}) {
-  const span = Math.max(...bars.map(({from, ms}) => from + ms)) - axisStart;
-  return element('div', {},
-    element('div', {class: 'waterfall'}, bars.flatMap(({name, ink, from, ms, text}) => {
-      const bar = element('span', {class: ink});
-      const left = Math.max(from, axisStart);
-      bar.style.marginLeft = `${100 * (left - axisStart) / span}%`;
-      bar.style.width = `${100 * (from + ms - left) / span}%`;
-      return [element('span', {class: 'name', title: name}, name), element('span', {class: 'lane'}, bar),
-        element('span', {class: 'number'}, text)];
-    })),
-    axisStart > 0 && element('p', {class: 'quiet'}, `The bars start at ${duration(axisStart)}, not at 0.`));
+/** The axis always starts at 0, so that a small change looks small. */
+function barChart(bars) {
+  const span = Math.max(...bars.map(({from, length}) => from + length));
+  return element('div', {class: 'waterfall'}, bars.flatMap(({name, ink, from, length, text}) => {
+    const bar = element('span', {class: ink});
+    bar.style.marginLeft = `${100 * from / span}%`;
+    bar.style.width = `${100 * length / span}%`;
+    return [element('span', {class: 'name'}, name), element('span', {class: 'lane'}, bar),
+      element('span', {class: 'number'}, text)];
+  }));
+}
+
+function terms({terms: common, ops, conversions, comparison}) {
+  const columns = [ops, conversions, comparison].flatMap((part) => part?.table?.columns ?? []);
+  return factList([...common,
+    ...new Map(columns.filter(({meaning}) => meaning).map(({title, meaning}) => [title, meaning]))]);
 }
 
 function findingCards({list}) {
@@ -36,7 +40,7 @@ function findingCards({list}) {
   return list.map(({id, saving, evidence, where, fixes}, index) =>
     element('details', index < 2 ? {open: ''} : {},
       element('summary', {}, element('strong', {}, id), ` ${saving}`),
-      element('p', {}, evidence),
+      element('p', {}, prose(evidence)),
       where && element('p', {class: 'quiet'}, `Where: ${where}`),
       fixes.map(fixBlock)));
 }
@@ -46,26 +50,31 @@ function sectionsOf(data) {
   const headline = (text) => element('p', {class: 'headline'}, text);
   return [
     ['tuning', 'What tune kept', data.tuning, (part) =>
-      [factList(part.facts), dataTable('the remedies', part.table, {isSearchable: false}),
-        ...part.fixes.map(fixBlock)]],
+      [factList(part.facts),
+        part.bars.length > 0 && element('h3', {}, 'What each gave, against the same program without it'),
+        barChart(part.bars), ...part.fixes.map(fixBlock),
+        part.others.length > 0 && element('h3', {}, 'Why the others were not kept'), factList(part.others),
+        dataTable('the remedies', part.table, {isSearchable: false})]],
     ['comparison', 'Comparison', data.comparison, (part) =>
-      [headline(part.headline), waterfall(part), factList(part.facts), dataTable('the changes', part.table)]],
+      [headline(part.headline), barChart(part.bars), factList(part.facts), dataTable('the changes', part.table)]],
+    ['layouts', 'Layouts', data.comparison && data.layouts, (part) => [layoutPicture(part)]],
     ['time', 'Time', data, (part) =>
       [part.comparison && element('p', {class: 'quiet'}, `The rest of this page is of ${part.run}.`),
-        headline(part.headline), splitBar(part.split), factList(part.warnings)]],
+        headline(part.headline), factList(part.phases), splitBar(part.split), factList(part.warnings)]],
     ['findings', 'Findings', data.findings, findingCards],
     ['ops', 'Ops', data.ops, (part) =>
       [element('p', {class: 'quiet'}, part.about), dataTable('the ops', part.table)]],
+    ['layouts', 'Layouts', !data.comparison && data.layouts, (part) => [layoutPicture(part)]],
     ['conversions', 'Conversions', data.conversions, (part) =>
-      [factList(part.facts), dataTable('the conversions', part.table)]],
-    ['timeline', 'Timeline', data.timeline, (part) =>
-      [element('p', {class: 'quiet'}, part.about), new Timeline(part).element]],
+      [factList(part.facts), dataTable('the conversions', part.table), factList(part.causes)]],
+    ['timeline', 'Timeline', data.timeline, (part) => [timelinePicker(part.list)]],
     ['flame', 'Flame graph', data.flame, (part) => [element('p', {class: 'quiet'}, part.about), flameGraph(part)]],
     ['run', 'The run', data, (part) =>
       [factList(part.facts),
         element('details', {}, element('summary', {}, 'Environment'), factList(part.environment))]],
+    ['terms', 'Terms', data, (part) => [terms(part)]],
   ].filter(([, , part]) => part).map(([id, title, part, content]) => ({id, title, content: part.absent ?
-    [element('p', {class: 'quiet'}, `Nothing to show: ${part.absent}.`)] : content(part)}));
+    [element('p', {class: 'quiet'}, prose(`Nothing to show: ${part.absent}.`))] : content(part)}));
 }
 
 /** Follows the system until it is pressed. */

@@ -4,10 +4,13 @@
 
 const FIRST_ROWS = 15;
 
-/** Unknown values come last, in either direction. */
-function rowOrder(column, direction) {
+/** Unknown values come last in either direction, and after them the sum of the unlisted rows. */
+function rowOrder(column, direction, sumRow) {
   const names = new Intl.Collator('en', {numeric: true});
   return (a, b) => {
+    if (a === sumRow || b === sumRow) {
+      return (a === sumRow) - (b === sumRow);
+    }
     if (!column.values) {
       return direction * names.compare(column.cells[a], column.cells[b]);
     }
@@ -39,7 +42,7 @@ function tableRow(columns, row) {
 }
 
 /** `columns` hold cells for people and, but for text, the values behind them. */
-function dataTable(name, columns, {isSearchable = true} = {}) {
+function dataTable(name, {columns, endsWithSum}, {isSearchable = true} = {}) {
   const order = [...columns[0].cells.keys()];
   const texts = order.map((row) => columns.filter(({values}) => !values)
     .map(({cells}) => cells[row]).join('\n').toLowerCase());
@@ -50,9 +53,9 @@ function dataTable(name, columns, {isSearchable = true} = {}) {
   let showsAll = false;
 
   function draw() {
-    const wanted = search.value.toLowerCase().split('|').filter(Boolean);
+    const wanted = search.value.toLowerCase().split('|').map((part) => part.match(/\S+/g)).filter(Boolean);
     const matches = order.filter((row) =>
-      wanted.length === 0 || wanted.some((text) => texts[row].includes(text)));
+      wanted.length === 0 || wanted.some((words) => words.every((word) => texts[row].includes(word))));
     body.replaceChildren(...matches.slice(0, showsAll ? Infinity : FIRST_ROWS)
       .map((row) => tableRow(columns, row)));
     status.textContent = wanted.length > 0 ? matchSummary(columns, matches, order.length) : '';
@@ -61,14 +64,14 @@ function dataTable(name, columns, {isSearchable = true} = {}) {
   }
 
   const headers = columns.map((column) => {
-    const button = element('button', {type: 'button'}, column.title);
+    const button = element('button', {type: 'button', title: column.meaning}, column.title);
     const header = element('th', {scope: 'col', class: column.values ? 'number' : 'text'}, button);
     button.addEventListener('click', () => {
       const now = header.getAttribute('aria-sort');
       const descends = now ? now === 'ascending' : Boolean(column.values);
       headers.forEach((other) => other.removeAttribute('aria-sort'));
       header.setAttribute('aria-sort', descends ? 'descending' : 'ascending');
-      order.sort(rowOrder(column, descends ? -1 : 1));
+      order.sort(rowOrder(column, descends ? -1 : 1, endsWithSum ? order.length - 1 : null));
       draw();
     });
     return header;

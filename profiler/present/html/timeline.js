@@ -1,10 +1,10 @@
 /* global element, legend */
-/* exported Timeline */
+/* exported timelinePicker */
 'use strict';
 
 const [ROW, RULER] = [20, 22];
-const TIMELINE_HINT = 'Point at an event, or reach it with the arrow keys. ' +
-  'Zoom with + and −, or Ctrl and the wheel. Drag to pan.';
+const TIMELINE_HINT = 'Click an event, or reach it with the arrow keys. ' +
+  'Zoom with a double click, + and −, or Ctrl and the wheel. Drag to pan.';
 
 /** One step's events on a canvas, a row for each thread and depth. */
 class Timeline {
@@ -53,12 +53,21 @@ class Timeline {
         this.zoom(event.deltaY < 0 ? 1.3 : 1 / 1.3, this.msAt(event.offsetX));
       }
     }, {passive: false});
-    canvas.addEventListener('pointerdown', (event) => this.point(event));
+    canvas.addEventListener('pointerdown', (event) => this.choose(this.sliceAt(event)));
+    canvas.addEventListener('pointerleave', () => this.describe(this.chosen));
+    canvas.addEventListener('dblclick', (event) => {
+      const slice = this.sliceAt(event);
+      if (slice) {
+        this.show(slice.from - slice.length / 20, Math.min(Math.max(1.1 * slice.length, 1e-4), this.ms));
+      } else {
+        this.zoom(2, this.msAt(event.offsetX));
+      }
+    });
     canvas.addEventListener('pointermove', (event) => {
       if (event.buttons) {
         this.show(this.msAt(-event.movementX), this.view.ms);
       } else {
-        this.point(event);
+        this.describe(this.sliceAt(event) ?? this.chosen);
       }
     });
   }
@@ -72,23 +81,25 @@ class Timeline {
     this.draw();
   }
 
-  zoom(factor, fixed = this.chosen?.from ?? this.view.from + this.view.ms / 2) {
+  /** Around the time that is to stay in its place, or else towards the chosen event. */
+  zoom(factor, fixed) {
     const ms = Math.min(Math.max(this.view.ms / factor, 1e-4), this.ms);
-    this.show(fixed - (fixed - this.view.from) * ms / this.view.ms, ms);
+    const centre = this.chosen ? this.chosen.from + this.chosen.length / 2 : this.view.from + this.view.ms / 2;
+    this.show(fixed === undefined ? centre - ms / 2 : fixed - (fixed - this.view.from) * ms / this.view.ms, ms);
   }
+
+  describe(slice) { this.details.textContent = slice?.details ?? TIMELINE_HINT; }
 
   choose(slice) {
     this.chosen = slice ?? null;
-    this.details.textContent = slice?.details ?? TIMELINE_HINT;
+    this.describe(slice);
     this.draw();
   }
 
-  point({offsetX, offsetY}) {
+  sliceAt({offsetX, offsetY}) {
     const slices = this.rows[Math.floor((offsetY - RULER) / ROW)]?.slices ?? [];
     const slice = slices.findLast(({from}) => from <= this.msAt(offsetX + 1));
-    if (slice && slice.from + slice.length >= this.msAt(offsetX - 1)) {
-      this.choose(slice);
-    }
+    return slice && slice.from + slice.length >= this.msAt(offsetX - 1) ? slice : null;
   }
 
   neighbour(rows, places) {
@@ -191,4 +202,19 @@ class Timeline {
       pen.strokeRect(this.xOf(from), RULER + row * ROW + 1, this.xOf(from + length) - this.xOf(from), ROW - 2);
     }
   }
+}
+
+function timelinePicker(list) {
+  const picker = element('select', {'aria-label': 'What the timeline shows'},
+    list.map(({name}) => element('option', {}, name)));
+  const holder = element('div');
+  const made = [];
+  const show = () => {
+    const index = picker.selectedIndex;
+    made[index] ??= new Timeline(list[index]).element;
+    holder.replaceChildren(element('p', {class: 'quiet'}, list[index].about), made[index]);
+  };
+  picker.addEventListener('change', show);
+  show();
+  return element('div', {}, picker, holder);
 }

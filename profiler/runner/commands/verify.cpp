@@ -1,4 +1,4 @@
-// oneDNN's numbers against the reference kernels'. docs/training.md gives the method.
+// oneDNN's numbers against the reference kernels'. docs/runner.md gives the method.
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The best layout for each layer, by measurement. docs/planning.md gives the method.
+// The best layout for each layer, by measurement. docs/runner.md gives the method.
 
 #include "profiler/messages/reports.hpp"
 #include "profiler/runner/engine/compiler.hpp"

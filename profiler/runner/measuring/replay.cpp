@@ -1,4 +1,4 @@
-// Rebuilds a recorded step under each scenario, and races them. docs/planning.md gives the method.
+// Rebuilds a recorded step under each scenario, and races them. docs/advice.md gives the method.
 
 #include <omp.h>
 

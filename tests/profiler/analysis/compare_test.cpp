@@ -5,8 +5,11 @@
 #include <functional>
 #include <random>
 
+#include "profiler/analysis/common/blocks.hpp"
 #include "profiler/analysis/comparison/ratio_test.hpp"
 #include "profiler/present/comparison.hpp"
+#include "profiler/present/layout_picture.hpp"
+#include "profiler/table/display.hpp"
 #include "profiler/table/writers.hpp"
 #include "tests/support/traces.hpp"
 
@@ -139,12 +142,101 @@ TEST(Compare, CreationsCountWhereRowsSumExecutions) {
   EXPECT_THAT(result.warnings, ElementsAre());
 }
 
-TEST(Compare, TimeWithoutARowIsPointedOut) {
-  const auto waiting = [](double op_ms, double idle_ms) {
-    return repeated(3, [&](Script& s) { s.op("a", op_ms).wait(idle_ms); });
+TEST(Compare, WorkThatMovesOutOfOpsIsNoSpeedUp) {
+  const auto waiting = [](double op_ms, double python_ms) {
+    return repeated(3, [&](Script& s) { s.op("a", op_ms).wait(python_ms); });
   };
-  EXPECT_THAT(compared(waiting(10, 1), waiting(11, 7)).warnings,
-              ElementsAre(HasSubstr("lost 6.00 ms more than the rows")));
+  const Result result = compared(waiting(10, 2), waiting(2, 22));
+  EXPECT_THAT(rows_of(result, {"event", "before_ms", "after_ms", "after_calls"}),
+              ElementsAre("(outside ops) 2 22 null", "a 10 2 1"));
+  EXPECT_EQ(result.total("speedup"), Value(0.5));
+  EXPECT_EQ(result.total("ops_speedup"), Value(5.0));
+  EXPECT_THAT(to_text(result), HasSubstr("12.0 ms to 24.0 ms, 0.50x the speed"));
+  EXPECT_EQ(compared(waiting(10, 2), waiting(2, 22), {.filter = "^a"}).total("speedup"),
+            Value(5.0));
+}
+
+/// Two blocks of a convolution and a normalization. `folded_into` names the layer that is charged.
+Trace two_blocks(const std::string& op, bool repacks, const std::string& folded_into = "") {
+  return repeated(3, [&](Script& s) {
+    for (const auto& [block, channels] : {std::pair<std::string, int>("a.0.", 8), {"a.1.", 16}}) {
+      s.begin(EventKind::Op, op, block + (folded_into.empty() ? "conv" : folded_into));
+      if (repacks) s.exec(reorder("abcd", "ABcd8b8a", std::to_string(channels) + "x8x3x3"), 2);
+      s.exec(convolution(8, channels), repacks ? 5 : 4).end();
+      if (folded_into.empty())
+        s.begin(EventKind::Op, "aten::batch_norm", block + "bn").wait(1).end();
+    }
+  });
+}
+
+TEST(Compare, AnOpThatReplacesAnotherSharesItsRowAndTheChangeIsDivided) {
+  const Result result = compared(two_blocks("aten::conv2d", true),
+                                 two_blocks("mkldnn::_convolution_pointwise", false));
+  EXPECT_THAT(
+      rows_of(result, {"event", "delta_ms", "compute_delta_ms", "conversions_delta_ms",
+                       "creation_delta_ms", "replaced_by"}),
+      ElementsAre(
+          "aten::conv2d, now a packed convolution -6 -2 -4 0 mkldnn::_convolution_pointwise",
+          "aten::batch_norm 0 0 0 0 null"));
+}
+
+TEST(Compare, OpsOfAnotherClassOrInAnotherLayerAreNotPaired) {
+  const auto with = [](const char* op, const char* layer) {
+    return repeated(3, [&](Script& s) { s.begin(EventKind::Op, op, layer).wait(1).end(); });
+  };
+  const auto rows = [&](const char* op, const char* layer) {
+    return rows_of(compared(with("aten::linear", "head"), with(op, layer)), {"event"});
+  };
+  EXPECT_THAT(rows("aten::mm", "head"), ElementsAre("aten::linear, now aten::mm"));
+  EXPECT_THAT(rows("aten::mm", "tail"), ElementsAre("aten::linear", "aten::mm"));
+  EXPECT_THAT(rows("aten::relu", "head"), ElementsAre("aten::linear", "aten::relu"));
+}
+
+TEST(Compare, FusedLayersAreChargedTogetherWhicheverHoldsTheKernel) {
+  for (const char* charged : {"bn", "conv"}) {
+    const auto rows = [&](size_t depth) {
+      return rows_of(
+          compared(two_blocks("aten::conv2d", false), two_blocks("aten::conv2d", false, charged),
+                   {.keys = {GroupKey::Layer}, .depth = depth}),
+          {"event", "before_ms", "after_ms"});
+    };
+    EXPECT_THAT(rows(0), ElementsAre("a.0.conv + a.0.bn 5 4", "a.1.conv + a.1.bn 5 4"));
+    EXPECT_THAT(rows(2), ElementsAre("a.0 5 4", "a.1 5 4"));
+    EXPECT_THAT(rows(1), ElementsAre("a 10 8"));
+  }
+}
+
+TEST(Compare, BlocksOfOnnxPathsEndAtSlashes) {
+  EXPECT_EQ(block_of("/layer4/layer4.0/conv1/Conv", 1), "/layer4");
+  EXPECT_EQ(block_of("/layer4/layer4.0/conv1/Conv", 2), "/layer4/layer4.0");
+  EXPECT_EQ(block_of("fc", 3), "fc");
+}
+
+TEST(Compare, ThePictureOfLayoutsAlignsLayersByName) {
+  const Profile before(two_blocks("aten::conv2d", true)),
+      after(two_blocks("aten::conv2d", false, "conv"));
+  const Advice none;
+  const auto pictured = [&](const Profile& run) {
+    return present::PicturedRun{&run, layout_flow(run, {run.trace, run.nesting, run.steps}), &none};
+  };
+  const present::LayoutPicture picture =
+      present::layout_picture({pictured(before), pictured(after)});
+  std::vector<std::string> columns;
+  for (const auto& [block, cells] : picture.columns) {
+    columns.emplace_back();
+    for (const auto& cell : cells)
+      columns.back() += cell ? cell->name + std::string(cell->marks.size(), '!') + ";" : "-;";
+  }
+  EXPECT_THAT(columns,
+              ElementsAre("a.0.conv!;a.0.conv;", "a.0.bn;-;", "a.1.conv!;a.1.conv;", "a.1.bn;-;"));
+  EXPECT_EQ(picture.longest_ms, 2);
+  EXPECT_THAT(picture.reasons.at(0).text, HasSubstr("again for each call. It can be avoided."));
+  EXPECT_FALSE(picture.columns[0].cells[0].value().is_inferred);
+  EXPECT_TRUE(picture.columns[1].cells[0].value().is_inferred);
+}
+
+TEST(Compare, AChangeThatRoundsToNothingHasNoSign) {
+  EXPECT_EQ(display_cell(-0.0001, Unit::Change, 3), "0");
 }
 
 TEST(Compare, ABiasIsFusionOnlyInPlaceOfANormalization) {

@@ -198,7 +198,7 @@ def test_secrets_are_neither_stored_nor_printed():
     said = record(*command).stderr
     assert report()["environment"]["command"].endswith(MASKED)
     rest, stream = Path("t.opscope").read_bytes()[12:], b""
-    while rest:  # as docs/trace-format.md has it
+    while rest:  # as docs/data.md has it
         end = 12 + int.from_bytes(rest[:4], "little")
         stream, rest = stream + rest[12:end], rest[end:]
     stored = run("zstd", "-dc", input=stream, text=False, status=None).stdout

@@ -127,7 +127,8 @@ def test_names_notes_and_commands_stay_text(page):
     page.one("canvas").send_keys(RIGHT)
     assert page.one("#timeline .details").text.startswith(HOSTILE[0])
     assert HOSTILE[0] in page.one("#run details").get_attribute("textContent")
-    assert (page.all("img"), page.driver.title) == ([], "t.opscope → t.opscope — opscope")
+    assert page.all("img") == []
+    assert page.driver.title.endswith(": t.opscope → t.opscope — opscope")
     assert page.driver.execute_script("return performance.getEntriesByType('resource')") == []
 
 
@@ -139,8 +140,7 @@ def test_a_comparison_and_its_waterfall(page):
     assert f"{diff['totals']['speedup']:.2f}x" in page.one("#comparison .headline").text
     assert_column(page.columns("comparison")["Delta (ms)"], diff["rows"], "delta_ms")
     before, after = (page.one(f".waterfall .{side}").size["width"] for side in ("before", "after"))
-    if "The bars start at" not in page.one("#comparison").text:
-        assert before / after == pytest.approx(diff["totals"]["speedup"], rel=0.03)
+    assert before / after == pytest.approx(diff["totals"]["speedup"], rel=0.03)
 
 
 def test_what_tune_kept(page):
@@ -151,6 +151,8 @@ def test_what_tune_kept(page):
     assert page.columns("tuning")["Status"] == [row["status"] for row in tuning["rows"]]
     assert [lead.text for lead in page.all("#tuning .fix .bar p")] == ["keep-pages"]
     assert page.all("#comparison")
+    assert [name.text for name in page.all("#tuning .waterfall .name")] == ["keep-pages"]
+    assert "bind-threads" in page.all("#tuning dl")[-1].text
     shutil.copy("tuned.json", "alone.json")
     refusal = opscope("export", "alone.json", "--to", "html", "-o", "alone.html", status=2)
     assert "alone.json only lists remedies" in refusal.stderr
@@ -171,8 +173,74 @@ def test_a_narrow_window_needs_no_sideways_scrolling(page):
         "width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
     page.open(SAMPLE, SAMPLE)
     width = page.driver.execute_script("return document.documentElement.scrollWidth")
+    name, last = page.driver.execute_script("""
+        document.querySelector('#ops .scroller').scrollLeft = 5000;
+        const {cells} = document.querySelector('#ops tbody tr');
+        return [cells[0], cells[cells.length - 1]].map((cell) => cell.getBoundingClientRect())""")
     page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert 300 < width <= 360
+    assert 0 <= name["left"] < name["right"] <= last["left"] < last["right"] <= 360
+
+
+def test_the_picture_of_layouts_gives_a_layers_conversions_and_their_fix(page):
+    for preset in ("eager", "tuned"):
+        opscope("run", "mnist", "--preset", preset, "-o", preset)
+    page.open("eager", "tuned")
+    assert page.driver.title.startswith("mnist: ")
+    before, after = page.all("#layouts .layouts > div:first-child button")
+    assert before.location["x"] == after.location["x"]
+    assert before.location["y"] < after.location["y"]
+    before.click()
+    details = page.one("#layouts .details")
+    assert "again for each call. It can be avoided." in details.text
+    assert "--weights cached" in details.text
+    before.send_keys(DOWN)
+    assert ", after." in details.text and "repacked" not in details.text
+
+
+def test_the_timeline_offers_the_slowest_step_and_zooms_to_the_clicked_op(page):
+    from selenium.webdriver import ActionChains
+    Path("steps.py").write_text("""import time, opscope
+for seconds in (0.02, 0.02, 0.02, 0.02, 0.02, 0.1, 0.02):
+    with opscope.step():
+        for name in ("left", "right"):
+            with opscope.op(name):
+                time.sleep(seconds)
+""")
+    opscope("record", "-o", "t.opscope", "--", "/usr/bin/python3", "steps.py")
+    page.open("t.opscope")
+    slowest = page.all("#timeline option")[1]
+    assert slowest.text.startswith("The slowest steady step (step 5)")
+    slowest.click()
+    canvas, details = page.one("canvas"), page.one("#timeline .details")
+    page.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", canvas)
+
+    def point(share):
+        size = canvas.size
+        return ActionChains(page.driver).move_to_element_with_offset(
+            canvas, int((share - 0.5) * size["width"]), 30 - size["height"] // 2)
+
+    def op_at(share):
+        point(share).perform()
+        name, _, rest = details.text.partition(",")
+        assert "step 5" in rest
+        return name
+
+    point(0.25).click().perform()
+    assert op_at(0.75) == "right"
+    page.one("#timeline .buttons button").click()
+    assert op_at(0.75) == "left"
+    page.all("#timeline .buttons button")[-1].click()
+    point(0.75).double_click().perform()
+    assert op_at(0.25) == "right"
+
+
+def test_a_search_may_have_spaces_and_terms_are_explained(page):
+    page.open(SAMPLE)
+    page.one("#conversions input").send_keys(" weights  repacked ")
+    assert set(page.columns("conversions")["Cause"]) == {"repacked"}
+    assert "again for each call" in page.one("#conversions").text
+    assert "Primitive" in page.one("#terms").text
 
 
 def test_a_table_of_totals_says_what_it_lacks(page):
@@ -193,6 +261,8 @@ for i in range(30000):
     assert Path("page.html").stat().st_size < 5e6
     assert "leaves out" in page.one("#timeline").text
     page.one("#ops > div > button").click()
+    assert page.columns("ops")["Event"][-1] == "(29,500 others)"
+    page.header("ops", "Total (ms)").click()
     assert page.columns("ops")["Event"][-1] == "(29,500 others)"
 
 

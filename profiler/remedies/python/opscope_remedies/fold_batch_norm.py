@@ -21,6 +21,7 @@ from .ledger import Remedy
 
 class Thread(threading.local):
     last_convolution: Any = None  # its state, and a weak reference to what it gave
+    waiting_norm: Any = None  # has called its convolution, to run folded
 
 
 class Folding:
@@ -75,6 +76,8 @@ def folded_call(layer: Any, norm: Any, x: Any) -> Any:
 
 
 def call_convolution(remedy: Remedy, layer: Any, x: Any) -> Any:
+    if thread.waiting_norm is not None:
+        return folded_call(layer, thread.waiting_norm, x)
     if not is_plain_inference(layer, x) or not (state := foldings.of(layer)).may_fold:
         return None
     if state.norm is None:
@@ -98,7 +101,12 @@ def call_norm(remedy: Remedy, norm: Any, x: Any) -> Any:
     if type(x) is Postponed:
         if foldings.of(x.layer).may_fold and foldings.of(x.layer).norm() is norm:
             remedy.acted()
-            return folded_call(x.layer, norm, source)
+            # Through the convolution's own call, so that a profile charges that layer.
+            thread.waiting_norm = norm
+            try:
+                return x.layer(source)
+            finally:
+                thread.waiting_norm = None
     elif thread.last_convolution and thread.last_convolution[1]() is x:
         thread.last_convolution[0].norm = weakref.ref(norm)
         ledger.thread.setups += thread.last_convolution[0].may_fold
@@ -111,7 +119,9 @@ def replace_call(remedy: Remedy, kind: Any, replacement: Callable[..., Any]) -> 
     def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         is_eager = not torch.compiler.is_compiling() and not models.thread.is_compiled
         # Parametrising a layer gives it a class of its own.
-        if is_eager and remedy.is_on and type(self) is kind and len(args) == 1 and not kwargs:
+        # Another thread may turn the remedy off between a normalization and its convolution.
+        is_on = remedy.is_on or thread.waiting_norm is not None
+        if is_eager and is_on and type(self) is kind and len(args) == 1 and not kwargs:
             if (result := replacement(remedy, self, args[0])) is not None:
                 return result
         return original(self, *args, **kwargs)
