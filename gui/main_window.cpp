@@ -148,7 +148,7 @@ void MainWindow::show_view(std::shared_ptr<const View> view) {
 }
 
 void MainWindow::show_notice(const QString& text) {
-  notice_->setText("⚠ " + text);
+  notice_->setText("⚠ " + prose(text.toStdString()));
   banner_->setVisible(!text.isEmpty());
   show_output_->hide();
 }

@@ -63,7 +63,7 @@ FlamePage::FlamePage()
   connect(flame_, &FlameView::activated, this, &FlamePage::open_rows);
   connect(job_, &Job::failed, this, [this](const QString& message) {
     flame_->show_graph({}, FlameView::Mode::OneRun);
-    details_->setText(message);
+    details_->setText(prose(message.toStdString()));
   });
 }
 

@@ -99,6 +99,7 @@ std::string SummaryPage::fill() {
                                                                             {"gb_per_s", ""},
                                                                             {"peak_share", ""},
                                                                             {"page_faults", ""},
+                                                                            {"reorder_ms", ""},
                                                                             {"allocated_mb", ""}});
   ops_->select_first();
   fill_split();

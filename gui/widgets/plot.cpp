@@ -83,7 +83,7 @@ Plot::Plot() : stack_(new QStackedLayout(this)), view_(new QChartView), message_
 }
 
 void Plot::show_message(const QString& text) {
-  message_->setText(text);
+  message_->setText(prose(text.toStdString()));
   stack_->setCurrentWidget(message_);
 }
 

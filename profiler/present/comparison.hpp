@@ -17,7 +17,7 @@ Table comparison_table(const Comparison& comparison);
 std::string describe_judgement(const Judgement& judgement);
 /// "Step" where the rows add up to it, and else "Total", with its judgement.
 Result::Remark comparison_headline(const Comparison& comparison);
-/// "aten::conv2d, now a packed convolution"
+/// "conv2d, now a packed convolution"
 std::string row_name(const ComparedRow& row);
 std::string bar_name(const Comparison& comparison, const Waterfall::Bar& bar);
 std::string bar_value(const Waterfall::Bar& bar);

@@ -93,7 +93,7 @@ class Describer {
     reason.text =
         fmt::format("{}: {} {}", to_string(conversion.cause), explain(conversion.cause),
                     conversion.cause == Cause::Unknown ? "Whether it can be avoided is unknown."
-                    : !conversion.is_avoidable         ? "It cannot be avoided."
+                    : !conversion.is_avoidable         ? "No way to avoid it is known."
                                                        : "It can be avoided.");
     if (conversion.is_avoidable && !reason.fix)
       reason.text += fmt::format(" {}", usual_fix(conversion.cause));
@@ -103,6 +103,19 @@ class Describer {
   LayoutPicture* picture_;
   std::map<std::tuple<Cause, bool, const Finding*>, size_t> reasons_;
 };
+
+/// The least at which no block holds most of the model, as an "encoder" does.
+size_t telling_depth(const std::vector<MappedLayer>& layers) {
+  constexpr size_t kDeepest = 4;
+  for (size_t depth = 1; depth < kDeepest; ++depth) {
+    std::map<std::string, size_t> sizes;
+    size_t largest = 0;
+    for (const MappedLayer& one : layers)
+      largest = std::max(largest, ++sizes[block_of(one.layer, depth)]);
+    if (2 * largest <= layers.size()) return depth;
+  }
+  return kDeepest;
+}
 
 std::string describe_side(const LayoutFlow& flow) {
   uint64_t count = 0;
@@ -134,13 +147,14 @@ LayoutPicture layout_picture(const std::vector<PicturedRun>& runs) {
     layers.resize(std::min(layers.size(), kMostColumns));
   }
   Describer describer(picture);
+  const size_t depth = telling_depth(sides.back());
   for (const LayerPair& pair : align_layers(sides.front(), sides.back())) {
     LayoutPicture::Column& column = picture.columns.emplace_back();
     for (size_t side = 0; side < runs.size(); ++side) {
       column.cells.emplace_back();
       if (pair.at(side) == nullptr) continue;
       column.cells.back() = describer.cell_of(runs[side], *pair.at(side));
-      column.block = bounded(block_of(pair.at(side)->layer, 1));
+      column.block = bounded(block_of(pair.at(side)->layer, depth));
     }
   }
   if (picture.longest_ms > 0)

@@ -178,13 +178,13 @@ class NavigationTest : public WindowFixture {
     settle();
     auto* map = part<HeatMap>("layouts");
     QTest::mouseClick(map, Qt::LeftButton, {}, {130, 45});
-    QCOMPARE(column("layouts", 2), QStringList{"nchw"});
+    QCOMPARE(column("layouts", 3), QStringList{"nchw"});
     for (const Qt::Key key : {Qt::Key_Right, Qt::Key_Down, Qt::Key_Return})
       QTest::keyClick(map, key);
-    QCOMPARE(column("layouts", 2), QStringList{"nChw8c"});
+    QCOMPARE(column("layouts", 3), QStringList{"nChw8c"});
     QCOMPARE(part<QLabel>("layouts", "matches")->text(), "1 match: total 1.00 ms (25.0%)");
     QTest::mouseClick(part<QToolButton>("layouts", "requirement"), Qt::LeftButton);
-    QCOMPARE(column("layouts", 2).size(), 2);
+    QCOMPARE(column("layouts", 3).size(), 2);
   }
 
   void the_flame_graph_is_to_scale_and_shows_a_change() {

@@ -27,14 +27,14 @@ def pixels_by_colour(picture):
 
 
 @pytest.mark.parametrize("page, inks, figures", [
-    ("summary", {"blue", "orange"}, ["the median is 2.82 ms", "layout-round-trips", "10.68"]),
+    ("summary", {"green", "orange"}, ["the median is 2.82 ms", "layout-round-trips", "10.68"]),
     ("ops", {"pale blue"}, ["Calls, totals and ratios", "24.43", "12.28", "13.31"]),
-    ("layouts", {"blue", "orange"}, ["round-trip", "OIhw8i8o", "5.790", "7.68"]),
+    ("layouts", {"blue"}, ["round-trip", "OIhw8i8o", "5.790", "7.68"]),
     ("cache", {"pink"}, ["32 hits, 8 misses", "first-use", "0.295"]),
-    ("timeline", {"blue", "orange", "green"}, ["thread 9117", "Typical"]),
+    ("timeline", {"orange", "green"}, ["thread 9117", "Typical"]),
     ("flame", set(), ["faster, or gone", "2.67 ms to 2.67 ms a step"]),
-    ("resources", set(), ["FLOPs per byte", "Only `opscope record` and `run` sample"]),
-    ("compare", {"blue"}, ["2.67 ms to 2.67 ms", "1.00x"])])
+    ("resources", set(), ["FLOPs per byte", "and “run” sample"]),
+    ("compare", {"blue"}, ["Step: 2.85 ms to 2.85 ms", "1.00x"])])
 def test_each_page_shows_the_sample_without_a_display(page, inks, figures):
     picture = screenshot(page)
     assert picture.size == (1280, 800)
@@ -49,8 +49,8 @@ def test_each_page_shows_the_sample_without_a_display(page, inks, figures):
 
 def test_the_summarys_bar_is_to_scale():
     pixels = pixels_by_colour(screenshot("summary"))
-    # The sample's mean step has 1.69 ms of compute and 0.870 ms of reorders.
-    assert pixels[INKS["blue"]] / pixels[INKS["orange"]] == pytest.approx(1.69 / 0.870, rel=0.03)
+    # The sample's mean step has 1.79 ms of convolutions and 0.870 ms of reorders.
+    assert pixels[INKS["green"]] / pixels[INKS["orange"]] == pytest.approx(1.79 / 0.870, rel=0.03)
 
 
 @pytest.mark.parametrize("theme, is_dark", [("light", False), ("dark", True)])

@@ -123,7 +123,7 @@ def test_names_notes_and_commands_stay_text(page):
     record_hostile_names()
     page.open("t.opscope", "t.opscope")
     assert sorted(page.columns("ops")["Event"]) == sorted(HOSTILE)
-    assert sorted(page.columns("comparison")["Event"]) == sorted(HOSTILE)
+    assert sorted(page.columns("comparison")["Event"]) == sorted([*HOSTILE, "(outside ops)"])
     page.one("canvas").send_keys(RIGHT)
     assert page.one("#timeline .details").text.startswith(HOSTILE[0])
     assert HOSTILE[0] in page.one("#run details").get_attribute("textContent")
