@@ -29,9 +29,10 @@ void MainWindow::follow(const Link& link) {
   Narrowing kept = narrowing_;
   kept.steady_only |=
       (from == page("summary") || from == page("flame")) && view_->overview.steady_only;
-  // A finding is of the whole run, and its rows may lie outside what was chosen.
+  // A finding is of the whole run, and its rows may lie outside what was chosen. Most misses are in
+  // the warm-up.
   if (from == page("summary") && std::holds_alternative<FindingRows>(link))
-    kept = {kept.steady_only};
+    kept = {kept.steady_only && !std::holds_alternative<MissRows>(std::get<FindingRows>(link))};
   if (kept != narrowing_) narrow([&](Narrowing& now) { now = kept; });
   if (const auto* rows = std::get_if<FindingRows>(&link)) {
     show_rows(*rows);

@@ -197,6 +197,7 @@ void RecordDialog::fill_in(const Form& form) {
 }
 
 bool RecordDialog::can_repeat(const Document& document) const {
+  if (document.tuning) return false;  // its traces' command lacks the remedies
   return forms_by_output_.contains(QFile::decodeName(document.files.after.front().c_str())) ||
          document.profile().trace.facts.command.all().size() == 1;
 }

@@ -65,6 +65,14 @@ void ResultModel::choose_columns(const std::map<std::string, std::string>& also_
                                          [](const Shown& other) { return other.column.key; });
     shown_.insert(place, std::move(shown));
   }
+  // The parts of a change are drawn to one scale.
+  double largest_change = 0;
+  for (const Shown& shown : shown_) {
+    if (shown.column.unit == Unit::Change) largest_change = std::max(largest_change, shown.largest);
+  }
+  for (Shown& shown : shown_) {
+    if (shown.column.unit == Unit::Change) shown.largest = largest_change;
+  }
 }
 
 const Row& ResultModel::row_at(const QModelIndex& index) const {

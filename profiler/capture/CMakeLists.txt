@@ -45,6 +45,7 @@ add_guest_library(opscope_capture
   pytorch/record_function.cpp
   recorder.cpp
   sampling/blocked_threads.cpp
+  sampling/libraries.cpp
   sampling/python_frames.cpp
   sampling/threads.cpp
   sampling/ticks.cpp

@@ -144,16 +144,6 @@ std::string_view Module::interpreter() const {
   return {};
 }
 
-void for_each_module(void (*visit)(const Module&)) {
-  for_each_object([&](const dl_phdr_info& info) { return visit(Module::from(info)), false; });
-}
-
-uint64_t objects_ever_loaded() {
-  uint64_t count = 0;
-  for_each_object([&](const dl_phdr_info& info) { return count = info.dlpi_adds, true; });
-  return count;
-}
-
 void* next_definition(const char* symbol) {
   const ErrnoKeeper errno_keeper;
   if (void* next = dlsym(RTLD_NEXT, symbol)) return next;

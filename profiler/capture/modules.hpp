@@ -51,9 +51,6 @@ class Module {
   const char* path_ = "";
 };
 
-void for_each_module(void (*visit)(const Module&));
-uint64_t objects_ever_loaded();
-
 /// What a call would have reached without the recorder. Null if no loaded object has it.
 void* next_definition(const char* symbol);
 

@@ -133,7 +133,7 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
     }
     return;
   }
-  if (depth_ == 0) sample_from_now_on();
+  if (depth_ == 0 || kind == SpanKind::Step || kind == SpanKind::Call) sample_from_now_on();
   const bool is_inner = in_op();
   const bool is_op = !is_inner && (kind == SpanKind::Op ||
                                    (kind == SpanKind::TorchFunction && names_operator(name)));

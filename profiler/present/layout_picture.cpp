@@ -40,6 +40,18 @@ std::string describe_layout(const FlowLink& op) {
   return fmt::format("It is inferred to be in {}, as the op before it is.", family);
 }
 
+std::string describe_work(const MappedLayer& layer) {
+  const FlowLink& op = layer.main;
+  if (op.name.empty()) return "It only converts.";
+  std::string text = fmt::format("{}{}: {}. {}", bounded(op.name),
+                                 op.shape.empty() ? "" : ", giving " + bounded(op.shape),
+                                 format_duration(op.ms), describe_layout(op));
+  if (layer.ops > 1)
+    text += fmt::format(" With {}, it takes {}.", counted(layer.ops - 1, "other op"),
+                        format_duration(layer.ms));
+  return text;
+}
+
 class Describer {
  public:
   explicit Describer(LayoutPicture& picture) : picture_(&picture) {}
@@ -49,11 +61,7 @@ class Describer {
     const std::string& op_name = op.name.empty() ? layer.conversions.front().name : op.name;
     LayoutPicture::Cell cell{
         bounded(layer.layer.empty() ? std::string(short_op_name(op_name)) : layer.layer),
-        op.name.empty() ? "It only converts."
-                        : fmt::format("{}{}: {}. {}", bounded(op.name),
-                                      op.shape.empty() ? "" : ", giving " + bounded(op.shape),
-                                      format_duration(layer.ms), describe_layout(op)),
-        op.name.empty() ? layer.conversions.back().family : op.family,
+        describe_work(layer), op.name.empty() ? layer.conversions.back().family : op.family,
         op.evidence == FlowLink::Evidence::Order};
     std::vector<FlowLink> conversions = layer.conversions;
     if (conversions.size() > kMostMarks) {
@@ -160,6 +168,8 @@ LayoutPicture layout_picture(const std::vector<PicturedRun>& runs) {
   if (picture.longest_ms > 0)
     picture.scale = fmt::format("A mark is as tall as its time, and the tallest is {}.",
                                 format_duration(picture.longest_ms));
+  if (most_layers == 1 && sides.back().size() == 1 && sides.back().front().ops > 1)
+    picture.scale += " A recording with --layers --shapes would show each layer and its layout.";
   if (most_layers > kMostColumns)
     picture.scale += fmt::format(" These are the first {} of {} layers.",
                                  with_thousands(kMostColumns), with_thousands(most_layers));

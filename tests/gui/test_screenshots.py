@@ -29,7 +29,7 @@ def pixels_by_colour(picture):
 @pytest.mark.parametrize("page, inks, figures", [
     ("summary", {"green", "orange"}, ["the median is 2.82 ms", "layout-round-trips", "10.68"]),
     ("ops", {"pale blue"}, ["Calls, totals and ratios", "24.43", "12.28", "13.31"]),
-    ("layouts", {"blue"}, ["round-trip", "OIhw8i8o", "5.790", "7.68"]),
+    ("layouts", {"blue"}, ["round-trip", "OIhw8i8o", "5.790", "Layouts through one step"]),
     ("cache", {"pink"}, ["32 hits, 8 misses", "first-use", "0.295"]),
     ("timeline", {"orange", "green"}, ["thread 9117", "Typical"]),
     ("flame", set(), ["faster, or gone", "2.67 ms to 2.67 ms a step"]),

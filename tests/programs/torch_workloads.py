@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 import torch
 from torch import nn
@@ -92,6 +93,7 @@ def distributed():
     loss = train(nn.parallel.DistributedDataParallel(network()), [images() for _ in range(3)])
     torch.distributed.barrier()
     torch.distributed.destroy_process_group()
+    time.sleep(0.5)  # Gloo's threads abort the process if they free a tensor while Python ends
     return loss
 
 

@@ -257,7 +257,7 @@ struct CallCountsRecord {
 /// A loaded ELF object.
 struct ModuleRecord {
   RecordHeader header;
-  uint64_t begin, end, bias;
+  uint64_t begin, end;
   uint64_t path;  ///< a text
 };
 

@@ -106,7 +106,7 @@ NativeCode::Place NativeCode::place_of(uint64_t address) const {
   const auto later = modules_.upper_bound(address);
   if (later == modules_.begin()) return {};
   const auto& [module, file] = std::prev(later)->second;
-  return address < module.end ? Place{file, address - module.bias} : Place();
+  return address < module.end ? Place{file, address - module.begin + file->first_page()} : Place();
 }
 
 }  // namespace opscope::spool

@@ -24,6 +24,10 @@ class ObjectFile {
   const std::string& name() const { return name_; }
   /// From that address, as the file counts them, to the end of its segment.
   std::string_view bytes_at(uint64_t address) const;
+  /// The address of its start. It is 0 unless the file must be loaded at a fixed place.
+  uint64_t first_page() const {
+    return segments_.empty() ? 0 : segments_[0].address & ~uint64_t{4095};
+  }
   /// The address of its .eh_frame_hdr, or 0.
   uint64_t unwind_table() const { return unwind_table_; }
   /// Without its parameters; empty if no symbol covers the address.

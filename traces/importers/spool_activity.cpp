@@ -148,8 +148,11 @@ void ActivityReader::find_pools(uint32_t process, const KnownThreads& known) {
   for (auto& [tid, lives] : image.lives) {
     for (auto& [start_ns, life] : lives) {
       if (life.end && life.end->time_ns < from_ns_) continue;
-      const ObjectFile* file = image.code.place_of(life.start.argument_word).file;
-      if (file == nullptr) file = image.code.place_of(life.start.function).file;
+      const ObjectFile* file = image.code.place_of(life.start.function).file;
+      // Every std::thread starts there, and its object's class tells whose it is.
+      if (const ObjectFile* owner = image.code.place_of(life.start.argument_word).file;
+          owner != nullptr && file != nullptr && file->name().starts_with("libstdc++"))
+        file = owner;
       const std::string library = file != nullptr ? file->name() : "";
       const PoolKind kind = life.start.function == 0 ? PoolKind::Main : pool_kind_of(library);
       const auto [pool, is_new] = pools.try_emplace({kind, library}, activity.pools.size());
@@ -262,8 +265,11 @@ void ActivityReader::add_load(Life& life, const ThreadSampleRecord& sample) {
                        .try_emplace({start_ns, sample.time_ns, life.pool},
                                     PoolLoad{life.pool, start_ns, sample.time_ns})
                        .first->second;
-  load.run_ns += std::max<int64_t>(sample.run_ns - last.run_ns, 0);
-  load.wait_ns += std::max<int64_t>(sample.wait_ns - last.wait_ns, 0);
+  // A first count also holds what the thread did before an exec.
+  const int64_t most_ns = last.time_ns == 0 ? sample.time_ns - start_ns : INT64_MAX;
+  const int64_t run_ns = std::clamp<int64_t>(sample.run_ns - last.run_ns, 0, most_ns);
+  load.run_ns += run_ns;
+  load.wait_ns += std::clamp<int64_t>(sample.wait_ns - last.wait_ns, 0, most_ns - run_ns);
 }
 
 void ActivityReader::read_loads(const std::vector<std::filesystem::path>& files,

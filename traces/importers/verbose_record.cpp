@@ -171,7 +171,7 @@ VerboseRecordParser::Outcome VerboseRecordParser::parse(std::string_view record,
     ++tally.count;
     tally.total_ms += parse_verbose_time(trim(body.substr(body.rfind(',') + 1))).value_or(0);
   } else if (operation == "exec") {
-    has_exec_lines_ = true;
+    (contains(body, ",gemm_api,") ? has_gemm_lines_ : has_exec_lines_) = true;
     return parse_timed(record, body, {}, mkldnn_marker);
   } else if (state) {
     return parse_timed(record, body, {EventKind::Creation, *state}, mkldnn_marker);
@@ -289,7 +289,11 @@ void VerboseRecordParser::finish() {
   }
   const Facts& facts = trace_->facts;
   const auto is_recent = [](Version version) { return version >= Version{3, 11}; };
-  if (has_exec_lines_ && facts.runtime == Runtime::ThreadPool &&
+  // The recorder times direct GEMM calls itself, and knows from the primitives what the pool is
+  // like.
+  const bool knows_pool = facts.capture == Capture::Interposed && trace_->untimed.calls == 0;
+  if ((has_exec_lines_ || (has_gemm_lines_ && !knows_pool)) &&
+      facts.runtime == Runtime::ThreadPool &&
       std::ranges::all_of(facts.onednn_version.all(), is_recent)) {
     warnings.emplace_back(
         "these times are from the log of a thread-pool build of oneDNN 3.11 or later. If the pool "

@@ -77,7 +77,7 @@ class VerboseRecordParser {
   Tally partitions_, ukernels_, errors_;
   std::string first_error_;
   uint64_t headers_ = 0;
-  bool filtered_ = false, has_exec_lines_ = false;
+  bool filtered_ = false, has_exec_lines_ = false, has_gemm_lines_ = false;
   std::string creation_;
 };
 

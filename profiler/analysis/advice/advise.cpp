@@ -29,6 +29,11 @@ Framework framework_behind(const Profile& profile, const std::vector<uint32_t>& 
   return framework_numbered(static_cast<uint64_t>(std::ranges::max_element(ms) - ms.begin()));
 }
 
+/// Untimed executions could hold any waste, so their creations alone are no ground for advice.
+bool is_log_of_creations(const Trace& trace) {
+  return trace.has(EventKind::Creation) && trace.untimed.calls == 0;
+}
+
 /// Time that is lost once weighs as much as the same time spread over the steps.
 void rank(std::vector<Finding>& findings) {
   std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
@@ -128,7 +133,7 @@ std::optional<Trace> opening_of(const Profile& profile) {
 
 Advice advise(const Profile& profile, const MeasuredGains& measured) {
   if (profile.trace.is_summary()) return {table_findings(profile.trace)};
-  if (!profile.trace.has(EventKind::Creation)) profile.trace.require_ops_or_primitives("advise");
+  if (!is_log_of_creations(profile.trace)) profile.trace.require_ops_or_primitives("advise");
   advice::Analysis analysis(profile);
   Advice advice{.findings = find_all(analysis), .warnings = measured.warnings};
   use_measurements(advice, measured, profile.steps.steady_count());
@@ -137,7 +142,7 @@ Advice advise(const Profile& profile, const MeasuredGains& measured) {
 
 Advice quick_advice(const Profile& profile) {
   if (!profile.trace.has_compute && !profile.nesting.has_ops() &&
-      !profile.trace.has(EventKind::Creation))
+      !is_log_of_creations(profile.trace))
     return {};
   auto opening = opening_of(profile);
   if (!opening) return advise(profile);

@@ -62,6 +62,31 @@ OpTicks::OpTicks(const Profile& profile)
       sums_[unit].add({0, working_ms, is_caller ? ms : 0, tick.met_denormals ? working_ms : 0});
     }
   }
+  forget_processes_that_lost_ticks();
+}
+
+/// Threads that are too short for a tick, or whose ticks were stopped, would read as idle cores.
+void OpTicks::forget_processes_that_lost_ticks() {
+  constexpr double kLeastShare = 0.6;
+  const Activity& activity = trace_->activity;
+  if (trace_->facts.paused) return;
+  std::vector<int64_t> ticked_ns(is_sampled_.size()), run_ns(is_sampled_.size()),
+      first_ns(is_sampled_.size(), INT64_MAX);
+  for (const Tick& tick : activity.ticks) {
+    if (tick.state == ThreadState::Blocked) continue;
+    const uint32_t process = activity.pools[tick.pool].process;
+    ticked_ns[process] += tick.weight_ns;
+    first_ns[process] = std::min(first_ns[process], tick.time_ns);
+  }
+  for (const PoolLoad& load : activity.loads) {
+    const uint32_t process = activity.pools[load.pool].process;
+    if (load.start_ns >= first_ns[process]) run_ns[process] += load.run_ns;
+  }
+  for (size_t process = 0; process < is_sampled_.size(); ++process) {
+    if (static_cast<double>(ticked_ns[process]) <
+        kLeastShare * static_cast<double>(run_ns[process]))
+      is_sampled_[process] = false;
+  }
 }
 
 TickSums OpTicks::of(uint32_t unit) const {

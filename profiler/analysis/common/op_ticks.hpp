@@ -29,6 +29,8 @@ class OpTicks {
   double tick_ms() const { return tick_ms_; }
 
  private:
+  void forget_processes_that_lost_ticks();
+
   const Trace* trace_;
   std::unordered_map<uint32_t, TickSums> sums_;
   std::vector<bool> is_in_op_, is_sampled_;  ///< by tick, and by process

@@ -117,9 +117,7 @@ struct Matching {
       return renamed_layers(
           run, [&](const std::string& layer) { return layers_by_name->name_of(layer, depth); });
     if (!layers_by_order) return std::nullopt;
-    EventNames layers = layers_by_order->names_for(side, run, conversions);
-    for (std::string& name : layers.names) name = block_of(name, depth);
-    return layers;
+    return layers_by_order->names_for(side, run, conversions);
   }
 };
 
@@ -136,7 +134,7 @@ Matching matching_for(const std::array<Runs, 2>& sides, const std::vector<GroupK
   if (is_by_layer && share_layer_names(before, after)) {
     matching.layers_by_name.emplace(ops[0], ops[1]);
   } else if (is_by_layer) {
-    matching.layers_by_order.emplace(before, after);
+    matching.layers_by_order.emplace(before, after, depth);
   }
   return matching;
 }
@@ -345,6 +343,9 @@ Alignment align(const std::array<Runs, 2>& sides, std::vector<GroupKey> keys, si
           "one input has ops only and another has primitives only, so no row is in both; "
           "`opscope record` captures ops and primitives together");
     }
+  }
+  for (const Runs& side : sides) {
+    if (depth > 0) side.front()->trace.require_events("--depth");
   }
   for (const GroupKey key : keys) {
     in_all(sides, [&](const Profile* run) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "profiler/analysis/common/blocks.hpp"
 #include "profiler/analysis/comparison/subsequence.hpp"
 #include "traces/steps/signatures.hpp"
 
@@ -73,9 +74,9 @@ std::vector<uint32_t> partners(const std::vector<Work>& before, const std::vecto
   return partner;
 }
 
-std::string name_of(const Profile& run, uint32_t event, const std::string& position) {
+std::string name_of(const Profile& run, uint32_t event, const std::string& position, size_t depth) {
   if (const uint32_t layer = run.nesting.layer_label(event); layer != kNone)
-    return run.trace.labels[layer].layer;
+    return block_of(run.trace.labels[layer].layer, depth);
   if (!is_primitive(run.trace.events.kind[event]))
     return position + " " + run.trace.label(event).name;
   return fmt::format("{} {} {}", position, run.trace.descriptor(event).kind.text,
@@ -100,7 +101,7 @@ bool share_layer_names(const Profile& before, const Profile& after) {
   return shared > 0 && 10 * shared >= 9 * std::min(first.size(), second.size());
 }
 
-LayerMatching::LayerMatching(const Profile& before, const Profile& after)
+LayerMatching::LayerMatching(const Profile& before, const Profile& after, size_t depth)
     : names_{std::string(kNoLayer)} {
   const std::vector<Work> first = one_step_of(before);
   const std::vector<Work> second = one_step_of(after);
@@ -110,13 +111,16 @@ LayerMatching::LayerMatching(const Profile& before, const Profile& after)
   };
   for (size_t i = 0; i < first.size(); ++i)
     name_of_place_[0][first[i].place] =
-        add(name_of(before, first[i].event, fmt::format("#{}", i + 1)));
+        add(name_of(before, first[i].event, fmt::format("#{}", i + 1), depth));
   const std::vector<uint32_t> partner = partners(first, second);
   for (size_t j = 0; j < second.size(); ++j) {
+    const bool has_layer = after.nesting.layer_label(second[j].event) != kNone;
+    const std::string name = name_of(after, second[j].event, fmt::format("#{}", j + 1), depth);
+    if (partner[j] != kNone && has_layer &&
+        before.nesting.layer_label(first[partner[j]].event) == kNone)
+      names_[partner[j] + 1] = name;
     name_of_place_[1][second[j].place] =
-        partner[j] != kNone
-            ? partner[j] + 1
-            : add(name_of(after, second[j].event, fmt::format("#{}", j + 1)) + " (after)");
+        partner[j] != kNone ? partner[j] + 1 : add(name + " (after)");
   }
 }
 

@@ -14,7 +14,7 @@ bool share_layer_names(const Profile& before, const Profile& after);
 /// different ones. Layers that were fused, added or removed stay unmatched.
 class LayerMatching {
  public:
-  LayerMatching(const Profile& before, const Profile& after);
+  LayerMatching(const Profile& before, const Profile& after, size_t depth);
 
   /// For any run of that side. A reorder outside an op goes with the primitive that it serves.
   EventNames names_for(size_t side, const Profile& run, const Conversions& conversions) const;

@@ -35,6 +35,7 @@ std::vector<MappedLayer> map_layers(const LayoutFlow& flow) {
       continue;
     }
     own.ms += link.ms;
+    ++own.ops;
     if (std::pair(is_kernel(link), link.ms) >= std::pair(is_kernel(own.main), own.main.ms))
       own.main = link;
   }

@@ -14,6 +14,7 @@ struct MappedLayer {
   std::string layer;  ///< empty if the trace has none
   FlowLink main;      ///< its costliest op; without a name if it only converts
   double ms = 0;      ///< without its conversions
+  size_t ops = 0;
   std::vector<FlowLink> conversions;
 };
 

@@ -6,12 +6,16 @@
 #include "layouts/names.hpp"
 #include "profiler/analysis/layouts/conversion_op_rows.hpp"
 #include "profiler/analysis/layouts/framework_conversions.hpp"
+#include "profiler/analysis/report/step_timeline.hpp"
 #include "traces/frameworks/frameworks.hpp"
 
 namespace opscope {
 namespace {
 
 const Step* step_to_draw(const Profile& profile, const Selection& selection) {
+  if (const Step* typical = median_step(profile);
+      typical != nullptr && !selection.steps && selection.holds(*typical))
+    return typical;
   const Step* chosen = nullptr;
   for (const Step& step : profile.steps.all()) {
     if (!selection.holds(step)) continue;

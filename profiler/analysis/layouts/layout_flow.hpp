@@ -24,8 +24,8 @@ struct LayoutFlow {
   bool shows_primitives = true;  ///< so that an op without a layout ran outside oneDNN
 };
 
-/// One step as a chain of ops, with the layout on each link: the first selected step, or else the
-/// first steady one.
+/// One step as a chain of ops, with the layout on each link: the first selected step, or else a
+/// typical one.
 LayoutFlow layout_flow(const Profile& profile, const Conversions& conversions,
                        const Selection& selection = {});
 

@@ -208,6 +208,7 @@ void warn_of_missing_keys(const Profile& profile, const std::vector<GroupKey>& k
 }  // namespace
 
 Report report(const Profile& profile, const ReportOptions& options) {
+  if (options.depth > 0) profile.trace.require_events("--depth");
   if (options.tree && !options.keys.empty()) throw Error("--tree and --by cannot be combined");
   if (profile.trace.is_summary()) return table_report(profile, options);
   for (const GroupKey key : options.keys) {

@@ -14,6 +14,7 @@ namespace {
 
 using namespace spool;
 
+pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;  // guards the handle
 pthread_t watcher;
 std::atomic<bool> is_watching{false};
 PythonNames watcher_names;
@@ -67,15 +68,23 @@ void* watch(void* /*argument*/) {
 }  // namespace
 
 void watch_blocked_threads() {
-  if (own_python_state() != 0 && can_tick() && !is_watching.exchange(true) &&
-      !start_own_thread(watcher, watch))
-    is_watching = false;
+  if (own_python_state() == 0 || !can_tick()) return;
+  pthread_mutex_lock(&starting);
+  if (!is_watching.exchange(true) && !start_own_thread(watcher, watch)) is_watching = false;
+  pthread_mutex_unlock(&starting);
 }
 
 void stop_watching_blocked_threads() {
-  if (!is_watching.exchange(false)) return;
-  pthread_join(watcher, nullptr);
+  if (!is_watching) return;
+  pthread_mutex_lock(&starting);
+  if (is_watching.exchange(false)) pthread_join(watcher, nullptr);
   sampling_is_due = true;
+  pthread_mutex_unlock(&starting);
+}
+
+void forget_watcher() {
+  starting = PTHREAD_MUTEX_INITIALIZER;
+  is_watching = false;
 }
 
 }  // namespace opscope::capture

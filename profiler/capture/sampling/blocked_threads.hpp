@@ -8,5 +8,7 @@ namespace opscope::capture {
 void watch_blocked_threads();
 /// Before a fork, which Python warns of in a process with other threads.
 void stop_watching_blocked_threads();
+/// In the child of a fork.
+void forget_watcher();
 
 }  // namespace opscope::capture

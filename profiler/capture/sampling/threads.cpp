@@ -10,10 +10,12 @@
 #include <cstdlib>
 #include <new>
 
+#include <sys/auxv.h>
 #include <utility>
 #include "profiler/capture/modules.hpp"
 #include "profiler/capture/recorder.hpp"
 #include "profiler/capture/sampling/blocked_threads.hpp"
+#include "profiler/capture/sampling/libraries.hpp"
 #include "profiler/capture/sampling/python_frames.hpp"
 #include "profiler/capture/sampling/ticks.hpp"
 #include "profiler/capture/support.hpp"
@@ -32,6 +34,7 @@ Next<int(pthread_t*, const pthread_attr_t*, Function, void*)> next_create("pthre
 pthread_once_t setup_once = PTHREAD_ONCE_INIT;
 pthread_key_t ending_key;
 __attribute__((tls_model("initial-exec"))) thread_local SampledThread* this_thread = nullptr;
+__attribute__((tls_model("initial-exec"))) thread_local volatile bool holds_lock = false;
 
 // The mutex guards what follows it.
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -39,7 +42,7 @@ std::array<SampledThread, 4096> all_threads;
 size_t places_used = 0;
 constinit SpoolWriter shared_writer(kSamplingMagic);
 bool is_started = false, has_overflowed = false;
-uint64_t objects_noted = 0;
+constinit LibraryNotes libraries;
 
 RecordHeader header_of(RecordType type) { return {0, type, 0, 0}; }
 
@@ -57,7 +60,7 @@ SampledThread* claim_place() {
 void begin_to_sample(SampledThread& thread) {
   if (window() == Window::Past) return;
   shared_writer.append(thread.start);
-  start_ticks(thread);
+  if (thread.has_room_for_ticks) start_ticks(thread);
 }
 
 void enter(SampledThread& thread) {
@@ -111,14 +114,18 @@ void restart_after_fork() {
     thread.state = State::Free;
   }
   is_started = false;
-  objects_noted = 0;
+  new (&libraries) LibraryNotes;
+  forget_watcher();
   pthread_setspecific(ending_key, nullptr);
+  const bool has_room = this_thread == nullptr || this_thread->has_room_for_ticks;
   enter(*claim_place());
+  this_thread->has_room_for_ticks = has_room;
   sampling_is_due = true;
 }
 
 void set_up() {
   pthread_once(&setup_once, [] {
+    can_tick();  // asks the loader, which must not be done under our lock
     pthread_key_create(&ending_key, leave);
     pthread_atfork(stop_watching_blocked_threads, nullptr, restart_after_fork);
     const ThreadsLock lock;
@@ -126,18 +133,15 @@ void set_up() {
   });
 }
 
-void note_modules() {
-  const uint64_t loaded = objects_ever_loaded();
-  if (std::exchange(objects_noted, loaded) == loaded) return;
-  for_each_module([](const Module& module) {
-    std::array<char, 1024> program;
-    std::string_view path = module.path();
-    if (path.empty())
-      path = {program.data(), static_cast<size_t>(std::max<ssize_t>(
-                                  readlink("/proc/self/exe", program.data(), program.size()), 0))};
-    shared_writer.append(ModuleRecord{header_of(RecordType::Module), module.begin(), module.end(),
-                                      module.bias(), shared_writer.intern(path)});
-  });
+/// Every std::thread starts in libstdc++, and only its object's class tells whose it is. Any other
+/// thread's argument may be no pointer at all.
+__attribute__((no_sanitize("address", "thread", "undefined"))) uint64_t
+first_word_of(const void* argument) {
+  // The kernel reads the new mask before it refuses this request.
+  const bool is_readable = argument != nullptr && reinterpret_cast<uintptr_t>(argument) % 8 == 0 &&
+                           syscall(SYS_rt_sigprocmask, -1, argument, nullptr, 8) != 0 &&
+                           errno == EINVAL;
+  return is_readable ? *static_cast<const uint64_t*>(argument) : 0;
 }
 
 __attribute__((constructor)) void see_main_thread() {
@@ -147,7 +151,11 @@ __attribute__((constructor)) void see_main_thread() {
 }
 
 __attribute__((destructor)) void note_last_modules() {
-  if (!sampling_is_due) refresh_sampling();
+  // A signal's handler may call exit while its thread has the lock.
+  if (holds_lock || !is_started) return;
+  const ErrnoKeeper errno_keeper;
+  const ThreadsLock lock;
+  libraries.write(shared_writer);
 }
 
 }  // namespace
@@ -157,11 +165,13 @@ SampledThread* own_thread() { return this_thread; }
 ThreadsLock::ThreadsLock() {
   // The program does not expect a thread to be cancelled in here.
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+  holds_lock = true;
   pthread_mutex_lock(&mutex);
 }
 
 ThreadsLock::~ThreadsLock() {
   pthread_mutex_unlock(&mutex);
+  holds_lock = false;
   pthread_setcancelstate(cancel_state_, nullptr);
 }
 
@@ -197,7 +207,10 @@ void refresh_sampling() {
   bool lacks_threads = false;
   {
     const ThreadsLock lock;
-    if (is_started) note_modules();
+    if (is_started) {
+      libraries.write_if_due(shared_writer);
+      take_tick_signal();  // glibc takes it for a thread that starts out of our sight
+    }
     lacks_threads = std::exchange(has_overflowed, false);
   }
   if (Recorder* recorder = lacks_threads ? Recorder::current() : nullptr)
@@ -227,6 +240,22 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   return {buffer.data(), length};
 }
 
+/// A tick's frame goes on the alternate stack if there is one, so a small one ends this thread's
+/// ticks.
+OPSCOPE_LIBC_HOOK(int hook_sigaltstack(const stack_t* wanted, stack_t* old), "sigaltstack") {
+  constexpr size_t kUsualFrame = 4096, kOwnFrames = 1024;
+  constexpr unsigned long kLargestFrame = 51;  // AT_MINSIGSTKSZ, which older headers lack
+  if (wanted != nullptr && this_thread != nullptr && !holds_lock &&
+      (wanted->ss_flags & SS_DISABLE) == 0) {
+    const ErrnoKeeper errno_keeper;
+    const ThreadsLock lock;
+    this_thread->has_room_for_ticks &=
+        wanted->ss_size >= std::max<size_t>(getauxval(kLargestFrame), kUsualFrame) + kOwnFrames;
+    if (!this_thread->has_room_for_ticks) stop_ticks(*this_thread);
+  }
+  return static_cast<int>(syscall(SYS_sigaltstack, wanted, old));
+}
+
 OPSCOPE_LIBC_HOOK(int hook_pthread_create(pthread_t* id, const pthread_attr_t* attributes,
                                           Function function, void* argument),
                   "pthread_create") {
@@ -234,16 +263,12 @@ OPSCOPE_LIBC_HOOK(int hook_pthread_create(pthread_t* id, const pthread_attr_t* a
   if (control() != nullptr && window() != Window::Past) {
     const ErrnoKeeper errno_keeper;
     set_up();
-    const std::string_view library = Module::containing(reinterpret_cast<void*>(function)).path();
-    const bool is_standard =
-        argument != nullptr && library.find("/libstdc++") != std::string_view::npos;
     const ThreadsLock lock;
     if ((thread = claim_place()) != nullptr) {
       thread->function = function;
       thread->argument = argument;
       thread->start.function = reinterpret_cast<uintptr_t>(function);
-      // Every std::thread starts in libstdc++, and only its object's class tells whose it is.
-      if (is_standard) thread->start.argument_word = *static_cast<const uint64_t*>(argument);
+      thread->start.argument_word = first_word_of(argument);
     }
   }
   if (thread == nullptr) return next_create.get()(id, attributes, function, argument);

@@ -21,7 +21,7 @@ struct SampledThread {
   int timer = -1;
   int64_t ticked_cpu_ns = 0;  ///< its time on a CPU at its last tick
   int64_t watched_cpu_ns = 0;
-  bool was_blocked = false;
+  bool was_blocked = false, has_room_for_ticks = true;
   Workspace* workspace = nullptr;  ///< goes to the next thread in this place
 
   /// Its time on a CPU, which any thread can read.

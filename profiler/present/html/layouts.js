@@ -32,8 +32,9 @@ function layoutPicture({sides, columns, reasons, longestMs, scale}) {
   const buttons = columns.map(({cells}) => cells.map((cell) => cell && layerButton(cell, longestMs)));
   const picture = element('div', {class: `layouts${longestMs > 0 ? ' marked' : ''}`}, columns.map(({block}, i) => {
     const next = columns.findIndex((other, j) => j > i && other.block !== block);
-    const label = element('span', {class: 'block quiet'}, block !== columns[i - 1]?.block && block);
-    label.style.width = `${label.textContent ? 100 * ((next < 0 ? columns.length : next) - i) : 0}%`;
+    const span = block === columns[i - 1]?.block ? 0 : (next < 0 ? columns.length : next) - i;
+    const label = element('span', {class: 'block quiet'}, span > 2 && block);
+    label.style.width = `${100 * span}%`;
     return element('div', {}, buttons[i].map((button) => button ?? element('span', {class: 'gap'})), label);
   }));
 

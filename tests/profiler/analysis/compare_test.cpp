@@ -206,6 +206,17 @@ TEST(Compare, FusedLayersAreChargedTogetherWhicheverHoldsTheKernel) {
   }
 }
 
+TEST(Compare, EitherSideCanNameTheBlocks) {
+  const auto network = [](const char* layer) {
+    return repeated(3, [&](Script& s) {
+      s.begin(EventKind::Op, "conv", layer).exec(convolution(8, 8), 1).end();
+    });
+  };
+  const CompareOptions blocks{.keys = {GroupKey::Layer}, .depth = 1};
+  EXPECT_THAT(rows_of(compared(network(""), network("a.b"), blocks), {"event"}), ElementsAre("a"));
+  EXPECT_THAT(rows_of(compared(network("a.b"), network(""), blocks), {"event"}), ElementsAre("a"));
+}
+
 TEST(Compare, BlocksOfOnnxPathsEndAtSlashes) {
   EXPECT_EQ(block_of("/layer4/layer4.0/conv1/Conv", 1), "/layer4");
   EXPECT_EQ(block_of("/layer4/layer4.0/conv1/Conv", 2), "/layer4/layer4.0");

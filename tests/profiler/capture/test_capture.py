@@ -291,7 +291,7 @@ def test_a_pytorch_with_another_layout_is_left_alone():
 
 def test_a_short_thread_costs_only_its_events():
     spool_kb = int(record(*scenario("onednn", "short-threads", 5000)).stdout)
-    assert spool_kb < 1000
+    assert spool_kb < 1250  # 250 bytes a thread: its event, its start and its end
     assert counts()["exec_calls"] == 5000
     assert max(row["calls"] for row in rows("--by", "thread").values()) <= 2  # a tid can recur
 

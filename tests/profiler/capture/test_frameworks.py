@@ -182,7 +182,7 @@ for _ in range(4): model(numpy.ones((1, 224, 224, 3), "float32"))"""]
 
 
 def test_a_loaders_workers_are_in_the_steady_rows_and_not_blamed_for_the_step():
-    record_script(python_with("torch", "pytorch"), """import time
+    record_script(python_with("torch", "pytorch"), """
 class Images(torch.utils.data.Dataset):
     def __len__(self):
         return 24
@@ -190,7 +190,7 @@ class Images(torch.utils.data.Dataset):
         return torch.rand(8, 300, 300)[:, :16, :16].clone()
 model = nn.Conv2d(8, 8, 3)
 for batch in torch.utils.data.DataLoader(Images(), batch_size=2, num_workers=1):
-    model(batch), time.sleep(0.05)""")
+    model(batch), sum(range(4_000_000))""")
     assert "aten::rand" in rows("--steps", "steady")
     advice = str(result("advise", "t.opscope")["rows"])
     assert "(between ops)" in advice and "aten::rand" not in advice

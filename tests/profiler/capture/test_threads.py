@@ -46,6 +46,23 @@ def test_the_program_notices_nothing(flags):
         assert rows("--by", "function")["burn_microseconds (easily_disturbed)"]["total_ms"] > 300
 
 
+@pytest.mark.parametrize("mode", ["loader", "exit"])
+def test_sampling_causes_no_deadlock(mode):
+    assert record(PROGRAMS / "sampling_hazards", mode, status=None).returncode == 0
+
+
+@pytest.mark.parametrize("mode", ["tiny-stack", "c11-thread"])
+def test_lost_ticks_give_no_wrong_figure(mode):
+    record(PROGRAMS / "sampling_hazards", mode)
+    assert rows()["work"]["cores_used"] in (None, pytest.approx(1, abs=0.2))
+
+
+def test_time_before_an_exec_is_not_the_next_programs():
+    record(PROGRAMS / "sampling_hazards", "exec")
+    busy_cpus = report()["totals"]["cpu_busy_share"] * len(os.sched_getaffinity(0))
+    assert busy_cpus == pytest.approx(1, abs=0.2)
+
+
 def other_pythons():
     return sorted(str(path) for path in Path.home().glob(".pyenv/versions/3.*/bin/python")
                   if int(path.parts[-3].split(".")[1]) >= 9)

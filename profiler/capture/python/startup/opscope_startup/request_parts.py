@@ -16,8 +16,8 @@ def is_compiling() -> bool:
 
 
 def wrap(owner: type, method: str, part: bytes) -> None:
-    original = vars(owner).get(method)
-    if not hasattr(original, "__code__") or original is None:
+    original: Any = vars(owner).get(method)
+    if not hasattr(original, "__code__"):
         return
 
     @functools.wraps(original)
