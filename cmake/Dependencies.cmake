@@ -39,6 +39,11 @@ opscope_need(utf8proc_FOUND libutf8proc-dev)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   pkg_check_modules(unwind QUIET IMPORTED_TARGET libunwind-generic)
   opscope_need(unwind_FOUND libunwind-dev)
+  if(unwind_FOUND)
+    # Not libunwind itself, which would replace the C++ runtime's own unwinder.
+    set_target_properties(PkgConfig::unwind PROPERTIES
+      INTERFACE_LINK_LIBRARIES ${pkgcfg_lib_unwind_unwind-generic})
+  endif()
 endif()
 if(OPSCOPE_PATCHING)
   find_package(zydis 4 QUIET)

@@ -77,11 +77,13 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   opscope_take_along(PkgConfig::unwind libunwind-dev
     HEADERS libunwind.h libunwind-x86_64.h libunwind-common.h libunwind-dynamic.h LIBRARY unwind-x86_64)
-  opscope_take_along(unwind_base libunwind-dev HEADERS libunwind.h LIBRARY unwind)
   opscope_take_along(lzma liblzma-dev HEADERS lzma.h LIBRARY lzma)
 endif()
 if(TARGET PkgConfig::unwind AND TARGET lzma)
-  target_link_libraries(PkgConfig::unwind INTERFACE ${unwind_base_LIBRARY} ${lzma_LIBRARY} Threads::Threads)
+  target_link_libraries(PkgConfig::unwind INTERFACE ${lzma_LIBRARY} Threads::Threads)
+  # Debian's archive is not position-independent, and its shared library needs glibc 2.34. The other
+  # half of libunwind would replace the C++ runtime's own unwinder, and only unw_resume needs it.
+  target_link_options(PkgConfig::unwind INTERFACE -no-pie LINKER:--defsym=_Ux86_64_setcontext=0)
 endif()
 if(TARGET Boost::program_options)
   add_library(Boost::headers INTERFACE IMPORTED)

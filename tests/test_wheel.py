@@ -127,7 +127,8 @@ def test_pip_installs_a_clone(local_wheel, pip):
 
 
 def test_a_missing_package_is_named_before_anything_is_compiled(pip, clone):
-    hidden = "-Ccmake.define.CMAKE_IGNORE_PATH=/usr/include;/include"
+    hidden = "-Ccmake.define.CMAKE_IGNORE_PATH=/usr/include;/include;" + ";".join(
+        f"{top}/include/x86_64-linux-gnu" for top in ("/usr", ""))
     done = run(pip, "wheel", hidden, clone, status=1)
     [packages] = re.findall(r"sudo apt-get install (.*)", done.stderr + done.stdout)
     script = (ROOT / "scripts/install-packages").read_text()

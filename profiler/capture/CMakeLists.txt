@@ -47,6 +47,7 @@ add_guest_library(opscope_capture
   sampling/blocked_threads.cpp
   sampling/libraries.cpp
   sampling/python_frames.cpp
+  sampling/signal_stack.cpp
   sampling/threads.cpp
   sampling/ticks.cpp
   spool_writer.cpp

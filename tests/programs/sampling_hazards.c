@@ -96,6 +96,24 @@ static int exit_from_handlers(void) {
   return failures;
 }
 
+/* As one of oneDNN's GEMM kernels does. */
+static int point_the_stack_at_a_buffer(void) {
+  static char buffer[1 << 16];
+  stack_t shown;
+  int damage = sigaltstack(NULL, &shown) != 0 || shown.ss_flags != SS_DISABLE ||
+               sigaltstack(&shown, NULL) != 0;
+#ifdef __x86_64__
+  char* top = buffer + sizeof buffer;
+  long turns = 400000000;
+  __asm__ volatile("xchg %0, %%rsp; 1: dec %1; jnz 1b; xchg %0, %%rsp"
+                   : "+r"(top), "+r"(turns)
+                   :
+                   : "memory", "cc");
+#endif
+  for (size_t i = 0; i < sizeof buffer; ++i) damage |= buffer[i] != 0;
+  return damage;
+}
+
 int main(int count, char** words) {
   static char tiny[2048];
   const stack_t tiny_stack = {tiny, 0, sizeof tiny};
@@ -109,6 +127,7 @@ int main(int count, char** words) {
   if (strcmp(mode, "exit") == 0) return exit_from_handlers();
   work(0.02);
   if (strcmp(mode, "loader") == 0) return go_on_while_the_loader_is_locked();
+  if (strcmp(mode, "no-stack") == 0) return point_the_stack_at_a_buffer();
   if (strcmp(mode, "tiny-stack") == 0) sigaltstack(&tiny_stack, NULL);
   if (strcmp(mode, "c11-thread") == 0 && thrd_create(&unseen, return_nothing, NULL) == thrd_success)
     thrd_join(unseen, NULL);

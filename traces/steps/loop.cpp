@@ -106,6 +106,9 @@ bool Loop::may_be_layers_by_name() const {
         units_.nesting().layer_label(units_.event(unit)) != kNone)
       return false;
   }
+  // No block of layers is this long, with nothing before it and after it.
+  constexpr size_t kWholeNetwork = 30;
+  if (period() >= kWholeNetwork && repetition_.covered() == units_.keys().size()) return false;
   return repeats() < kManyRepeats ||
          repetition_.starts.front() + repetition_.covered() < units_.keys().size();
 }

@@ -47,14 +47,15 @@ void LibraryNotes::read_line(const char* line, SpoolWriter& writer) {
   const bool is_code = take_field(fields, " ").find('x') != std::string_view::npos;
   const uint64_t offset = number(16);
   take_field(fields, " ");
-  const uint64_t inode = number(10);
+  // The kernel's own library, which reads the clocks, is in no file.
+  const uint64_t inode = fields.ends_with("[vdso]") ? UINT64_MAX : number(10);
   if (inode == 0) return;
   // A small library has several segments in its first page.
   if (inode != file_.inode || (offset == 0 && begin != file_.end)) {
     finish_file(writer);
     if (offset != 0) return;
     file_ = {begin, end, inode};
-    std::ranges::copy(head(rest(fields, fields.find('/')), file_.path.size() - 1),
+    std::ranges::copy(head(rest(fields, fields.find_first_of("/[")), file_.path.size() - 1),
                       file_.path.begin());
   }
   file_.end = end;

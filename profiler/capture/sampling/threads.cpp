@@ -10,7 +10,6 @@
 #include <cstdlib>
 #include <new>
 
-#include <sys/auxv.h>
 #include <utility>
 #include "profiler/capture/modules.hpp"
 #include "profiler/capture/recorder.hpp"
@@ -51,7 +50,9 @@ SampledThread* claim_place() {
     if (thread.state != State::Free) continue;
     places_used = std::max(places_used, static_cast<size_t>(&thread - all_threads.data()) + 1);
     Workspace* workspace = thread.workspace;
-    return new (&thread) SampledThread{.state = State::Starting, .workspace = workspace};
+    const SignalStack stack = thread.signal_stack;
+    return new (&thread)
+        SampledThread{.state = State::Starting, .signal_stack = stack, .workspace = workspace};
   }
   has_overflowed = true;
   return nullptr;
@@ -68,6 +69,7 @@ void enter(SampledThread& thread) {
   thread.start.tid = syscall(SYS_gettid);
   thread.start.time_ns = now_ns();
   thread.state = State::Running;
+  thread.has_room_for_ticks = can_tick() && thread.signal_stack.install();
   this_thread = &thread;
   if (is_started) begin_to_sample(thread);
 }
@@ -84,6 +86,7 @@ void leave(void* place) {
   const ThreadsLock lock;
   SampledThread& thread = *static_cast<SampledThread*>(place);
   stop_ticks(thread);
+  thread.signal_stack.remove();
   this_thread = nullptr;
   thread.state = State::Free;
   if (!is_started || window() == Window::Past) return;
@@ -117,9 +120,9 @@ void restart_after_fork() {
   new (&libraries) LibraryNotes;
   forget_watcher();
   pthread_setspecific(ending_key, nullptr);
-  const bool has_room = this_thread == nullptr || this_thread->has_room_for_ticks;
-  enter(*claim_place());
-  this_thread->has_room_for_ticks = has_room;
+  SampledThread& survivor = *claim_place();
+  if (this_thread != nullptr) std::swap(survivor.signal_stack, this_thread->signal_stack);
+  enter(survivor);
   sampling_is_due = true;
 }
 
@@ -142,6 +145,22 @@ first_word_of(const void* argument) {
                            syscall(SYS_rt_sigprocmask, -1, argument, nullptr, 8) != 0 &&
                            errno == EINVAL;
   return is_readable ? *static_cast<const uint64_t*>(argument) : 0;
+}
+
+/// No tick may come while the thread has no alternate stack, or one that is too small.
+int change_signal_stack(SampledThread& thread, const stack_t* wanted, stack_t* old) {
+  uint64_t mask = UINT64_MAX;
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &mask, &mask, sizeof mask);
+  int result = 0;
+  const bool has_room = thread.signal_stack.change(wanted, old, result);
+  const ErrnoKeeper errno_keeper;
+  if (!has_room && !holds_lock) {
+    const ThreadsLock lock;
+    thread.has_room_for_ticks = false;
+    stop_ticks(thread);
+  }
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
+  return result;
 }
 
 __attribute__((constructor)) void see_main_thread() {
@@ -240,20 +259,12 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
   return {buffer.data(), length};
 }
 
-/// A tick's frame goes on the alternate stack if there is one, so a small one ends this thread's
-/// ticks.
-OPSCOPE_LIBC_HOOK(int hook_sigaltstack(const stack_t* wanted, stack_t* old), "sigaltstack") {
-  constexpr size_t kUsualFrame = 4096, kOwnFrames = 1024;
-  constexpr unsigned long kLargestFrame = 51;  // AT_MINSIGSTKSZ, which older headers lack
-  if (wanted != nullptr && this_thread != nullptr && !holds_lock &&
-      (wanted->ss_flags & SS_DISABLE) == 0) {
-    const ErrnoKeeper errno_keeper;
-    const ThreadsLock lock;
-    this_thread->has_room_for_ticks &=
-        wanted->ss_size >= std::max<size_t>(getauxval(kLargestFrame), kUsualFrame) + kOwnFrames;
-    if (!this_thread->has_room_for_ticks) stop_ticks(*this_thread);
-  }
-  return static_cast<int>(syscall(SYS_sigaltstack, wanted, old));
+// A sanitizer calls this before it is ready to have calls checked.
+OPSCOPE_LIBC_HOOK(__attribute__((no_sanitize("address", "thread"))) int hook_sigaltstack(
+                      const stack_t* wanted, stack_t* old),
+                  "sigaltstack") {
+  if (this_thread == nullptr || !can_tick()) return set_signal_stack(wanted, old);
+  return change_signal_stack(*this_thread, wanted, old);
 }
 
 OPSCOPE_LIBC_HOOK(int hook_pthread_create(pthread_t* id, const pthread_attr_t* attributes,

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "profiler/capture/sampling/sampling.hpp"
+#include "profiler/capture/sampling/signal_stack.hpp"
 #include "profiler/capture/spool_writer.hpp"
 
 namespace opscope::capture {
@@ -21,7 +22,8 @@ struct SampledThread {
   int timer = -1;
   int64_t ticked_cpu_ns = 0;  ///< its time on a CPU at its last tick
   int64_t watched_cpu_ns = 0;
-  bool was_blocked = false, has_room_for_ticks = true;
+  bool was_blocked = false, has_room_for_ticks = false;
+  SignalStack signal_stack;
   Workspace* workspace = nullptr;  ///< goes to the next thread in this place
 
   /// Its time on a CPU, which any thread can read.

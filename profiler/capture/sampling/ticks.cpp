@@ -27,7 +27,7 @@ struct Workspace {
   uint64_t ticks = 0;
   PythonNames names;
   std::array<uint64_t, kMostPythonFrames + sizeof(spool::Registers) / 8 + kStackWords> trailer;
-  /// The handler may be entered on a stack with no room to spare.
+  /// The handler may be entered on a program's alternate stack, with no room to spare.
   alignas(16) std::array<char, 49152> stack;
 };
 

@@ -46,8 +46,8 @@ def test_the_program_notices_nothing(flags):
         assert rows("--by", "function")["burn_microseconds (easily_disturbed)"]["total_ms"] > 300
 
 
-@pytest.mark.parametrize("mode", ["loader", "exit"])
-def test_sampling_causes_no_deadlock(mode):
+@pytest.mark.parametrize("mode", ["loader", "exit", "no-stack"])
+def test_sampling_causes_no_deadlock_and_no_damage(mode):
     assert record(PROGRAMS / "sampling_hazards", mode, status=None).returncode == 0
 
 

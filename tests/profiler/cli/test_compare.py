@@ -42,7 +42,7 @@ def test_eager_against_channels_last():
     assert rows["reorder"]["cause"] == "call count, activation reorders gone"
     assert rows["convolution"]["cause"] == "implementation, layout"
     layers = [row for row in result("diff", *paths, "--by", "layer")["rows"]
-              if row["event"] != "(primitive creation)"]
+              if row["event"] not in ("(primitive creation)", "(outside oneDNN)")]
     assert len(layers) == 53 and {row["verdict"] for row in layers} == {"untested"}
 
 
@@ -51,9 +51,9 @@ def test_fused_layers_align():
         run_model("resnet50", "--shape", "input=1x3x64x64", "--preset", preset, "--steps", 3)
         Path("t.opscope").rename(preset)
     rows = by_event(result("diff", "eager", "tuned", "--by", "layer"))
-    assert (rows["layer1.0.bn1"]["verdict"], rows["layer1.0.bn1"]["cause"]) == ("removed", "fusion")
-    assert "fusion" in rows["layer1.0.conv1"]["cause"]
-    assert rows["layer1.0.conv1"]["before_calls"] == rows["layer1.0.conv1"]["after_calls"] == 1
+    [fused] = [row for name, row in rows.items() if "layer1.0.bn1" in name]
+    assert fused["event"].startswith("layer1.0.conv1 + layer1.0.bn1") and "fusion" in fused["cause"]
+    assert (fused["before_calls"], fused["after_calls"]) == (3, 1)
 
 
 def test_a_saved_csv_against_its_own_trace():
@@ -141,12 +141,12 @@ def profile(name, steps, ops_per_step, op_us=1000, idle_us=0):
     return name
 
 
-@pytest.mark.parametrize("steps, what", [(4, "a step's"), (1, "the run's")])
+@pytest.mark.parametrize("steps, what", [(4, "the mean step"), (1, "the run's wall time")])
 def test_the_gate_fails_on_time_between_ops(steps, what):
     quick, idle = ([profile(f"{idle_us}-{i}.json", steps, 2, 999 + i, idle_us) for i in range(3)]
                    for idle_us in (0, 2000))
     gate = ["diff", "--fail-if-slower", "5%"]
-    assert f"{what} wall time is 100" in opscope(*gate, *quick, "--vs", *idle, status=1).stderr
+    assert f"{what} is 100" in opscope(*gate, *quick, "--vs", *idle, status=1).stderr
     opscope(*gate, *idle, "--vs", *quick, status=0)
     filtered = opscope(*gate, "--filter", "linear", *quick, "--vs", *idle, status=0)
     assert "passed on the filtered rows" in filtered.stderr

@@ -31,6 +31,8 @@ def test_the_public_corpus():
         if path.name[:2] in BEYOND_THE_CORPUS:
             expected["exec_lines"] = int(expected["exec_lines"]) + 1
             expected["exec_ms"] = float(expected["exec_ms"]) + BEYOND_THE_CORPUS[path.name[:2]]
+        if path.name.startswith("35"):  # it also compiles its graph
+            expected.update(create_lines=1, cache_misses=1)
         if not any(map(float, expected.values())):
             assert "no usable record" in opscope("report", path, status=2).stderr
             continue

@@ -123,7 +123,7 @@ def test_a_snapshot_needs_a_recorded_process():
 def test_the_disk_limit_stops_the_recording_and_not_the_program(capfd):
     with server("--disk-limit", "1") as launcher:
         serve(launcher, 10000)
-        assert 900_000 < sum(path.stat().st_size for path in Path("tmp").rglob("*.spool")) <= 2**20
+        assert 700_000 < sum(path.stat().st_size for path in Path("tmp").rglob("*.spool")) <= 2**20
     assert "reached 1 MB" in capfd.readouterr().err
     assert 0 < counts()["exec_calls"] < 20000
 

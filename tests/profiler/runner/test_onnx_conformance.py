@@ -54,5 +54,5 @@ def test_node_tests_pass_or_are_refused_as_documented(runner, backend):
                     or not numpy.allclose(found, expected, 1e-3, 1 if is_tie else 2e-6, True)):
                 wrong.append(folder.name)
     assert wrong == []
-    assert refused == set(re.findall(r"`(test_\w+)`", MANUAL))
+    assert refused == set(re.findall(r"`(test_\w+)`", MANUAL.split("## Special cases")[0]))
     assert count > 550 and len(refused) < count / 10
