@@ -70,11 +70,9 @@ class TableLayout {
     }
     if (columns_.empty()) return;
     if (total() > width) gap_ = 1;
-    const size_t longest_name = widths_[0];
-    if (columns_[0].is_text) widths_[0] = std::min(longest_name, kNarrowestName);
-    while (total() > width && drop_a_column()) {
+    while (total() - spare_in_first() > width && drop_a_column()) {
     }
-    if (total() < width) widths_[0] = std::min(longest_name, widths_[0] + width - total());
+    if (total() > width) widths_[0] -= std::min(spare_in_first(), total() - width);
   }
 
   std::string text(size_t row_count, const TextStyle& style) const {
@@ -90,6 +88,10 @@ class TableLayout {
  private:
   size_t total() const {
     return std::accumulate(widths_.begin(), widths_.end(), gap_ * (widths_.size() - 1));
+  }
+
+  size_t spare_in_first() const {
+    return columns_[0].is_text ? widths_[0] - std::min(widths_[0], kNarrowestName) : 0;
   }
 
   bool drop_a_column() {

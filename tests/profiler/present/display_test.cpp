@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "profiler/present/tuning.hpp"
+#include "profiler/table/writers.hpp"
 
 namespace opscope {
 namespace {
@@ -12,6 +13,13 @@ TEST(Display, ASmallNegativeNumberIsNoNegativeZero) {
   EXPECT_EQ(display_cell(-0.7, Unit::Count, 0), "-1");
   EXPECT_EQ(display_cell(-0.001, Unit::Milliseconds, 2), ">-0.01");
   EXPECT_EQ(display_cell(-0.007, Unit::Milliseconds, 2), "-0.01");
+}
+
+TEST(Display, TheColumnThatBecomesTheFirstKeepsItsWidth) {
+  Result result;
+  result.table = {{{"role", "Role", Unit::Text, 1}, {"cause", "Cause"}, {"op", "Op"}},
+                  {{std::string("weights"), std::string("layout-break"), std::string("relu")}}};
+  EXPECT_EQ(to_text(result, {.width = 20}), "Cause        Op\nlayout-break relu\n");
 }
 
 std::string start_up_remark(double setup_ms, double saved_ms) {
