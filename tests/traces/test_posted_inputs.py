@@ -67,7 +67,7 @@ def test_a_line_wrapped_at_any_width_gives_the_same_record():
     line = matmul(0.208008).strip()
     Path("whole").write_text(f"{line}\n" * 2)
     expected = opscope("export", "whole", "--to", "events-csv").stdout.replace("whole", "t")
-    for width in range(40, len(line) - 8):
+    for width in range(40, len(line)):
         for wrapped in (hard_wrapped(line, width),
                         textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False,
                                       initial_indent="> ", subsequent_indent="> ") + "\n"):
@@ -80,6 +80,11 @@ def test_a_record_that_fills_its_last_line_does_not_take_the_programs_output():
     line += "0" * (len(line) % 2)
     found = report(trace=saved(hard_wrapped(line, len(line) // 2) + "Done\n"))
     assert (found["totals"]["total_ms"], found["warnings"]) == (0.25, [])
+
+
+@pytest.mark.parametrize("ms, printed", [(0.208008, "7"), (12.5, "0.31"), (2.5, "1000000")])
+def test_a_number_that_the_program_prints_is_no_part_of_a_time(ms, printed):
+    assert report(trace=saved(f"{matmul(ms)}{printed}\n"))["totals"]["total_ms"] == ms
 
 
 def test_a_cut_record_does_not_take_the_programs_output():

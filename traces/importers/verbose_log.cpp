@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-
 #include <utility>
+
 #include "traces/importers/importers.hpp"
 #include "traces/importers/line_prefix.hpp"
 #include "traces/importers/lines.hpp"
@@ -117,7 +117,10 @@ class LogReader {
     while (lines.next(line_)) {
       if (open_ && continue_record()) continue;
       if (!open_isa_.empty() && continue_isa()) continue;
+      if (line_.number == widest_.next_line && continue_time()) continue;
+      const uint32_t events_before = trace_.events.size();
       if (!read_known_line()) read_line();
+      if (line_.text.size() >= widest_.width) note_widest(trace_.events.size() > events_before);
     }
     close_record();
     close_isa();
@@ -133,6 +136,26 @@ class LogReader {
     uint64_t line;
     const char* problem;  ///< null if it has not been tried as it stands
   };
+
+  /// A terminal can have cut only a line that none is wider than.
+  struct WidestLine {
+    size_t width = 0;
+    uint64_t next_line = 0;  ///< 0 if it made no event
+    std::string time;
+  };
+
+  void note_widest(bool made_event) {
+    widest_.width = line_.text.size();
+    widest_.next_line = made_event ? line_.number + 1 : 0;
+    if (made_event) widest_.time = line_.text.substr(line_.text.rfind(',') + 1);
+  }
+
+  /// For a record that read as whole, since it was wrapped inside its time.
+  bool continue_time() {
+    const auto ms = continued_time(widest_.time, line_.text);
+    if (ms) trace_.events.duration_ms.back() = *ms;
+    return ms.has_value();
+  }
 
   void note_prefix(size_t length, std::string_view line) {
     events_.switch_to(length == 0 ? std::nullopt : rank_in_prefix(line.substr(0, length)));
@@ -327,6 +350,7 @@ class LogReader {
   LogEvents events_{trace_, input_->name()};
   Line line_;
   std::optional<OpenRecord> open_;
+  WidestLine widest_;
   size_t terminal_width_ = 0;
   uint64_t records_ = 0, skipped_ = 0, doubtful_ = 0, first_doubtful_line_ = 0;
   std::string first_skip_, open_isa_;

@@ -1,5 +1,7 @@
 #include "traces/importers/wrapped_record.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -52,6 +54,16 @@ bool WrappedRecord::append(std::string_view line) {
   (text_ += lost_blank ? " " : "") += piece;
   last_width_ = line.size();
   return true;
+}
+
+std::optional<double> continued_time(const std::string& time, std::string_view line) {
+  constexpr int kPrintedDigits = 6;
+  if (line.empty() || line.find_first_not_of("0123456789.e-") != std::string_view::npos)
+    return std::nullopt;
+  const std::string whole = time + std::string(line);
+  const auto ms = parse_number(whole);
+  // Anything that oneDNN would not have printed so is the program's own output.
+  return ms && fmt::format("{:.{}g}", *ms, kPrintedDigits) == whole ? ms : std::nullopt;
 }
 
 std::optional<std::string> continued_isa(const std::string& record, std::string_view line) {

@@ -25,6 +25,9 @@ class WrappedRecord {
   bool is_cut_anywhere_ = false;
 };
 
+/// The milliseconds of a record's time with the next line, if that holds the rest of its digits.
+std::optional<double> continued_time(const std::string& time, std::string_view line);
+
 /// The header's record of the instruction set with the next line, if that goes on with it.
 std::optional<std::string> continued_isa(const std::string& record, std::string_view line);
 
