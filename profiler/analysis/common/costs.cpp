@@ -31,6 +31,7 @@ void RowCosts::add(const RowCosts& other) {
   call_ms.insert(call_ms.end(), other.call_ms.begin(), other.call_ms.end());
   total_ms += other.total_ms.value();
   primitives.add(other.primitives);
+  has_helpers |= other.has_helpers;
   ticks.add(other.ticks);
   add_known(flops, other.flops);
   add_known(bytes, other.bytes);
@@ -64,7 +65,7 @@ Totals RowCosts::totals(const Trace& trace, const std::string& name) {
     row.ave_ms = in_calls_ms.value() / static_cast<double>(call_ms.size());
   }
   if (call_ms.empty() && !trace.has_compute && trace.has_creations) row.calls.reset();
-  if (trace.has_compute) row.onednn_ms = primitives.exec_ms.value();
+  if (trace.has_compute && !has_helpers) row.onednn_ms = primitives.exec_ms.value();
   if (trace.has_reorders) row.reorder_ms = primitives.reorder_ms.value();
   if (trace.has_creations) row.create_ms = primitives.create_ms.value();
   if (primitives.knows_cache(trace)) {

@@ -42,6 +42,8 @@ struct RowCosts {
   std::vector<double> call_ms;
   Sum total_ms;
   PrimitiveCosts primitives;
+  /// Other threads ran primitives for one of the calls, so `primitives` is only a part.
+  bool has_helpers = false;
   /// Unknown once one call's is.
   std::optional<double> flops = 0.0, bytes = 0.0, roofline_ms = 0.0;
   std::optional<double> page_faults = 0.0, allocated_bytes = 0.0;

@@ -1,6 +1,7 @@
 #include "profiler/analysis/common/grouping.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "layouts/layout.hpp"
 #include "profiler/analysis/common/roofline.hpp"
@@ -65,6 +66,35 @@ void add_op_work(RowCosts& costs, const std::unordered_map<uint32_t, OpWork>& by
   add_known(costs.roofline_ms, roofline_ms(work, facts));
 }
 
+/// The outermost ops during which a thread that runs no op of its own executed a primitive.
+std::unordered_set<uint32_t> ops_with_helpers(const Profile& profile) {
+  const Trace& trace = profile.trace;
+  const Events& events = trace.events;
+  std::unordered_set<uint32_t> helped;
+  if (trace.threads.size() < 2 || !trace.has_clock) return helped;
+  std::vector<bool> runs_ops(trace.threads.size());
+  bool has_loose_executions = false;
+  for (uint32_t event = 0; event < events.size(); ++event) {
+    const uint32_t op = profile.nesting.op(event);
+    if (op == event) runs_ops[events.thread[event]] = true;
+    has_loose_executions |= op == kNone && events.kind[event] == EventKind::Execution;
+  }
+  std::vector<uint32_t> running;
+  for (uint32_t event = 0; has_loose_executions && event < events.size(); ++event) {
+    const bool is_op = profile.nesting.op(event) == event;
+    if (!is_op && (events.kind[event] != EventKind::Execution || runs_ops[events.thread[event]]))
+      continue;
+    std::erase_if(running, [&](uint32_t op) { return events.end_ns(op) < events.start_ns[event]; });
+    for (const uint32_t op : running) {
+      if (!is_op && trace.process_of(op) == trace.process_of(event) &&
+          events.end_ns(event) <= events.end_ns(op))
+        helped.insert(op);
+    }
+    if (is_op) running.push_back(event);
+  }
+  return helped;
+}
+
 }  // namespace
 
 std::unordered_map<uint32_t, OpWork> work_per_op(const Profile& profile) {
@@ -114,6 +144,7 @@ std::vector<Group> group_events(const Profile& profile, const std::vector<GroupK
   const bool has_inputs = !has_shapes && has_speeds(profile, keys);
   const auto op_work = has_inputs ? work_per_op(profile) : std::unordered_map<uint32_t, OpWork>();
   const bool has_usage = !trace.events.usage.empty();
+  const auto helped = of_ops ? ops_with_helpers(profile) : std::unordered_set<uint32_t>();
   GroupIndex index(profile, keys, extras.layers);
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     const EventKind kind = trace.events.kind[event];
@@ -127,6 +158,7 @@ std::vector<Group> group_events(const Profile& profile, const std::vector<GroupK
     if (is_primitive(kind)) costs.primitives.add(trace, event);
     if (op == event || (op == kNone && kind == EventKind::Execution)) {
       costs.add_call(ms);
+      if (!helped.empty() && helped.contains(event)) costs.has_helpers = true;
       if (extras.lists_calls) group.calls.push_back(event);
       if (has_shapes) costs.add(work[trace.events.subject[event]]);
       if (has_inputs) add_op_work(costs, op_work, event, trace.facts);
@@ -144,6 +176,7 @@ std::vector<TreeNode> call_tree(const Profile& profile, const Selection& selecti
   const Trace& trace = profile.trace;
   std::vector<TreeNode> nodes(1);
   std::map<std::tuple<uint32_t, EventKind, std::string_view>, uint32_t> node_ids;
+  const auto helped = ops_with_helpers(profile);
   std::vector<uint32_t> node_of_event(trace.events.size(), 0);
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
     const EventKind kind = trace.events.kind[event];
@@ -160,6 +193,7 @@ std::vector<TreeNode> call_tree(const Profile& profile, const Selection& selecti
     }
     TreeNode& node = nodes[node_of_event[event] = entry->second];
     node.costs.add_call(trace.events.duration_ms[event]);
+    node.costs.has_helpers |= helped.contains(profile.nesting.op(event)) && !is_primitive(kind);
     if (is_primitive(kind)) node.costs.primitives.add(trace, event);
   }
   for (size_t i = nodes.size() - 1; i > 0; --i) {
@@ -167,6 +201,7 @@ std::vector<TreeNode> call_tree(const Profile& profile, const Selection& selecti
     node.self_ms = std::max(0.0, node.self_ms + node.costs.total_ms.value());
     nodes[node.parent].self_ms -= node.costs.total_ms.value();
     nodes[node.parent].costs.primitives.add(node.costs.primitives);
+    nodes[node.parent].costs.has_helpers |= node.costs.has_helpers;
   }
   return nodes;
 }

@@ -55,6 +55,18 @@ TEST(Report, OpsCountOnceWithWhatTheyHold) {
           R"("step_ms": 20, "wall_ms": 60, "outside_onednn_ms": 30)"));
 }
 
+TEST(Report, AnOpThatOtherThreadsWorkForHasNoKnownShareInOnednn) {
+  Script script;
+  script.op("product", 10).op("relu", 10);
+  script.new_thread().wait(1).exec(convolution(8, 16), 8);
+  const Profile profile(script.finish());
+  for (const bool tree : {false, true}) {
+    const Table table = reported(profile, {.tree = tree}).table;
+    EXPECT_EQ(as_number(table.at(0, "onednn_ms")), std::nullopt);
+    EXPECT_EQ(as_number(table.at(1, "onednn_ms")), 0);
+  }
+}
+
 TEST(Report, RowsAddUpUnderEveryPairOfKeys) {
   const Profile profile(three_steps());
   for (const GroupKeyInfo& first : group_keys()) {
