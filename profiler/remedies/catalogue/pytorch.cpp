@@ -158,8 +158,10 @@ std::vector<Remedy> pytorch_edits() {
        {{kTorch, Kind::SkipGradients, nullptr,
          [](const Situation&) {
            return Instructions{
-               "turn gradients off, on each thread that calls the model.",
-               {"torch.set_grad_enabled(False)"},
+               "turn gradients off, on each thread that calls the model. Have malloc keep the "
+               "memory that this frees, or each call may fault it in again.",
+               {"import opscope", "torch.set_grad_enabled(False)",
+                R"(opscope.apply(remedies=["keep-pages"]))"},
                "If the program trains too, put `with torch.no_grad():` around the call."};
          }}}},
       {"drop-layout-copies",

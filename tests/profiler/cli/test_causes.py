@@ -27,6 +27,19 @@ def test_shapes_give_the_memory_that_gradients_keep():
     assert findings_of("gradients", ["--shapes"])["unused-gradients"]["saving_mb"] == 20
 
 
+def test_the_fix_for_gradients_brings_no_page_faults():
+    fix = findings_of("gradients")["unused-gradients"]["fix"]
+    code = "\n".join(line.strip() for line in fix.splitlines() if line.startswith("  "))
+    record(python_with("torch", "pytorch"), "-c", f"""import torch
+{code}
+model = torch.nn.Sequential(*(torch.nn.Conv2d(32, 32, 3, padding=1) for _ in range(6))).eval()
+x = torch.randn(4, 32, 96, 96)
+for _ in range(16): model(x)""")
+    # One activation has 1,152 pages.
+    assert report()["totals"]["page_faults_per_step"] < 1152
+    assert "unused-gradients" not in findings()
+
+
 def test_an_epoch_is_no_step():
     findings_of("epochs", ["--no-calls"])
     assert report()["totals"]["steps"] == 15
