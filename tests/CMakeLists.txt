@@ -114,3 +114,5 @@ foreach(file ${end_to_end})
 endforeach()
 # These look at how the CPUs are shared, so no other test may take one.
 set_tests_properties(threads PROPERTIES RUN_SERIAL ON)
+# The longest start first, so that none of them runs on alone at the end.
+set_tests_properties(tune wheel conformance frameworks pretrained guards PROPERTIES COST 100)

@@ -116,7 +116,7 @@ void attach_to_pytorch() {
     std::array<char, 256> warning;
     std::snprintf(warning.data(), warning.size(),
                   "%s does not lay out its op callbacks as opscope expects, so the trace has "
-                  "primitives but no op names. PyTorch 1.13 to 2.14 are known to work; a newer "
+                  "primitives but no op names. PyTorch 1.13 to 2.16 are known to work; a newer "
                   "opscope may know this one",
                   framework.data());
     recorder->note(NoteKind::Warning, "", warning.data());

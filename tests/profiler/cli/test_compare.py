@@ -95,7 +95,7 @@ def test_ab_alternates_keeps_its_traces_and_agrees_with_diff():
     assert Path("order").read_text() == "ABBAAB"
     assert Path("kept/b-003.txt").read_text() == "ran 6 steps\n"
     assert found["totals"]["verdict"] != "untested"
-    assert found["rows"][0]["before_calls"] == pytest.approx(2)
+    assert by_event(found)["Conv"]["before_calls"] == pytest.approx(2)
     again = result("diff", *sorted(Path("kept").glob("a-*.opscope")), "--vs",
                    *sorted(Path("kept").glob("b-*.opscope")))
     assert (again["totals"], again["rows"]) == (found["totals"], found["rows"])
