@@ -44,6 +44,18 @@ std::string describe_pools(const ThreadUse& use) {
   return join(phrases, "; ");
 }
 
+/// An idle pool that keeps yielding its CPU can have nearly all the waiting, and delay no op.
+std::string who_waits(const ThreadUse& use) {
+  constexpr double kLeastShare = 0.1, kNearlyAll = 0.9;
+  double wait_ms = 0;
+  for (const PoolUse& own : use.pools) wait_ms += own.wait_ms;
+  for (const PoolUse& own : use.pools) {
+    if (use.wait_share > kLeastShare && own.wait_ms > kNearlyAll * wait_ms)
+      return ", nearly all in " + printable(pool_name(*own.pool));
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string describe_requests(const RequestTimes& requests) {
@@ -71,8 +83,8 @@ Remarks thread_remarks(const Trace& trace, const ThreadUse& use) {
   if (use.spin_share)
     shares.push_back(format_percent(*use.spin_share) + " of the busy time is spinning");
   if (use.wait_share)
-    shares.push_back(
-        fmt::format("threads wait for one {} of the time", format_percent(*use.wait_share)));
+    shares.push_back(fmt::format("threads wait for one {} of the time{}",
+                                 format_percent(*use.wait_share), who_waits(use)));
   if (shares.empty()) return {};
   Remarks remarks{{"CPUs", join(shares, "; ")}};
   if (const std::string pools = describe_pools(use); !pools.empty())

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "profiler/present/threads.hpp"
 #include "profiler/present/tuning.hpp"
 #include "profiler/table/writers.hpp"
 
@@ -20,6 +21,16 @@ TEST(Display, TheColumnThatBecomesTheFirstKeepsItsWidth) {
   result.table = {{{"role", "Role", Unit::Text, 1}, {"cause", "Cause"}, {"op", "Op"}},
                   {{std::string("weights"), std::string("layout-break"), std::string("relu")}}};
   EXPECT_EQ(to_text(result, {.width = 20}), "Cause        Op\nlayout-break relu\n");
+}
+
+TEST(Display, APoolThatHasNearlyAllTheWaitingIsNamed) {
+  const Pool own{.kind = PoolKind::Main}, idle{.kind = PoolKind::Other, .library = "tokens.so"};
+  const auto cpus_line = [&](double idle_wait_ms) {
+    const ThreadUse use{.pools = {{&own, 100, 5}, {&idle, 1, idle_wait_ms}}, .wait_share = 0.5};
+    return present::thread_remarks(Trace(), use)[0].second;
+  };
+  EXPECT_EQ(cpus_line(95), "threads wait for one 50.0% of the time, nearly all in tokens.so");
+  EXPECT_EQ(cpus_line(5), "threads wait for one 50.0% of the time");
 }
 
 std::string start_up_remark(double setup_ms, double saved_ms) {
