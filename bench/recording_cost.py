@@ -1,6 +1,6 @@
-"""PyTorch's step under `record` against without it, and the size of its trace.
+"""PyTorch's step under `record` against without it, what --stacks adds, and the size of its trace.
 
-Two live processes take single steps in turn, since whole runs differ by more than the effect.
+Live processes take single steps in turn, since whole runs differ by more than the effect.
 Usage: recording_cost.py [ALLOCATOR...]; RECORD_FLAGS may hold flags for `record`.
 """
 
@@ -24,8 +24,8 @@ with torch.no_grad():
         start = time.perf_counter()
         model(x)
         print(time.perf_counter() - start, flush=True)"""
-# Each process has its own luck with memory, so several pairs are taken.
-PAIRS, ROUNDS = 11, 20
+# Each process has its own luck with memory, so several groups are taken.
+GROUPS, ROUNDS = 11, 20
 SETTINGS = {**os.environ, "KMP_BLOCKTIME": "5"}
 # By default glibc returns tensors' pages to the kernel in some processes and not in others, which
 # moves a step by more than recording does.
@@ -40,20 +40,24 @@ def step(process: subprocess.Popen[str]) -> float:
     return float(process.stdout.readline())
 
 
-def ratio(model: str, allocator: str, trace: str) -> float:
+def ratios(model: str, allocator: str, trace: str) -> dict[str, float]:
     command = [sys.executable, "-c", STEPPER, model]
     start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
                     env={**SETTINGS, **ALLOCATORS[allocator]})
-    with start(command) as plain, start([*RECORD, "-o", trace, *command]) as own:
-        return median_ratios({"plain": partial(step, plain), "own": partial(step, own)},
-                             ROUNDS)["own"]
+    with (start(command) as plain, start([*RECORD, "-o", trace, *command]) as own,
+          start([*RECORD, "--stacks", "-o", os.devnull, *command]) as stacks):
+        found = median_ratios({"own": partial(step, own), "plain": partial(step, plain),
+                               "stacks": partial(step, stacks)}, ROUNDS)
+    return {"record": 1 / found["plain"], "--stacks, on top": found["stacks"]}
 
 
 if __name__ == "__main__":
     for allocator, name in product(sys.argv[1:] or ALLOCATORS, ("resnet50", "mobilenet_v2")):
         with tempfile.NamedTemporaryFile() as file:
-            ratios = sorted(ratio(name, allocator, file.name) for _ in range(PAIRS))
+            groups = [ratios(name, allocator, file.name) for _ in range(GROUPS)]
             csv = subprocess.check_output([OPSCOPE, "export", file.name, "--to", "events-csv"])
-            print(f"{name}, {allocator}: {ratios[PAIRS // 2] - 1:+.1%} ({ratios[0] - 1:+.1%} to "
-                  f"{ratios[-1] - 1:+.1%}); "
+            print(f"{name}, {allocator}: "
                   f"{os.path.getsize(file.name) / (len(csv.splitlines()) - 1):.1f} bytes an event")
+        for side in groups[0]:
+            added = sorted(group[side] - 1 for group in groups)
+            print(f"  {side}: {added[GROUPS // 2]:+.1%} ({added[0]:+.1%} to {added[-1]:+.1%})")
