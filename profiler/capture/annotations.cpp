@@ -112,6 +112,15 @@ OPSCOPE_EXPORT void opscope_capture_count_padding(const char* tokens, int elemen
                  .padding = padding.tokens};
 }
 
+/// For a call that a hook in the framework itself has begun and ended.
+OPSCOPE_EXPORT void opscope_capture_keep_token_counts() {
+  spool::CallCountsRecord tokens = call_counts;
+  tokens.autograd_nodes = 0;
+  call_counts = {.autograd_nodes = call_counts.autograd_nodes};
+  if (Recorder* recorder = tokens.rows > 0 ? Recorder::current() : nullptr)
+    recorder->add_call_counts(tokens);
+}
+
 OPSCOPE_EXPORT void opscope_capture_part_begin(const char* name) {
   if (Recorder* recorder = Recorder::current())
     recorder->begin(SpanKind::RequestPart, name, &kPartKey);

@@ -6,6 +6,7 @@ import contextlib
 import functools
 from typing import Any
 
+from .padding import count_padding
 from .recorder import Framework, as_call, encoded, is_recording, note_framework, process
 from .wrapping import hide_frame
 
@@ -44,4 +45,4 @@ def install(openvino: Any) -> None:
     openvino.Core.compile_model = compile_model
     openvino.InferRequest.infer = as_call(
         openvino.InferRequest.infer, Framework.OPENVINO,
-        lambda _: None if process.opscope_capture_has_itt() else b"infer")
+        lambda _: None if process.opscope_capture_has_itt() else b"infer", count_padding)

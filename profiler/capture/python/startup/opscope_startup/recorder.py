@@ -62,8 +62,8 @@ def as_call(original: Callable[..., Any], framework: Framework,
         name = name_of(self)
         if name is not None:
             process.opscope_capture_call_begin(name, int(framework), 0, 0)
-            if look_at_inputs:
-                look_at_inputs(args, kwargs)
+        if look_at_inputs:
+            look_at_inputs(args, kwargs)
         try:
             return original(self, *args, **kwargs)
         except BaseException as error:
@@ -72,5 +72,7 @@ def as_call(original: Callable[..., Any], framework: Framework,
         finally:
             if name is not None:
                 process.opscope_capture_call_end()
+            elif look_at_inputs:
+                process.opscope_capture_keep_token_counts()
 
     return call
