@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
+
+#include "traces/frameworks/thread_pools.hpp"
 
 namespace opscope {
 
@@ -30,6 +31,7 @@ OpTicks::OpTicks(const Profile& profile)
   const Events& events = trace_->events;
   const std::vector<Tick>& ticks = trace_->activity.ticks;
   std::vector<std::vector<uint32_t>> running(trace_->processes.size());
+  std::vector<uint32_t> served;
   uint32_t next = 0;
   double count = 0;
   for (size_t i = 0; i < ticks.size(); ++i) {
@@ -41,26 +43,32 @@ OpTicks::OpTicks(const Profile& profile)
     const Pool& pool = trace_->activity.pools[tick.pool];
     std::erase_if(running[pool.process],
                   [&](uint32_t unit) { return events.end_ns(unit) <= tick.time_ns; });
-    std::span<const uint32_t> served = running[pool.process];
+    const std::vector<uint32_t>& units = running[pool.process];
     const auto own =
-        std::ranges::find(served, tick.thread, [&](uint32_t unit) { return events.thread[unit]; });
-    const bool is_caller = own != served.end();
-    // A worker does not say whose op it is on, so it is shared among those that are running.
-    if (is_caller) {
-      served = {own, 1};
-    } else if (pool.kind == PoolKind::Main || pool.kind == PoolKind::Python ||
-               (pool.kind == PoolKind::Other && tick.thread != kNone)) {
-      served = {};
+        std::ranges::find(units, tick.thread, [&](uint32_t unit) { return events.thread[unit]; });
+    const auto is_op = [&](uint32_t unit) { return !is_primitive(events.kind[unit]); };
+    const bool has_ops = std::ranges::any_of(units, is_op);
+    // A pool's thread that calls oneDNN outside any op does so for another thread's op.
+    const bool is_caller =
+        own != units.end() && (is_op(*own) || !has_ops || !is_compute_pool(pool.kind));
+    served.clear();
+    if (!is_caller && pool.kind != PoolKind::Main && pool.kind != PoolKind::Python &&
+        (pool.kind != PoolKind::Other || tick.thread == kNone)) {
+      // A worker does not say whose op it is on, so it is shared among those that are running.
+      std::ranges::copy_if(units, std::back_inserter(served),
+                           [&](uint32_t unit) { return is_op(unit) || !has_ops; });
     }
-    is_in_op_[i] = !served.empty();
+    is_in_op_[i] = is_caller || !served.empty();
     if (tick.state == ThreadState::Blocked) continue;
     is_sampled_[pool.process] = true;
     tick_ms_ += (to_ms(tick.weight_ns) - tick_ms_) / ++count;
-    for (const uint32_t unit : served) {
-      const double ms = to_ms(tick.weight_ns) / static_cast<double>(served.size());
+    const auto charge = [&](uint32_t unit, double ms, bool is_its_own) {
       const double working_ms = tick.state == ThreadState::Working ? ms : 0;
-      sums_[unit].add({0, working_ms, is_caller ? ms : 0, tick.met_denormals ? working_ms : 0});
-    }
+      sums_[unit].add({0, working_ms, is_its_own ? ms : 0, tick.met_denormals ? working_ms : 0});
+    };
+    if (own != units.end()) charge(*own, to_ms(tick.weight_ns), true);
+    for (const uint32_t unit : served)
+      charge(unit, to_ms(tick.weight_ns) / static_cast<double>(served.size()), false);
   }
   forget_processes_that_lost_ticks();
 }

@@ -86,6 +86,16 @@ for _ in range(4): tf.nn.softmax(model(x))""", env=ONEDNN_ON)
     assert {op["step"] for op in of_kind("op") if "Random" in op["op"]} == {""}
 
 
+def test_a_product_that_the_pool_hands_to_onednn():
+    record(python_with("tensorflow", "tensorflow"), "-c", """import tensorflow as tf
+x = tf.random.normal((1500, 1500))
+for _ in range(20): x @ x""", env={"TF_ENABLE_ONEDNN_OPTS": "0"})
+    found = rows("--steps", "all")
+    assert found["(outside any op)"]["calls"] > 0 and found["MatMul"]["onednn_ms"] is None
+    # Its caller only waits, so without the pool's ticks this would be 0.
+    assert found["MatMul"]["cores_used"] > 0.4
+
+
 def test_a_transpose_has_the_ops_on_either_side():
     record(python_with("tensorflow", "tensorflow"), "-c", """import tensorflow as tf
 x = tf.ones((8, 64, 64, 16))
