@@ -63,8 +63,13 @@ std::optional<OpMeaning> pytorch_op(std::string_view name) {
                      .is_fusible = is_fusible_aten_op(op),
                      .needs_channels_last = contains(op, "max_pool2d") || op == "avg_pool2d"};
   }
-  if (name.starts_with("quantized::") && !contains(name, "batch_norm"))
-    return OpMeaning{.is_quantized = true};
+  if (name.starts_with("quantized::") && !contains(name, "batch_norm")) {
+    const OpClass op_class = contains(name, "pack")     ? OpClass::Unknown
+                             : contains(name, "conv")   ? OpClass::Convolution
+                             : contains(name, "linear") ? OpClass::Product
+                                                        : OpClass::Unknown;
+    return OpMeaning{.op_class = op_class, .is_quantized = true};
+  }
   // On packed weights. The ops that pack them do none of that work.
   if ((name.starts_with("mkldnn::") || name.starts_with("mkl::")) && !contains(name, "reorder")) {
     if (contains(name, "convolution")) return OpMeaning{OpClass::Convolution};

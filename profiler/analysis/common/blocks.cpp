@@ -12,6 +12,11 @@ std::string block_of(std::string_view layer, size_t depth) {
   return std::string(depth == 0 ? layer : layer.substr(0, end));
 }
 
+std::string parent_of(std::string_view layer) {
+  const size_t end = layer.rfind(contains(layer, "/") ? '/' : '.');
+  return std::string(layer.substr(0, end == std::string_view::npos ? 0 : end));
+}
+
 EventNames renamed_layers(const Profile& profile,
                           const std::function<std::string(const std::string&)>& rename) {
   const Trace& trace = profile.trace;

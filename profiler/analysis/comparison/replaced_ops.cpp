@@ -68,8 +68,8 @@ std::map<std::string, std::string> replaced_ops(const std::vector<StepOp>& befor
   std::map<std::string, size_t> new_calls;
   for (const StepOp* op : come) ++new_calls[op->name];
   PairCounts pairs;
-  for (const auto evidence :
-       std::initializer_list<std::string StepOp::*>{&StepOp::layer, &StepOp::shape, nullptr})
+  for (const auto evidence : std::initializer_list<std::string StepOp::*>{
+           &StepOp::layer, &StepOp::shape, &StepOp::block, nullptr})
     pair_by(evidence, gone, come, pairs);
   std::map<std::string, std::string> replaced;
   for (const auto& [name, by_old_name] : pairs) {

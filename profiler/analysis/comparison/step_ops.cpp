@@ -1,5 +1,6 @@
 #include "profiler/analysis/comparison/step_ops.hpp"
 
+#include "profiler/analysis/common/blocks.hpp"
 #include "profiler/analysis/report/step_timeline.hpp"
 #include "traces/frameworks/frameworks.hpp"
 #include "traces/model/problem_shape.hpp"
@@ -22,6 +23,7 @@ std::vector<StepOp> ops_of_one_step(const Profile& run) {
       places[op] = ops.size();
       ops.push_back({trace.label(op).name, layer != kNone ? trace.labels[layer].layer : "", "",
                      trace.label(op).meaning});
+      ops.back().block = parent_of(ops.back().layer);
       ops.back().meaning.is_fusible |= suggests_fusible_op(ops.back().name);
     } else if (trace.events.kind[event] == EventKind::Execution &&
                !trace.descriptor(event).is_reorder) {

@@ -10,6 +10,7 @@ struct StepOp {
   std::string layer, shape;  ///< empty if unknown
   OpMeaning meaning;
   size_t fusions = 0;  ///< its kernels' post-ops, and a convolution's bias
+  std::string block;   ///< around its layer, which a rewritten graph may have renamed
 };
 
 /// Those of a typical step in order, or of the whole run if it has no steady step.

@@ -188,6 +188,8 @@ TEST(Compare, OpsOfAnotherClassOrInAnotherLayerAreNotPaired) {
     return rows_of(compared(with("aten::linear", "head"), with(op, layer)), {"event"});
   };
   EXPECT_THAT(rows("aten::mm", "head"), ElementsAre("aten::linear, now aten::mm"));
+  EXPECT_THAT(rows("quantized::linear_dynamic", "head"),
+              ElementsAre("aten::linear, now quantized::linear_dynamic"));
   EXPECT_THAT(rows("aten::mm", "tail"), ElementsAre("aten::linear", "aten::mm"));
   EXPECT_THAT(rows("aten::relu", "head"), ElementsAre("aten::linear", "aten::relu"));
 }

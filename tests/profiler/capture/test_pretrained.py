@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy
 import pytest
-from harness import apply, counts, counts_in_log, example, findings, record, report, rows, run
+from harness import (OPSCOPE, apply, counts, counts_in_log, example, findings, record, report,
+                     result, rows, run)
 
 
 def same_answers(command, env=None, verbose="2"):
@@ -49,6 +50,24 @@ def test_openvino():
     expected, said = same_answers(example("onnx_embed", 3), env, "profile_create")
     assert counts()["cache_misses"] == expected["cache_misses"] and "warning" not in said
     assert rows()["FullyConnected"]["calls"] == 3 * 6 * 6
+
+
+def test_openvinos_new_shapes_are_put_down_to_the_tokens():
+    record(*example("onnx_embed", 12), env={"RUNTIME": "openvino"})
+    found = findings()["new-shapes"]
+    assert "what varies: the number of tokens" in found["evidence"]
+
+
+def test_int8_products_share_the_row_of_those_that_they_replace():
+    record(*example("onnx_embed", 3))
+    Path("t.opscope").rename("plain.opscope")
+    Path("r.json").write_text('{"opscope_remedies": 1, "remedies": [{"id": "int8"}]}')
+    record(OPSCOPE, "apply", "r.json", "--", *example("onnx_embed", 3))
+    [row] = [row for row in result("diff", "plain.opscope", "t.opscope")["rows"]
+             if row["event"].startswith("MatMul")]
+    # Each of six layers has six products with weights, and one without.
+    assert (row["before_calls"], row["after_calls"]) == (42, 42)
+    assert "DynamicQuantizeMatMul" in row["replaced_by"]
 
 
 def test_paddle():
