@@ -1,5 +1,7 @@
 #include "gui/pages/summary_page.hpp"
 
+#include <fmt/core.h>
+
 #include <QCoreApplication>
 #include <QScrollArea>
 #include <QScrollBar>
@@ -117,11 +119,15 @@ void SummaryPage::fill_split() {
   constexpr double kLeastShare = 0.01;  // so that the legend has room
   for (const auto& [part, ms] : split.ms) {
     if (profile.nesting.has_ops() && ms < kLeastShare * split.all_ms) continue;
-    series.push_back({QString("%1 %2 (%3)")
-                          .arg(to_qt(present::part_name(part)), to_qt(format_duration(ms)),
-                               to_qt(format_percent(ratio(ms, split.all_ms).value_or(0)))),
-                      ink_of_part(part),
-                      {ms}});
+    series.push_back({to_qt(present::part_name(part)), ink_of_part(part), {ms}});
+  }
+  constexpr size_t kMostWithTimes = 5;
+  for (Plot::Series& part : series) {
+    const double ms = part.values.front();
+    const std::string share = format_percent(ratio(ms, split.all_ms).value_or(0));
+    part.name +=
+        to_qt(series.size() > kMostWithTimes ? " " + share
+                                             : fmt::format(" {} ({})", format_duration(ms), share));
   }
   split_card_->set_title(QString("Where the time goes: %1%2")
                              .arg(split.is_per_step ? "ms per steady step (mean)" : "total ms",

@@ -83,10 +83,11 @@ std::optional<Finding> cpu_throttled(Analysis& analysis) {
       .saving_ms = std::min(*throttled_ms, steps.mean_steady_ms()) * steps.steady_count(),
       .basis = kUpperBound,
       .where = {{"the whole step"}},
-      .evidence = fmt::format("A CPU quota{} stopped the program for {} a step, summed over the "
-                              "CPUs. The other findings' savings leave that time out.",
-                              quota ? fmt::format(" of {:g} CPU(s)", *quota) : "",
-                              format_duration(*throttled_ms)),
+      .evidence =
+          fmt::format("A CPU quota{} stopped the program for {} a step, summed over the "
+                      "CPUs. The other findings' savings leave that time out.",
+                      quota ? fmt::format(" of {:g} CPU{}", *quota, *quota == 1 ? "" : "s") : "",
+                      format_duration(*throttled_ms)),
       .changes = {{Change::Kind::RaiseCpuQuota}}};
 }
 

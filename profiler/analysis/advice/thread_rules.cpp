@@ -181,9 +181,11 @@ std::optional<Finding> thread_count(Analysis& analysis) {
   const double callers = run.runtime == Runtime::OpenMp || (!run.runtime && run.framework_threads)
                              ? concurrent_callers(analysis)
                              : 1;
-  const std::string facts = fmt::format(
-      "The kernels ran on {:g} thread(s){}, with {:g} usable CPU(s).", *threads,
-      callers > 1 ? fmt::format(" for each of {:g} callers at once", callers) : "", cpus);
+  const std::string facts =
+      fmt::format("The kernels ran on {:g} thread{}{}, with {:g} usable CPU{}.", *threads,
+                  *threads == 1 ? "" : "s",
+                  callers > 1 ? fmt::format(" for each of {:g} callers at once", callers) : "",
+                  cpus, cpus == 1 ? "" : "s");
   if (is_sequential && cpus >= many_cpus) {
     return Finding{.where = {{"the whole run"}},
                    .evidence = facts + " This build has no threading.",

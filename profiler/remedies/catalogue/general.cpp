@@ -50,8 +50,8 @@ Instructions size_own_pool(const Situation& s) {
               ? fmt::format("this oneDNN runs on TBB, so keep a tbb::global_control alive whose "
                             "max_allowed_parallelism is {}.",
                             s.change.amount)
-              : fmt::format("this oneDNN runs on the program's own thread pool, so give that pool "
-                            "{} thread(s).",
+              : fmt::format("this oneDNN runs on the program's own thread pool, so set that pool's "
+                            "size to {}.",
                             s.change.amount)};
 }
 

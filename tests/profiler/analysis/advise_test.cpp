@@ -295,7 +295,7 @@ TEST(Advise, OnlyOpenMpIsToldOfItsVariable) {
                  {{"threads", "64"}, {"cpus", "4"}, {"command", "app"}, {"runtime", runtime}});
   };
   EXPECT_THAT(fix("TBB"), HasSubstr("max_allowed_parallelism is 4"));
-  EXPECT_THAT(fix("threadpool"), HasSubstr("give that pool 4"));
+  EXPECT_THAT(fix("threadpool"), HasSubstr("pool's size to 4"));
 }
 
 TEST(Advise, TheDefaultCapacityIsNeverAdvised) {
