@@ -41,7 +41,8 @@ std::string display_cell(const Value& value, Unit unit, int decimals) {
   switch (unit) {
     case Unit::Ratio: return format_percent(*number);
     case Unit::Bytes: return format_bytes(*number);
-    case Unit::Factor: return fmt::format("{:.2f}x", *number);
+    case Unit::Factor:
+      return *number > 0 && *number < 0.005 ? "<0.01x" : fmt::format("{:.2f}x", *number);
     case Unit::Figure: return fmt::format("{:#.4g}", *number);
     case Unit::Change:
       return std::abs(*number) < std::pow(10.0, -decimals) / 2

@@ -61,7 +61,8 @@ std::optional<OpMeaning> pytorch_op(std::string_view name) {
     const std::string_view op = name.substr(kAten.size());
     return OpMeaning{.op_class = aten_class(op),
                      .is_fusible = is_fusible_aten_op(op),
-                     .needs_channels_last = contains(op, "max_pool2d") || op == "avg_pool2d"};
+                     .needs_channels_last = contains(op, "max_pool2d") || op == "avg_pool2d",
+                     .may_change_layout = op == "copy_" || op == "channel_shuffle"};
   }
   if (name.starts_with("quantized::") && !contains(name, "batch_norm")) {
     const OpClass op_class = contains(name, "pack")     ? OpClass::Unknown

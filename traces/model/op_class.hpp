@@ -57,6 +57,7 @@ struct OpMeaning {
   bool is_eager = false;             ///< an interpreter starts it, and no graph
   /// Of a call: it is a module's, which may be only a part of the model.
   bool may_be_part = false;
+  bool may_change_layout = false;  ///< it copies a tensor, perhaps into another order
 };
 
 }  // namespace opscope

@@ -47,9 +47,9 @@ std::vector<Finding> find_all(advice::Analysis& analysis) {
     const bool spreads_lost_time = analysis.spreads_lost_time();
     auto finding = rule(analysis);
     std::vector<uint32_t> events = analysis.newly_taken();
-    if (!finding ||
-        (finding->saving_ms && *finding->saving_ms <= kWorthMentioning * analysis.whole_ms()))
-      continue;
+    if (!finding) continue;
+    const auto most_ms = finding->range ? finding->range->high_ms : finding->saving_ms;
+    if (most_ms && *most_ms <= kWorthMentioning * analysis.whole_ms()) continue;
     finding->id = id;
     if (!std::ranges::is_sorted(events)) std::ranges::sort(events);
     finding->events = std::move(events);

@@ -28,8 +28,7 @@ Ranked faulting_ops(const Analysis& analysis) {
       ranking.add(analysis.with_source(trace.label(event).name, event),
                   static_cast<double>(usage->page_faults));
   }
-  return ranking.empty() ? Ranked{{"the whole step; `record --memory` finds the ops"}}
-                         : ranking.top();
+  return ranking.empty() ? Ranked{{"the whole step"}} : ranking.top();
 }
 
 }  // namespace

@@ -93,14 +93,17 @@ std::optional<Finding> unused_gradients(Analysis& analysis) {
   const auto kept_mb = kept_for_backward_mb(analysis);
   const double traffic_ms =
       kept_mb.value_or(0) * 2 / trace.facts.peak_gb_per_s.only().value_or(HUGE_VAL);
+  const double own_ms = traffic_ms + (coverage ? coverage->between_ops_ms : 0);
   Finding finding = saving_between(
-      0, steps * (memory_ms + traffic_ms + (coverage ? coverage->between_ops_ms : 0)),
+      0, steps * (memory_ms + own_ms),
       {.where = {{"the model's calls"}},
        .evidence = fmt::format("The model records {} for a backward pass that never comes, and "
                                "keeps its activations for it.",
                                analysis.how_many(nodes, "autograd node")),
        .caveat = trace.has_op_inputs() ? "" : "`record --shapes` tells how much memory that takes.",
        .changes = {{Change::Kind::SkipGradients}}});
+  // The faults are ranked under their own finding.
+  finding.saving_ms = steps * own_ms / 2;
   finding.saving_mb = kept_mb;
   return finding;
 }

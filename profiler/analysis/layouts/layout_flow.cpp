@@ -64,6 +64,7 @@ void infer_families(const Trace& trace, std::vector<FlowLink>& links) {
       link.family = current;
       link.evidence = FlowLink::Evidence::Order;
     }
+    if (link.is_copied) current = LayoutFamily::Unknown;
   }
 }
 
@@ -114,6 +115,9 @@ LayoutFlow layout_flow(const Profile& profile, const Conversions& conversions,
     }
     if (op == event && !holds_compute[op] && converter == nullptr)
       waiting_op = {.name = trace.label(op).name, .layer = layer, .ms = ms, .event = event};
+    if (trace.events.kind[event] == EventKind::Op && trace.label(event).meaning.may_change_layout &&
+        !flow.links.empty() && profile.nesting.op(flow.links.back().event) == op)
+      flow.links.back().is_copied = true;
     if (trace.events.kind[event] != EventKind::Execution) continue;
     const Descriptor& d = trace.descriptor(event);
     const TensorDesc* output = d.destination();

@@ -16,6 +16,8 @@ struct FlowLink {
   uint32_t event = 0;
   /// Of an op: how its family is known, if it is.
   enum class Evidence : uint8_t { Kernel, Strides, Order } evidence = Evidence::Kernel;
+  /// Its op went on to copy the result, so the next op may get another layout.
+  bool is_copied = false;
 };
 
 struct LayoutFlow {

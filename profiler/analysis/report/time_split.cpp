@@ -71,8 +71,9 @@ double TimeSplit::of(Part part) const {
 }
 
 void TimeSplit::set_idle(double idle_ms) {
+  constexpr double kLeastMs = 0.001;  // two clocks differ by this much
   for (auto& [part, own_ms] : ms) {
-    if (idle_ms <= 0 || (part != Part::Python && part != Part::BetweenOps)) continue;
+    if (idle_ms < kLeastMs || (part != Part::Python && part != Part::BetweenOps)) continue;
     idle_ms = std::min(idle_ms, own_ms);
     own_ms -= idle_ms;
     ms.emplace_back(Part::Idle, idle_ms);

@@ -323,5 +323,17 @@ TEST(RatioTest, CallsNoiseAChangeOnceInAHundred) {
   }
 }
 
+TEST(Compare, AKernelsLayoutIsNotCarriedPastACopyInItsOp) {
+  const auto next_layout = [](const char* last_inner_op) {
+    Script script;
+    script.begin(EventKind::Op, "aten::conv2d").exec(convolution(8, 8, 8, "acdb"), 1);
+    script.op(last_inner_op, 1).end().op("aten::relu", 1);
+    const Profile run(script.finish());
+    return layout_flow(run, {run.trace, run.nesting, run.steps}).links.back().family;
+  };
+  EXPECT_EQ(next_layout("aten::as_strided"), LayoutFamily::ChannelsLast);
+  EXPECT_EQ(next_layout("aten::copy_"), LayoutFamily::Unknown);
+}
+
 }  // namespace
 }  // namespace opscope::test

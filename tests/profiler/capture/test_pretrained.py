@@ -36,6 +36,13 @@ def test_pytorch(name, op, calls):
     assert name == "generate" or report()["environment"]["capture"] == "patched"
 
 
+def test_gradients_rank_below_resnets_weights():
+    """Packing gains a third or more there, and no_grad a twentieth."""
+    record(*example("classify_image", 12))
+    ranked = list(findings())
+    assert ranked.index("weights-reordered") < ranked.index("unused-gradients")
+
+
 def test_onnx_runtime():
     expected, said = same_answers(example("onnx_embed", 3))
     assert expected["exec_calls"] == 0 and "warning" not in said

@@ -16,6 +16,8 @@ TEST(Display, ASmallNegativeNumberIsNoNegativeZero) {
   EXPECT_EQ(display_cell(-0.007, Unit::Milliseconds, 2), "-0.01");
 }
 
+TEST(Display, ATinyFactorIsNotZero) { EXPECT_EQ(display_cell(0.002, Unit::Factor, 2), "<0.01x"); }
+
 TEST(Display, TheColumnThatBecomesTheFirstKeepsItsWidth) {
   Result result;
   result.table = {{{"role", "Role", Unit::Text, 1}, {"cause", "Cause"}, {"op", "Op"}},
