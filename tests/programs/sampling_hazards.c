@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -114,6 +115,17 @@ static int point_the_stack_at_a_buffer(void) {
   return damage;
 }
 
+/* As OpenVINO does, when its plugins end in the order that they began. */
+static int leave_an_unmapped_stack_set(void) {
+  const size_t size = 1 << 16;
+  const stack_t own = {mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                       0, size};
+  stack_t shown;
+  if (sigaltstack(&own, NULL) != 0 || munmap(own.ss_sp, size) != 0) return 1;
+  work(0.2);
+  return sigaltstack(NULL, &shown) != 0 || shown.ss_sp != own.ss_sp || shown.ss_size != size;
+}
+
 int main(int count, char** words) {
   static char tiny[2048];
   const stack_t tiny_stack = {tiny, 0, sizeof tiny};
@@ -128,6 +140,7 @@ int main(int count, char** words) {
   work(0.02);
   if (strcmp(mode, "loader") == 0) return go_on_while_the_loader_is_locked();
   if (strcmp(mode, "no-stack") == 0) return point_the_stack_at_a_buffer();
+  if (strcmp(mode, "stale-stack") == 0) return leave_an_unmapped_stack_set();
   if (strcmp(mode, "tiny-stack") == 0) sigaltstack(&tiny_stack, NULL);
   if (strcmp(mode, "c11-thread") == 0 && thrd_create(&unseen, return_nothing, NULL) == thrd_success)
     thrd_join(unseen, NULL);

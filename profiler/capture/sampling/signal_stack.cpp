@@ -22,6 +22,19 @@ bool holds_a_tick(const stack_t& stack) {
   return stack.ss_size >= std::max<size_t>(getauxval(kLargestFrame), kUsualFrame) + kOwnFrames;
 }
 
+/// A program that takes no signals may unmap its alternate stack and leave it set, as OpenVINO
+/// does, and a tick would then crash it. Ours serves its handlers as well, unless they make
+/// coroutines of their stacks, which is done with the user's signals.
+bool is_safer_on_ours(const stack_t& stack) {
+  const auto uses_the_stack = [](int signal) {
+    struct sigaction action{};
+    return sigaction(signal, nullptr, &action) == 0 && (action.sa_flags & SA_ONSTACK) != 0;
+  };
+  const bool is_mapping = reinterpret_cast<uintptr_t>(stack.ss_sp) % kGuardBytes == 0;
+  return is_mapping && stack.ss_flags == 0 && stack.ss_size <= kSignalStackBytes &&
+         !uses_the_stack(SIGUSR1) && !uses_the_stack(SIGUSR2);
+}
+
 }  // namespace
 
 __attribute__((no_sanitize("address", "thread"))) int set_signal_stack(const stack_t* wanted,
@@ -33,7 +46,9 @@ bool SignalStack::install() {
   const ErrnoKeeper errno_keeper;
   stack_t stack{};
   if (set_signal_stack(nullptr, &stack) != 0) return false;
-  if ((stack.ss_flags & SS_DISABLE) == 0) return holds_a_tick(stack);
+  if ((stack.ss_flags & SS_DISABLE) == 0 && (stack.ss_sp == memory_ || !is_safer_on_ours(stack)))
+    return holds_a_tick(stack);
+  programs_ = stack;
   if (memory_ == nullptr) {
     void* mapped = mmap(nullptr, kGuardBytes + kSignalStackBytes, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
@@ -47,7 +62,9 @@ bool SignalStack::install() {
 
 bool SignalStack::change(const stack_t* wanted, stack_t* old, int& result) {
   result = set_signal_stack(wanted, old);
-  if (result == 0 && old != nullptr && old->ss_sp == memory_) *old = kNoStack;
+  if (result == 0 && old != nullptr && old->ss_sp == memory_)
+    *old = programs_.ss_sp == nullptr ? kNoStack
+                                      : stack_t{programs_.ss_sp, old->ss_flags, programs_.ss_size};
   return install();
 }
 

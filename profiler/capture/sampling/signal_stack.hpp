@@ -18,6 +18,7 @@ class SignalStack {
 
  private:
   void* memory_ = nullptr;  ///< goes to the next thread in this place
+  stack_t programs_{};      ///< what the program set, while ours stands in for it
 };
 
 int set_signal_stack(const stack_t* wanted, stack_t* old);
