@@ -121,6 +121,8 @@ OPSCOPE_EXPORT void opscope_capture_keep_token_counts() {
     recorder->add_call_counts(tokens);
 }
 
+OPSCOPE_EXPORT int opscope_capture_has_called() { return Recorder::has_called_a_model() ? 1 : 0; }
+
 OPSCOPE_EXPORT void opscope_capture_part_begin(const char* name) {
   if (Recorder* recorder = Recorder::current())
     recorder->begin(SpanKind::RequestPart, name, &kPartKey);

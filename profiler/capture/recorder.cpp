@@ -19,7 +19,7 @@ namespace {
 
 using namespace spool;
 
-std::atomic<bool> process_paused{false};
+std::atomic<bool> process_paused{false}, process_has_called{false};
 std::atomic<int64_t> paused_at_ns{0};
 pthread_once_t setup_once = PTHREAD_ONCE_INIT;
 pthread_key_t cleanup_key;
@@ -92,6 +92,8 @@ void Recorder::restart_after_fork() {
 
 bool Recorder::is_paused() { return paused(); }
 
+bool Recorder::has_called_a_model() { return process_has_called; }
+
 void Recorder::set_paused(bool paused) {
   Recorder* recorder = current();
   if (recorder == nullptr || process_paused.exchange(paused) == paused) return;
@@ -134,6 +136,7 @@ void Recorder::begin(SpanKind kind, std::string_view name, const void* key, uint
     return;
   }
   if (depth_ == 0 || kind == SpanKind::Step || kind == SpanKind::Call) sample_from_now_on();
+  if (kind == SpanKind::Call) process_has_called.store(true, std::memory_order_relaxed);
   const bool is_inner = in_op();
   const bool is_op = !is_inner && (kind == SpanKind::Op ||
                                    (kind == SpanKind::TorchFunction && names_operator(name)));

@@ -41,6 +41,8 @@ class Recorder {
   static void set_paused(bool paused);
   /// By the program, or since the window is not open.
   static bool is_paused();
+  /// On any thread of this process.
+  static bool has_called_a_model();
 
   /// `key` pairs a begin with its end, as PyTorch's ranges need not end in order.
   void begin(spool::SpanKind kind, std::string_view name, const void* key, uint64_t extra = 0,

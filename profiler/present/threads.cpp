@@ -29,7 +29,8 @@ std::string describe_pools(const ThreadUse& use) {
   std::vector<std::string> phrases;
   for (const PoolUse& own : use.pools) {
     const Pool& pool = *own.pool;
-    if (std::max(own.run_ms, own.working_ms + own.spinning_ms) < kLeastShare * use.wall_ms)
+    if (std::max(own.run_ms + own.wait_ms, own.working_ms + own.spinning_ms) <
+        kLeastShare * use.wall_ms)
       continue;
     std::string phrase = printable(pool_name(pool));
     if (pool.kind != PoolKind::Main)

@@ -14,6 +14,12 @@ std::optional<OpMeaning> request_part(std::string_view name) {
                             "transformers.feature_extractor", "torchvision.transforms"}) {
     if (name == known) return OpMeaning{OpClass::Preparation};
   }
+  for (const char* known :
+       {"onnxruntime.InferenceSession", "openvino.read_model", "openvino.compile_model",
+        "paddle.create_predictor", "transformers.from_pretrained", "transformers.pipeline"}) {
+    if (name == known) return OpMeaning{OpClass::ModelSetup};
+  }
+  if (name == "tf.function tracing") return OpMeaning{OpClass::GraphTracing};
   return std::nullopt;
 }
 

@@ -61,6 +61,10 @@ struct Change {
     ReportSlowCreation,
     UseChannelsLast,
     SpeedUpFunctions,
+    SetUpModelOnce,
+    StopRetracing,
+    UseOneBlasThread,
+    ShareCpus,
   };
   /// The sizes of an input that differ from call to call.
   struct Axes {

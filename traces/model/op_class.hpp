@@ -46,7 +46,15 @@ enum class OpClass : uint8_t {
   Preparation,
   /// A range around all the calls that produce one text.
   Generation,
+  /// Loads or compiles a model.
+  ModelSetup,
+  /// Runs a function's Python to make a graph of it.
+  GraphTracing,
 };
+
+inline bool sets_up_a_model(OpClass range) {
+  return range == OpClass::ModelSetup || range == OpClass::GraphTracing;
+}
 
 struct OpMeaning {
   OpClass op_class = OpClass::Unknown;

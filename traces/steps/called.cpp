@@ -1,6 +1,7 @@
 // Steps that are the program's own calls of its model: a graph's runs, or a module's calls.
 
 #include <algorithm>
+#include <utility>
 
 #include "traces/steps/units.hpp"
 
@@ -53,6 +54,26 @@ CallPositions main_calls(const Units& process, EventKind kind) {
         return other.back() > longest.front() && 2 * other.size() <= longest.size();
       });
   return is_block ? CallPositions() : longest;
+}
+
+/// Where a model is made anew for most calls, each call has a callee of its own.
+CallPositions calls_of_fresh_models(const Units& process, EventKind kind) {
+  const Trace& trace = process.trace();
+  const std::vector<uint32_t>& events = process.lane().events;
+  CallPositions fresh;
+  size_t calls = 0;
+  bool is_fresh = true;
+  for (size_t at = 0; at < events.size(); ++at) {
+    const uint32_t event = events[at];
+    is_fresh |= trace.events.kind[event] == EventKind::Range &&
+                sets_up_a_model(trace.label(event).op_class());
+    if (!is_call(trace, event, kind) || lies_in_its_own_kind(trace, process.nesting(), event))
+      continue;
+    ++calls;
+    if (std::exchange(is_fresh, false)) fresh.push_back(at);
+  }
+  constexpr size_t kFewest = 3;
+  return fresh.size() >= kFewest && 2 * fresh.size() >= calls ? fresh : CallPositions();
 }
 
 /// A block, a loss or an initializer is called repeatedly too, but holds little of the arithmetic.
@@ -157,8 +178,10 @@ std::vector<Lane> called_lanes(const Trace& trace, const Nesting& nesting, Event
     if (std::ranges::any_of(processes,
                             [&](const Units& other) { return process.lacks_work_of(other); }))
       continue;
-    const CallPositions calls = main_calls(process, kind);
-    if (calls.empty() || !calls_hold_the_model(process, calls)) {
+    CallPositions calls = main_calls(process, kind);
+    if (calls.empty() || !calls_hold_the_model(process, calls))
+      calls = calls_of_fresh_models(process, kind);
+    if (calls.empty()) {
       if (process.has_structural_units()) return {};
       continue;
     }

@@ -132,41 +132,6 @@ std::optional<Finding> eager_overhead(Analysis& analysis) {
       .changes = {{.kind = Change::Kind::RunAsGraph}}};
 }
 
-std::optional<Finding> call_overhead(Analysis& analysis) {
-  const Trace& trace = analysis.trace;
-  const uint32_t steps = analysis.profile.steps.steady_count();
-  std::vector<uint32_t> pipeline;
-  for (uint32_t event = 0; steps > 0 && event < trace.events.size(); ++event) {
-    if (analysis.profile.nesting.op(event) != event || !analysis.is_open(event)) continue;
-    if (trace.label(event).op_class() == OpClass::InputSetup) pipeline.push_back(event);
-  }
-  // One pipeline for many batches is as it should be.
-  if (pipeline.size() < steps) return std::nullopt;
-  Claim claim;
-  for (const uint32_t event : pipeline) analysis.take(claim, event);
-  if (claim.events == 0 || claim.saving_ms + analysis.whole_ms() - analysis.spent.busy_ms <
-                               2 * kNotableShare * analysis.whole_ms())
-    return std::nullopt;
-  double arithmetic_ms = 0;
-  analysis.for_each_op([&](uint32_t op) {
-    const OpClass op_class = trace.label(op).op_class();
-    if (op_class == OpClass::Product || op_class == OpClass::Convolution)
-      arithmetic_ms += trace.events.duration_ms[op];
-  });
-  // The Python that builds the pipeline goes with it.
-  const double outside_ops_ms = std::max(analysis.whole_ms() - analysis.spent.busy_ms, 0.0);
-  analysis.explain_outside(claim.saving_ms + outside_ops_ms);
-  return saving_between(
-      claim.saving_ms, analysis.whole_ms() - arithmetic_ms,
-      {.where = analysis.where(claim),
-       .evidence =
-           fmt::format("Each call of the model builds an input pipeline of its own. Those ops take "
-                       "{} of the time, and {} more goes to the Python around all ops.",
-                       format_percent(claim.saving_ms / analysis.whole_ms()),
-                       format_percent(outside_ops_ms / analysis.whole_ms())),
-       .changes = {{Change::Kind::SkipInputPipeline}}});
-}
-
 std::optional<Finding> input_wait(Analysis& analysis) {
   const Trace& trace = analysis.trace;
   if (std::ranges::count(trace.labels, OpClass::InputWait, &Label::op_class) == 0)

@@ -97,6 +97,8 @@ std::optional<OutsideCause> cause_of_outside_time(const Analysis& analysis, doub
                     format_percent(share)),
         Change::Kind::RunAsGraph};
   }
+  if (2 * (outside_ms - analysis.explained_outside_ms()) <= analysis.whole_ms())
+    return std::nullopt;
   if (const double share = share_without_primitives(
           analysis, [](const Label& op) { return op.op_class() == OpClass::Convolution; });
       share > kMuch && analysis.spent.primitives.exec_calls == 0) {
@@ -104,8 +106,6 @@ std::optional<OutsideCause> cause_of_outside_time(const Analysis& analysis, doub
                                     format_percent(share)),
                         Change::Kind::TurnOnednnOn};
   }
-  if (2 * (outside_ms - analysis.explained_outside_ms()) <= analysis.whole_ms())
-    return std::nullopt;
   const auto coverage = step_coverage(analysis.profile);
   const double gaps = coverage ? (coverage->unexplained_ms * analysis.profile.steps.steady_count() -
                                   analysis.idle_ms()) /

@@ -10,7 +10,7 @@ double quickest_pace(const Profile& profile) {
   const double mean_ms = profile.steps.mean_steady_ms();
   double pace = 1;
   for (const Step& step : profile.steps.all()) {
-    if (step.steady && mean_ms > 0)
+    if (step.steady && !step.open_ended && mean_ms > 0)
       pace = std::min(pace, (profile.trace.has_clock ? step.wall_ms() : step.busy_ms) / mean_ms);
   }
   return pace;

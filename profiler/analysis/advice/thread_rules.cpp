@@ -41,6 +41,21 @@ double time_beyond_the_work(const Analysis& analysis) {
          analysis.whole_ms();
 }
 
+/// A pool that loses the fight hardly runs, so its waiting counts too.
+int pools_that_want_cpus(const Analysis& analysis, double least_ms) {
+  const double workers = analysis.threads_of_an_op().value_or(HUGE_VAL) - 1;
+  int count = 0;
+  for (const PoolUse& own : analysis.threads.pools) {
+    const double wanted_ms = own.run_ms + own.wait_ms;
+    if (!is_compute_pool(own.pool->kind) || wanted_ms <= least_ms) continue;
+    // Each session has a pool, and they show as one with more workers than any session has.
+    const bool is_several = sole_user_of(own.pool->kind) != Framework::Other &&
+                            wanted_ms > 1.5 * workers * analysis.threads.wall_ms;
+    count += is_several ? 2 : 1;
+  }
+  return count;
+}
+
 std::string waiting_text(const Analysis& analysis) {
   const auto share = analysis.threads.wait_share;
   return share ? fmt::format(" Threads waited for a CPU for {} of the time that they wanted one.",
@@ -72,14 +87,14 @@ std::optional<Finding> spinning_threads(Analysis& analysis) {
       changes.insert(changes.begin(), {.kind = Change::Kind::StopSpinning, .framework = user});
     else if (kind == PoolKind::OpenMp)
       changes.push_back({Change::Kind::StopOpenMpSpinning});
+    else if (kind == PoolKind::Blas)
+      changes.push_back({Change::Kind::UseOneBlasThread});
   }
   if (pools.empty()) return std::nullopt;
-  changes.resize(1, {Change::Kind::StopSpinning});
-  const auto busy_kinds = std::ranges::count_if(use.pools, [&](const PoolUse& pool) {
-    return is_compute_pool(pool.pool->kind) && pool.run_ms > kLeastSpin / 2 * all_ms;
-  });
-  const bool fight =
-      use.wait_share > kLeastWait && busy_kinds > 1 && concurrent_callers(analysis) < 2;
+  changes.resize(1, {Change::Kind::ShareCpus});
+  const bool fight = use.wait_share > kLeastWait &&
+                     pools_that_want_cpus(analysis, kLeastSpin / 2 * all_ms) > 1 &&
+                     concurrent_callers(analysis) < 2;
   Finding finding{.where = pools.top(),
                   .evidence = fmt::format(
                       "{} of the CPU time goes to threads that spin while they wait for work.",
@@ -138,7 +153,11 @@ std::optional<Finding> serial_ops(Analysis& analysis) {
     return std::nullopt;
   std::map<std::string_view, std::pair<TickSums, std::vector<uint32_t>>> by_name;
   analysis.for_each_op([&](uint32_t op) {
-    if (trace.events.duration_ms[op] < kShortestMs) return;
+    // `threads` is the main framework's, and another may have been given just one.
+    const bool may_have_one =
+        &traits_of(trace.framework_of(trace.label(op))) != &main_traits(trace.facts) &&
+        trace.facts.framework_threads.only().value_or(1) == 1;
+    if (trace.events.duration_ms[op] < kShortestMs || may_have_one) return;
     auto& [sums, ops] = by_name[trace.label(op).name];
     sums.add(analysis.ticks.of(op));
     ops.push_back(op);

@@ -1,8 +1,8 @@
 #include "profiler/analysis/common/requests.hpp"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "traces/support/statistics.hpp"
 
 namespace opscope {
@@ -92,7 +92,7 @@ std::vector<ThreadStory> thread_stories(const Profile& profile) {
     } else if (range == OpClass::Generation) {
       stretch = {Core, start_ns, end_ns, 0, 0, has_generated[trace.process_of(event)]};
       has_generated[trace.process_of(event)] = true;
-    } else if (range != OpClass::Preparation) {
+    } else if (range != OpClass::Preparation && !sets_up_a_model(range)) {
       if ((range == OpClass::InputWait || profile.nesting.is_unit(event)) &&
           start_ns >= story.ops_until_ns)
         story.ops_ns += (story.ops_until_ns = end_ns) - start_ns;
@@ -208,8 +208,7 @@ std::optional<RequestTimes> request_times(const Profile& profile) {
 double idle_ms_per_step(const Profile& profile, const std::optional<RequestTimes>& requests) {
   const Steps& steps = profile.steps;
   if (!requests || steps.steady_count() == 0 || steps.are_bare_calls()) return 0;
-  return std::min(requests->idle_ms * static_cast<double>(requests->count) /
-                      std::max(steps.steady_count() - 1.0, 1.0),
+  return std::min(requests->idle_ms * static_cast<double>(requests->count) / steps.steady_count(),
                   steps.mean_steady_ms());
 }
 

@@ -170,9 +170,10 @@ std::vector<Remedy> general_remedies() {
        {told(AnyProgram, Kind::RaiseCpuQuota,
              "raise the container's CPU limit to the number of busy threads.")}},
       {"profile-the-rest",
-       {told(AnyProgram, Kind::LookOutsideOnednn,
-             "opscope knows of none. `opscope record --stacks` names the functions that run "
-             "between ops, and `--shapes` gives each op's speed.")}},
+       {told(
+           AnyProgram, Kind::LookOutsideOnednn,
+           "opscope knows of none. In a recording with `--stacks --shapes`, `report --by "
+           "function` names what runs between ops, and `--by op,inputs` gives each op's speed.")}},
       {"speed-up-functions",
        {told(AnyProgram, Kind::SpeedUpFunctions,
              "do that work once and keep its result, do it with tensors, or move it to another "
@@ -186,7 +187,21 @@ std::vector<Remedy> general_remedies() {
              "sort the texts by length before they are cut into batches, or make the batches "
              "smaller.")}},
       {"fewer-pools",
-       {told(AnyProgram, Kind::StopSpinning, "give each pool only its share of the CPUs.")}},
+       {told(AnyProgram, Kind::ShareCpus, "give each pool only its share of the CPUs.")}},
+      {"one-blas-thread",
+       {{AnyProgram, Kind::UseOneBlasThread, nullptr,
+         [](const Situation&) {
+           return Instructions{"keep the OpenBLAS in NumPy and SciPy to one thread.",
+                               {"export OPENBLAS_NUM_THREADS=1"},
+                               "Its own large products then get slower, so measure it."};
+         }}}},
+      {"set-up-once",
+       {told(AnyProgram, Kind::SetUpModelOnce,
+             "make each model once, when the program starts, and keep it for all requests.")}},
+      {"stop-retracing",
+       {told(AnyProgram, Kind::StopRetracing,
+             "make the tf.function once, and pass it tensors in place of Python numbers. If their "
+             "sizes vary, give it an input_signature with None for those sizes.")}},
       {"unpin-threads",
        {told(AnyProgram, Kind::UnpinThreads,
              "find what narrows the affinity, and remove it: taskset, a call of sched_setaffinity, "

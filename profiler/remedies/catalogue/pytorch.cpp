@@ -150,10 +150,11 @@ std::vector<Remedy> pytorch_edits() {
         told(Audience::AnyProgram, Kind::PadInputs,
              "pad the inputs to a few sizes, or run each size once at start-up.")}},
       {"no-autocast",
-       {told(kTorch, Kind::RunInF32,
-             "remove torch.autocast, and keep the model and its inputs in f32, with model.float() "
-             "and x.float(). Hugging Face loads a checkpoint in its own type unless it is given "
-             "dtype=torch.float32.")}},
+       {told(
+           kTorch, Kind::RunInF32,
+           "keep the model and its inputs in f32, with model.float() and x.float(), and remove "
+           "any torch.autocast. Hugging Face loads a checkpoint in its own type unless it is given "
+           "dtype=torch.float32.")}},
       {"no-grad",
        {{kTorch, Kind::SkipGradients, nullptr,
          [](const Situation&) {

@@ -37,6 +37,11 @@ std::vector<Remedy> tensorflow_list() {
   constexpr Audience kTensorFlow = Audience::TensorFlow;
   return {
       {"tf-constant-weights", {{kTensorFlow, Kind::PackWeightsOnce, nullptr, constant_weights}}},
+      {"tf-float32",
+       {told(kTensorFlow, Kind::RunInF32,
+             "build the model in float32, which is the default: remove any set_floatx, dtype "
+             "policy or dtype argument that says otherwise. NumPy's arrays are float64 unless you "
+             "call astype(\"float32\").")}},
       {"tf-function",
        {{kTensorFlow, Kind::RunAsGraph}},
        Action{.does = "run each eager call of a Keras model as a graph",

@@ -115,3 +115,18 @@ def test_tuning_compares_what_a_predictor_gives():
         "tune", "-o", "r.json", "--format", "json", "--only", "paddle-onednn-off", "--tolerance",
         "1e-12", "--", *workload("twelve_widths")).stdout)["rows"]
     assert one_of(tried, remedy="paddle-onednn-off", status="changes-output")["error"] < 1e-4
+
+
+def test_a_predictor_that_is_made_for_each_request():
+    record(python_with("paddle", "paddle"), "-c", """import numpy, paddle
+from paddle.inference import Config, create_predictor
+model = paddle.nn.Sequential(paddle.nn.Conv2D(3, 32, 3), paddle.nn.BatchNorm2D(32))
+model.eval()
+paddle.jit.save(model, "net", [paddle.static.InputSpec([1, 3, 48, 48])])
+kept = []
+for _ in range(8):
+    kept.append(create_predictor(Config("net.json", "net.pdiparams")))
+    kept[-1].run([paddle.to_tensor(numpy.ones((1, 3, 48, 48), "f"))])""")
+    name, top = next(iter(findings().items()))
+    assert (name, top["where"]) == ("call-overhead", "paddle.create_predictor")
+    assert report()["totals"]["steps"] == 8

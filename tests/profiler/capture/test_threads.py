@@ -46,7 +46,7 @@ def test_the_program_notices_nothing(flags):
         assert rows("--by", "function")["burn_microseconds (easily_disturbed)"]["total_ms"] > 300
 
 
-@pytest.mark.parametrize("mode", ["loader", "exit", "no-stack"])
+@pytest.mark.parametrize("mode", ["loader", "exit", "no-stack", "stale-stack"])
 def test_sampling_causes_no_deadlock_and_no_damage(mode):
     assert record(PROGRAMS / "sampling_hazards", mode, status=None).returncode == 0
 
@@ -105,6 +105,22 @@ def test_pools_that_fight(monkeypatch):
     assert {"OpenMP", "ONNX Runtime"} <= {pool["pool"] for pool in report()["pools"]}
     record(*command, env={"FIXED": "1"})
     assert "allow_spinning" not in findings().get("spinning-threads", {"fix": ""})["fix"]
+
+
+def test_two_sessions_that_fight():
+    command = [python_with("onnxruntime", "pytorch"), "-c", f"""import os, numpy, onnxruntime
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = len(os.sched_getaffinity(0))
+options.add_session_config_entry("session.intra_op.allow_spinning", os.environ["SPIN"])
+sessions = [onnxruntime.InferenceSession("{save_broken_chain()}", options) for _ in range(2)]
+feed = {{"x": numpy.ones((1, 16, 64, 64), "f")}}
+for _ in range(300):
+    for session in sessions:
+        session.run(None, feed)"""]
+    record(*command, env={"SPIN": "1"})
+    assert "allow_spinning" in findings()["spinning-threads"]["fix"]
+    record(*command, env={"SPIN": "0"})
+    assert "spinning-threads" not in findings()
 
 
 @pytest.mark.parametrize("server", ["threads", "loop"])

@@ -1,7 +1,7 @@
 """Each cause is found in a real program that has it, and is gone once it is fixed."""
 
 import pytest
-from harness import ROOT, example, findings, python_with, record, report, rows
+from harness import ROOT, example, findings, python_with, record, report, rows, save_broken_chain
 
 SLOW = ROOT / "tests/programs/torch_slow.py"
 
@@ -52,3 +52,26 @@ def test_a_generation_is_one_request_and_its_ops_have_the_models_lines():
     assert totals["request_ms"] > 8 * totals["step_ms"] and totals["request_preparing_ms"] > 0
     lines = [name for name in rows("--by", "source") if "modeling_gpt2.py:" in name]
     assert len(lines) > 10 and all(" from " in line and "generate.py:" in line for line in lines)
+
+
+@pytest.mark.parametrize("module, environment, setup, make, call", [
+    ("onnxruntime", "pytorch", "onnxruntime.InferenceSession",
+     "onnxruntime.InferenceSession('m/m.onnx')", "model.run(None, {'x': x})"),
+    ("openvino", "pytorch", "openvino.compile_model",
+     "openvino.compile_model('m/m.onnx', 'CPU')", "model(x)"),
+    ("tensorflow", "tensorflow", "tf.function tracing",
+     "tensorflow.function(lambda x: tensorflow.nn.relu(x @ x))", "model(x)")])
+def test_a_model_that_is_made_for_each_call(module, environment, setup, make, call):
+    save_broken_chain()
+    command = [python_with(module, environment), "-c", f"""import os, numpy, {module}
+x = numpy.ones((1, 16, 64, 64), "f")
+for step in range(12):
+    if step == 0 or "FIXED" not in os.environ:
+        model = {make}
+    {call}"""]
+    record(*command)
+    name, top = next(iter(findings().items()))
+    assert (name, top["where"], report()["totals"]["steps"]) == ("call-overhead", setup, 12)
+    assert top["saving_low_ms"] > 0 and "once" in top["fix"]
+    record(*command, env={"FIXED": "1"})
+    assert "call-overhead" not in findings()

@@ -67,6 +67,22 @@ REQUEST_PARTS = (
      "transformers.feature_extractor"),
     ("transformers.generation.utils", "GenerationMixin", "generate", "transformers.generate"),
     ("torchvision.transforms.transforms", "Compose", "__call__", "torchvision.transforms"))
+# Likewise, with no class for a module's own function.
+MODEL_SETUPS = (
+    ("onnxruntime", "InferenceSession", "__init__", "onnxruntime.InferenceSession"),
+    ("openvino", "Core", "read_model", "openvino.read_model"),
+    ("openvino", "Core", "compile_model", "openvino.compile_model"),
+    ("paddle.inference", "", "create_predictor", "paddle.create_predictor"),
+    ("tensorflow.python.eager.polymorphic_function.tracing_compilation", "",
+     "_create_concrete_function", "tf.function tracing"),
+    ("transformers.modeling_utils", "PreTrainedModel", "from_pretrained",
+     "transformers.from_pretrained"),
+    # These wait for the hub, which would otherwise read as idle time.
+    ("transformers.models.auto.auto_factory", "_BaseAutoModelClass", "from_pretrained",
+     "transformers.from_pretrained"),
+    ("transformers.models.auto.tokenization_auto", "AutoTokenizer", "from_pretrained",
+     "transformers.from_pretrained"),
+    ("transformers.pipelines", "", "pipeline", "transformers.pipeline"))
 
 
 def start() -> None:
@@ -80,6 +96,8 @@ def start() -> None:
     hook("openvino", "openvino_calls")
     for module, owner, method, part in REQUEST_PARTS:
         hook(module, "request_parts", owner, method, part)
+    for module, owner, method, part in MODEL_SETUPS:
+        hook(module, "model_setups", owner, method, part)
     folder = os.environ.get("OPSCOPE_SPOOL")
     if folder and os.path.exists(folder + "/stacks"):
         from . import python_frames
