@@ -185,7 +185,11 @@ def test_ctrl_c_keeps_what_is_known():
 def test_the_runners_switches():
     command = [OPSCOPE, "run", "mnist", "--preset", "eager", "--steps", 40, "-o", "own.opscope"]
     tried, _, _ = tune("--only", "runner-weights,runner-fuse", command=command)
-    assert [row["error"] < 1e-4 for row in tried.values()] == [True, True]
+    assert sorted(tried) == ["runner-fuse", "runner-weights"]
+    for row in tried.values():
+        assert row["status"] in ("kept", "no-gain")
+        # Noise decides whether fresh runs confirm a gain, and a row that they refute has no error.
+        assert "does not confirm" in row["reason"] if row["error"] is None else row["error"] < 1e-4
     assert not Path("own.opscope").exists()
 
 
