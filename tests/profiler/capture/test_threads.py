@@ -43,7 +43,9 @@ def test_the_program_notices_nothing(flags):
     assert record(PROGRAMS / "easily_disturbed", flags=flags).stdout == calm
     assert rows()["child"]["cores_used"] == pytest.approx(1, abs=0.2)
     if flags:
-        assert rows("--by", "function")["burn_microseconds (easily_disturbed)"]["total_ms"] > 300
+        # It burns over 400 ms, and the processor decides how much of that is reading the clock.
+        ms = {name: row["total_ms"] for name, row in rows("--by", "function").items()}
+        assert ms["burn_microseconds (easily_disturbed)"] > max(400 - ms.get("([vdso])", 0), 50)
 
 
 @pytest.mark.parametrize("mode", ["loader", "exit", "no-stack", "stale-stack"])
