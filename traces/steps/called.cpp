@@ -1,6 +1,7 @@
 // Steps that are the program's own calls of its model: a graph's runs, or a module's calls.
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "traces/steps/units.hpp"
@@ -57,7 +58,8 @@ CallPositions main_calls(const Units& process, EventKind kind) {
 }
 
 /// Where a model is made anew for most calls, each call has a callee of its own.
-CallPositions calls_of_fresh_models(const Units& process, EventKind kind) {
+CallPositions calls_of_fresh_models(const Units& process, EventKind kind,
+                                    bool (*makes_a_model)(OpClass)) {
   const Trace& trace = process.trace();
   const std::vector<uint32_t>& events = process.lane().events;
   CallPositions fresh;
@@ -66,7 +68,7 @@ CallPositions calls_of_fresh_models(const Units& process, EventKind kind) {
   for (size_t at = 0; at < events.size(); ++at) {
     const uint32_t event = events[at];
     is_fresh |= trace.events.kind[event] == EventKind::Range &&
-                sets_up_a_model(trace.label(event).op_class());
+                makes_a_model(trace.label(event).op_class());
     if (!is_call(trace, event, kind) || lies_in_its_own_kind(trace, process.nesting(), event))
       continue;
     ++calls;
@@ -74,6 +76,24 @@ CallPositions calls_of_fresh_models(const Units& process, EventKind kind) {
   }
   constexpr size_t kFewest = 3;
   return fresh.size() >= kFewest && 2 * fresh.size() >= calls ? fresh : CallPositions();
+}
+
+/// A discarded model keeps its name until it is collected, so one that is loaded for each call can
+/// pass for several that take turns. Unlike theirs, its calls all run as much arithmetic.
+CallPositions calls_of_a_reloaded_model(const Units& process, EventKind kind) {
+  CallPositions calls = calls_of_fresh_models(
+      process, kind, [](OpClass range) { return range == OpClass::ModelSetup; });
+  const Events& events = process.trace().events;
+  std::vector<size_t> counts(calls.size());
+  for (size_t unit = 0, begun = 0; !calls.empty() && unit < process.size(); ++unit) {
+    while (begun < calls.size() && calls[begun] < process.position(unit)) ++begun;
+    if (begun > 0 && process.significance(unit) == Significance::Structural &&
+        events.start_ns[process.event(unit)] <
+            events.end_ns(process.lane().events[calls[begun - 1]]))
+      ++counts[begun - 1];
+  }
+  return std::ranges::adjacent_find(counts, std::not_equal_to()) == counts.end() ? calls
+                                                                                 : CallPositions();
 }
 
 /// A block, a loss or an initializer is called repeatedly too, but holds little of the arithmetic.
@@ -178,9 +198,10 @@ std::vector<Lane> called_lanes(const Trace& trace, const Nesting& nesting, Event
     if (std::ranges::any_of(processes,
                             [&](const Units& other) { return process.lacks_work_of(other); }))
       continue;
-    CallPositions calls = main_calls(process, kind);
+    CallPositions calls = calls_of_a_reloaded_model(process, kind);
+    if (calls.empty()) calls = main_calls(process, kind);
     if (calls.empty() || !calls_hold_the_model(process, calls))
-      calls = calls_of_fresh_models(process, kind);
+      calls = calls_of_fresh_models(process, kind, sets_up_a_model);
     if (calls.empty()) {
       if (process.has_structural_units()) return {};
       continue;
