@@ -75,6 +75,11 @@ OPSCOPE_EXPORT void opscope_capture_warn(const char* text) {
   if (Recorder* recorder = Recorder::current()) recorder->note(spool::NoteKind::Warning, "", text);
 }
 
+OPSCOPE_EXPORT void opscope_capture_graph_owner(const char* graph, const char* owner) {
+  if (Recorder* recorder = Recorder::current())
+    recorder->note(spool::NoteKind::GraphOwner, graph, owner);
+}
+
 OPSCOPE_EXPORT int opscope_capture_wants_layers() {
   return control() != nullptr && recording_options().with_layers ? 1 : 0;
 }

@@ -132,8 +132,9 @@ struct NoteRecord {
   RecordHeader header;
   uint64_t key, value;
 };
-/// The last two have a CaptureMethod or a Shortfall as their `key`.
-enum class NoteKind : uint8_t { Fact, UserNote, Variable, Warning, Method, Shortfall };
+/// Method and Shortfall have a CaptureMethod or a Shortfall as their `key`. GraphOwner gives the
+/// graph that a call's `extra` names, and a text that only the graphs of one model share.
+enum class NoteKind : uint8_t { Fact, UserNote, Variable, Warning, Method, Shortfall, GraphOwner };
 
 /// How one copy of oneDNN's events were taken; from its log only for the reason in the name.
 enum class CaptureMethod : uint8_t {

@@ -16,7 +16,8 @@ std::optional<OpMeaning> request_part(std::string_view name) {
   }
   for (const char* known :
        {"onnxruntime.InferenceSession", "openvino.read_model", "openvino.compile_model",
-        "paddle.create_predictor", "transformers.from_pretrained", "transformers.pipeline"}) {
+        "paddle.create_predictor", "tf.saved_model.load", "keras.load_model",
+        "transformers.from_pretrained", "transformers.pipeline"}) {
     if (name == known) return OpMeaning{OpClass::ModelSetup};
   }
   if (name == "tf.function tracing") return OpMeaning{OpClass::GraphTracing};

@@ -52,7 +52,8 @@ class SpoolReader {
   Trace read() {
     trace_.ukernels.emplace();
     // Texts and creations may come from any thread or ancestor, so each needs a pass of its own.
-    for_each_record({RecordType::Text}, [&](std::string_view bytes) { read_text(bytes, texts_); });
+    for_each_record({RecordType::Text, RecordType::Note},
+                    [&](std::string_view bytes) { read_names(bytes); });
     for_each_record({RecordType::Note, RecordType::Line, RecordType::Creation, RecordType::Span,
                      RecordType::Ukernels, RecordType::Clock, RecordType::CallCounts},
                     [&](std::string_view bytes) { read_described(bytes); });
@@ -157,6 +158,13 @@ class SpoolReader {
 
   const std::string& text(uint64_t id) { return texts_[id]; }
 
+  void read_names(std::string_view bytes) {
+    if (as<RecordHeader>(bytes).type == RecordType::Text) return read_text(bytes, texts_);
+    const auto note = as<NoteRecord>(bytes);
+    if (NoteKind{note.header.detail} == NoteKind::GraphOwner)
+      models_.add_graph(note.key, note.value);
+  }
+
   void read_described(std::string_view bytes) {
     switch (as<RecordHeader>(bytes).type) {
       case RecordType::Note: return read_note(as<NoteRecord>(bytes));
@@ -182,7 +190,8 @@ class SpoolReader {
       case NoteKind::Variable: trace_.facts.variables[text(record.key)].add(value); return;
       case NoteKind::Warning: return warn_once(value);
       case NoteKind::Method: return read_method(static_cast<CaptureMethod>(record.key));
-      case NoteKind::Shortfall: shortfall_ = static_cast<Shortfall>(record.key);
+      case NoteKind::Shortfall: shortfall_ = static_cast<Shortfall>(record.key); return;
+      case NoteKind::GraphOwner: return;
     }
   }
 
@@ -290,6 +299,8 @@ class SpoolReader {
   void read_span(const SpanRecord& record) {
     const auto kind = static_cast<SpanKind>(record.header.detail);
     uint64_t variant = kind == SpanKind::Op ? record.extra : 0;
+    if (kind == SpanKind::Call)
+      variant = models_.number(image_->process, record.name, record.extra);
     if (kind == SpanKind::TorchNode && record.extra != 0) {
       if (const auto module = module_of(static_cast<uint32_t>(record.extra - 1)))
         variant = *module + uint64_t{1};
@@ -329,10 +340,12 @@ class SpoolReader {
 
   std::pair<EventKind, uint32_t> describe_span(SpanKind kind, Framework framework,
                                                const std::string& name, uint64_t variant) {
-    const std::string layer = variant == 0           ? ""
-                              : kind == SpanKind::Op ? text(variant)
-                                                     : trace_.labels[variant - 1].layer;
+    const bool is_call = kind == SpanKind::Call;
+    const std::string layer = variant == 0 || is_call ? ""
+                              : kind == SpanKind::Op  ? text(variant)
+                                                      : trace_.labels[variant - 1].layer;
     auto [event, label] = label_span(kind, framework, name, layer);
+    if (is_call && variant > 1) label.name += fmt::format("#{}", variant);
     label.inputs = parse_inputs(text(details_[thread_].inputs));
     label.source = text(details_[thread_].source);
     label.framework = framework;
@@ -378,6 +391,7 @@ class SpoolReader {
   Trace trace_;
   VerboseRecordParser parser_{trace_};
   Texts texts_;
+  ModelNumbers models_;
   std::map<uint64_t, Image> images_;
   std::map<std::tuple<SpanKind, Framework, uint64_t, uint64_t, uint64_t, uint64_t>,
            std::pair<EventKind, uint32_t>>

@@ -29,4 +29,11 @@ std::pair<EventKind, Label> label_span(SpanKind kind, Framework framework, const
   }
 }
 
+uint64_t ModelNumbers::number(uint32_t process, uint64_t name, uint64_t graph) {
+  const auto owner = owners_.find(graph);
+  if (owner == owners_.end()) return 1;
+  std::map<uint64_t, uint64_t>& known = numbers_[{process, name}];
+  return known.try_emplace(owner->second, known.size() + 1).first->second;
+}
+
 }  // namespace opscope::spool

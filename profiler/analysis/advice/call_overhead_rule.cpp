@@ -58,6 +58,7 @@ std::optional<Finding> repeated_setups(Analysis& analysis) {
   Ranking setups;
   std::vector<uint32_t> inside;
   std::vector<int64_t> until_ns(trace.processes.size());
+  std::vector<bool> has_called(trace.processes.size());
   int64_t count = 0;
   double ms = 0, tracing_ms = 0;
   for (uint32_t event = 0; event < trace.events.size(); ++event) {
@@ -65,7 +66,10 @@ std::optional<Finding> repeated_setups(Analysis& analysis) {
     int64_t& setup_end_ns = until_ns[trace.process_of(event)];
     if (trace.events.start_ns[event] < setup_end_ns) {
       if (is_work(kind)) inside.push_back(event);
+    } else if (kind == EventKind::Call) {
+      has_called[trace.process_of(event)] = true;
     } else if (kind == EventKind::Range && sets_up_a_model(trace.label(event).op_class()) &&
+               has_called[trace.process_of(event)] &&
                analysis.scope.holds(analysis.profile, event)) {
       const double own_ms = trace.events.duration_ms[event];
       setup_end_ns = trace.events.end_ns(event);

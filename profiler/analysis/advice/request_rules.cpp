@@ -42,6 +42,27 @@ std::optional<double> kept_for_backward_mb(const Analysis& analysis) {
   return mb >= 1 ? std::optional(mb) : std::nullopt;
 }
 
+/// A function's first call begins with its tracing, ahead of the first step.
+double tracing_ahead_ms(const Analysis& analysis) {
+  const Trace& trace = analysis.trace;
+  const auto& steps = analysis.profile.steps.all();
+  if (steps.empty() ||
+      std::ranges::count(trace.labels, OpClass::GraphTracing, &Label::op_class) == 0)
+    return 0;
+  double ms = 0;
+  int64_t until_ns = INT64_MIN;
+  for (uint32_t event = 0;
+       event < trace.events.size() && trace.events.start_ns[event] < steps[0].start_ns; ++event) {
+    if (trace.events.kind[event] != EventKind::Range ||
+        trace.label(event).op_class() != OpClass::GraphTracing ||
+        trace.events.start_ns[event] < until_ns)
+      continue;
+    until_ns = std::min(trace.events.end_ns(event), steps[0].start_ns);
+    ms += to_ms(until_ns - trace.events.start_ns[event]);
+  }
+  return ms;
+}
+
 }  // namespace
 
 std::optional<Finding> padded_inputs(Analysis& analysis) {
@@ -112,7 +133,8 @@ std::optional<Finding> slow_start(Analysis& analysis) {
   constexpr double kShortestMs = 1000, kDwarfs = 20;
   const Trace& trace = analysis.trace;
   const Steps& steps = analysis.profile.steps;
-  double warmup_ms = 0;
+  const double tracing_ms = steps.steady_count() > 0 ? tracing_ahead_ms(analysis) : 0;
+  double warmup_ms = tracing_ms;
   for (const Step& step : steps.all()) {
     if (!step.steady && !step.unfinished && step.lane == 0 && steps.steady_count() > 0)
       warmup_ms += (trace.has_clock ? step.wall_ms() : step.busy_ms) - steps.mean_steady_ms();
@@ -135,6 +157,7 @@ std::optional<Finding> slow_start(Analysis& analysis) {
   if (ms < std::max({kShortestMs, kDwarfs * steps.mean_steady_ms(), rest_ms})) return std::nullopt;
   const bool is_creation = 2 * create_ms >= ms, is_one = 2 * longest_ms >= ms;
   const bool compiles =
+      4 * tracing_ms > ms ||
       std::ranges::count(trace.labels, OpClass::CompiledRegion, &Label::op_class) > 0;
   const std::string steady =
       steps.steady_count() > 0

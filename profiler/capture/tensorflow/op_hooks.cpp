@@ -142,7 +142,8 @@ Execution begin_execution(Recorder& recorder, const void* op, void* status) {
   const bool is_async = eager.is_async(executor);
   eager.delete_executor_handle(executor);
   if (is_async) return Execution::Unknown;
-  recorder.begin(SpanKind::Call, plain_function_name(name), op, 0, {Framework::TensorFlow});
+  recorder.begin(SpanKind::Call, plain_function_name(name), op,
+                 recorder.intern(whole_characters(name, kLongestName)), {Framework::TensorFlow});
   return Execution::Call;
 }
 

@@ -71,6 +71,14 @@ def test_without_itt_it_says_what_is_missing(name, env):
 
 
 @pytest.mark.parametrize("name", ["pytorch", "older-runtimes"])
+def test_two_models_of_one_name_are_one_request(name):
+    record(*program("a, b = (openvino.compile_model('m/m.onnx', 'CPU') for _ in 'ab')",
+                    "x = numpy.ones((1, 16, 64, 64), 'f')", "for _ in range(12): a(x), b(x)",
+                    name=name))
+    assert report()["totals"]["steps"] == 12
+
+
+@pytest.mark.parametrize("name", ["pytorch", "older-runtimes"])
 def test_settings_reach_the_compiled_model(name):
     done = apply(["threads=1", "openvino-f32", "openvino-throughput"], *program(
         MODEL, "auto = openvino.compile_model('m/m.onnx').get_property('DEVICE_PROPERTIES')['CPU']",

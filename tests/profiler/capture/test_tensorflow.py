@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from harness import BUILD, ROOT, events, python_with, record, report, result, rows, run
 
 PROGRAMS = ROOT / "tests/programs"
@@ -103,3 +104,33 @@ for _ in range(6): tf.exp(tf.transpose(tf.sin(x), (0, 3, 1, 2)))""", flags=["--s
     [row] = result("layouts", "t.opscope")["rows"]
     assert (row["cause"], row["from_op"], row["to_op"]) == ("transpose", "Sin", "Exp")
     assert row["calls"] == 6
+
+
+TWO_MODELS = """import keras, numpy, tensorflow as tf
+def model():
+    return keras.Sequential([keras.Input((256,)), keras.layers.Dense(256)], name="tower")
+def loaded(path):
+    model().export(path, verbose=False)
+    return tf.saved_model.load(path)
+x = numpy.ones((64, 256), "f")
+"""
+
+
+@pytest.mark.parametrize("make, call", [
+    ("model()", "{}"), ("model()", "{}.predict_on_batch"), ("tf.function(model())", "{}"),
+    ("loaded(name)", "{}.serve")])
+def test_two_models_of_one_name_are_one_request(make, call):
+    record(python_with("tensorflow", "tensorflow"), "-c", f"""{TWO_MODELS}
+a, b = ({make} for name in "ab")
+for _ in range(12): {call.format("b")}({call.format("a")}(x))""")
+    first, second = (call["event"] for call in of_kind("call")[-2:])
+    assert second == first + "#2"
+    assert report()["totals"]["steps"] == 12
+
+
+def test_a_function_that_is_traced_for_each_shape_is_one_model():
+    record(python_with("tensorflow", "tensorflow"), "-c", f"""{TWO_MODELS}
+function = tf.function(model())
+for step in range(12): function(x[:60 + step % 3])""")
+    assert len({call["event"] for call in of_kind("call")}) == 1
+    assert report()["totals"]["steps"] == 12

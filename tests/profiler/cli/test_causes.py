@@ -75,3 +75,27 @@ for step in range(12):
     assert top["saving_low_ms"] > 0 and "once" in top["fix"]
     record(*command, env={"FIXED": "1"})
     assert "call-overhead" not in findings()
+
+
+@pytest.mark.parametrize("save, setup, call", [
+    ("model.save('m.keras')", "keras.load_model", "keras.models.load_model('m.keras')(x)"),
+    ("model.export('m')", "tf.saved_model.load", "(m := tf.saved_model.load('m')).serve(x)")])
+def test_a_keras_model_that_is_loaded_for_each_call(save, setup, call):
+    record(python_with("tensorflow", "tensorflow"), "-c", f"""import keras, tensorflow as tf
+model, x = keras.Sequential([keras.Input((64,)), keras.layers.Dense(64)]), tf.ones((8, 64))
+{save}
+for _ in range(12): {call}""")
+    name, top = next(iter(findings().items()))
+    assert (name, report()["totals"]["steps"]) == ("call-overhead", 12)
+    assert top["where"].startswith(setup)
+
+
+def test_a_slow_start_includes_the_tracing():
+    record(python_with("tensorflow", "tensorflow"), "-c", """import time, tensorflow as tf
+@tf.function
+def model(x):
+    time.sleep(2)  # Only tracing runs this.
+    return x @ x
+for _ in range(12): model(tf.ones((256, 256)))""")
+    found = findings()["slow-start"]
+    assert found["once_ms"] > 2000 and "compiles the model" in found["evidence"]

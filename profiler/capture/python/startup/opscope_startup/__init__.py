@@ -73,8 +73,8 @@ MODEL_SETUPS = (
     ("openvino", "Core", "read_model", "openvino.read_model"),
     ("openvino", "Core", "compile_model", "openvino.compile_model"),
     ("paddle.inference", "", "create_predictor", "paddle.create_predictor"),
-    ("tensorflow.python.eager.polymorphic_function.tracing_compilation", "",
-     "_create_concrete_function", "tf.function tracing"),
+    ("tensorflow.python.saved_model.load", "", "load_partial", "tf.saved_model.load"),
+    ("keras.src.saving.saving_api", "", "load_model", "keras.load_model"),
     ("transformers.modeling_utils", "PreTrainedModel", "from_pretrained",
      "transformers.from_pretrained"),
     # These wait for the hub, which would otherwise read as idle time.
@@ -91,6 +91,8 @@ def start() -> None:
     hook("keras", "keras_calls")
     hook("tf_keras", "keras_calls")
     hook("tensorflow", "tensorflow_version")
+    hook("tensorflow.python.eager.polymorphic_function.tracing_compilation", "tensorflow_functions")
+    hook("tensorflow.python.saved_model.function_deserialization", "tensorflow_functions")
     hook("paddle", "paddle_calls")
     hook("onnxruntime", "onnxruntime_profiles")
     hook("openvino", "openvino_calls")

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import weakref
 from typing import Any
 
+from .model_names import ModelNames
 from .padding import count_padding
 from .recorder import Framework, as_call, encoded, is_recording, note_framework, process
 from .wrapping import hide_frame
@@ -30,7 +32,9 @@ def install(openvino: Any) -> None:
     if not is_recording or not hasattr(openvino, "InferRequest"):
         return
     note_framework("OpenVINO", openvino)
-    original = openvino.Core.compile_model
+    original, create = openvino.Core.compile_model, openvino.CompiledModel.create_infer_request
+    models = ModelNames(lambda _: "infer")
+    names: weakref.WeakKeyDictionary[Any, bytes] = weakref.WeakKeyDictionary()
 
     @functools.wraps(original)
     def compile_model(self: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -42,7 +46,15 @@ def install(openvino: Any) -> None:
         note_settings(compiled)
         return compiled
 
+    @functools.wraps(create)
+    def create_infer_request(self: Any) -> Any:
+        request = create(self)
+        names[request] = models.of(self)
+        return request
+
     openvino.Core.compile_model = compile_model
+    openvino.CompiledModel.create_infer_request = create_infer_request
     openvino.InferRequest.infer = as_call(
         openvino.InferRequest.infer, Framework.OPENVINO,
-        lambda _: None if process.opscope_capture_has_itt() else b"infer", count_padding)
+        lambda request: None if process.opscope_capture_has_itt() else names.get(request, b"infer"),
+        count_padding)
