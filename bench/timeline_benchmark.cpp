@@ -25,6 +25,7 @@ void paint_timeline(benchmark::State& state) {
     // A new place each time, so that the CPU's caches do not hold the events.
     place = std::fmod(place + 0.618, 1.0);
     timeline.scale.show(place * total_ns, total_ns / static_cast<double>(state.range()));
+    timeline.choose_rows();
     QPainter painter(&image);
     timeline.paint(painter, image.rect());
   }

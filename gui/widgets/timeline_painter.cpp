@@ -47,6 +47,11 @@ std::span<const Step> TimelinePainter::steps() const {
           std::ranges::partition_point(all, [](const Step& step) { return step.lane == 0; })};
 }
 
+void TimelinePainter::choose_rows() {
+  rows = index->tracks_between(profile->trace.events, scale.ns_at(scale.left),
+                               scale.ns_at(scale.left + scale.width));
+}
+
 void TimelinePainter::paint(QPainter& painter, const QRect& area) const {
   painter.fillRect(area, role(QPalette::Base));
   if (profile == nullptr) return;
@@ -61,16 +66,16 @@ void TimelinePainter::paint(QPainter& painter, const QRect& area) const {
   paint_steps(painter, area);
   if (has_cores()) paint_cores(painter);
   if (marked != nullptr) paint_marks(painter);
-  const auto& tracks = index->tracks();
-  for (auto i = static_cast<size_t>(first_track); i < tracks.size() && top_of(i) < area.bottom();
-       ++i) {
-    if (tracks[i].depth == 0 || i == static_cast<size_t>(first_track)) {
-      painter.fillRect(0, top_of(i) - 1, area.width(), 1, role(QPalette::Mid));
+  for (auto row = static_cast<size_t>(first_row); row < rows.size() && top_of(row) < area.bottom();
+       ++row) {
+    const TimelineIndex::Track& track = index->tracks()[rows[row]];
+    if (track.depth == 0 || row == static_cast<size_t>(first_row)) {
+      painter.fillRect(0, top_of(row) - 1, area.width(), 1, role(QPalette::Mid));
       painter.setPen(role(QPalette::Text));
-      draw_label(painter, {0, top_of(i), kGutter, kLowestTrack},
-                 to_qt(present::thread_name(profile->trace, tracks[i].thread)));
+      draw_label(painter, {0, top_of(row), kGutter, kLowestTrack},
+                 to_qt(present::thread_name(profile->trace, track.thread)));
     }
-    paint_track(painter, tracks[i], top_of(i));
+    paint_track(painter, track, top_of(row));
   }
   if (!range) return;
   const double from = std::clamp(scale.x_of(range->start_ns), scale.left, scale.left + scale.width);

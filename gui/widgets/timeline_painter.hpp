@@ -22,16 +22,19 @@ struct TimelinePainter {
   const Profile* profile = nullptr;
   const TimelineIndex* index = nullptr;
   TimeScale scale;
-  int first_track = 0, track_height = kLowestTrack;
+  std::vector<size_t> rows;  ///< the index's tracks that are drawn
+  int first_row = 0, track_height = kLowestTrack;
   std::optional<Selection::TimeRange> range;
   uint32_t chosen = kNone;
   const std::vector<uint32_t>* marked = nullptr;  ///< in order; the others are drawn faint
 
+  /// Leaves out the threads that do nothing in view, of which a server has many.
+  void choose_rows();
   void paint(QPainter& painter, const QRect& area) const;
   bool has_cores() const { return profile != nullptr && !profile->trace.activity.ticks.empty(); }
   int tracks_top() const { return kHeader + (has_cores() ? kCoresHeight : 0); }
-  int top_of(size_t track) const {
-    return tracks_top() + (static_cast<int>(track) - first_track) * track_height;
+  int top_of(size_t row) const {
+    return tracks_top() + (static_cast<int>(row) - first_row) * track_height;
   }
   /// Those of the first lane, which are the ones drawn.
   std::span<const Step> steps() const;

@@ -23,6 +23,7 @@ TimelineView::TimelineView() {
   connect(horizontalScrollBar(), &QScrollBar::actionTriggered, this, [this] {
     painter_.scale.show(horizontalScrollBar()->sliderPosition() / kScrollSteps * scale().total_ns,
                         scale().length_ns);
+    if (document_) lay_out_rows();
     viewport()->update();
   });
 }
@@ -109,6 +110,22 @@ void TimelineView::go_to_mark(int direction) {
   refresh();
 }
 
+void TimelineView::lay_out_rows() {
+  painter_.choose_rows();
+  const auto rows = static_cast<int>(painter_.rows.size());
+  const int height = viewport()->height() - painter_.tracks_top();
+  painter_.track_height = std::clamp(height / std::max(rows, 1), TimelinePainter::kLowestTrack,
+                                     TimelinePainter::kTallestTrack);
+  const int visible = height / painter_.track_height;
+  verticalScrollBar()->setRange(0, std::max(rows - std::max(visible, 1), 0));
+  verticalScrollBar()->setPageStep(visible);
+}
+
+size_t TimelineView::row_of(size_t track) const {
+  return static_cast<size_t>(std::ranges::lower_bound(painter_.rows, track) -
+                             painter_.rows.begin());
+}
+
 void TimelineView::refresh() {
   if (!document_) return;
   painter_.scale.left = TimelinePainter::kGutter;
@@ -119,14 +136,7 @@ void TimelineView::refresh() {
   horizontalScrollBar()->setSingleStep(std::max(page / 10, 1));
   horizontalScrollBar()->setValue(
       static_cast<int>(kScrollSteps * scale().first_ns / scale().total_ns));
-  painter_.track_height =
-      std::clamp((viewport()->height() - painter_.tracks_top()) /
-                     std::max(static_cast<int>(painter_.index->tracks().size()), 1),
-                 TimelinePainter::kLowestTrack, TimelinePainter::kTallestTrack);
-  const int visible = (viewport()->height() - painter_.tracks_top()) / painter_.track_height;
-  verticalScrollBar()->setRange(
-      0, std::max(static_cast<int>(painter_.index->tracks().size()) - std::max(visible, 1), 0));
-  verticalScrollBar()->setPageStep(visible);
+  lay_out_rows();
   if (const Step* step = step_near(scale().ns_at(scale().left + scale().width / 2)))
     emit step_shown(step->index);
   viewport()->update();
@@ -135,10 +145,11 @@ void TimelineView::refresh() {
 std::optional<TimelineView::Place> TimelineView::place_at(QPoint point) const {
   if (!document_ || point.y() < painter_.tracks_top() || point.x() < TimelinePainter::kGutter)
     return std::nullopt;
-  const size_t track =
-      static_cast<size_t>(painter_.first_track) +
+  const size_t row =
+      static_cast<size_t>(painter_.first_row) +
       static_cast<size_t>((point.y() - painter_.tracks_top()) / painter_.track_height);
-  if (track >= painter_.index->tracks().size()) return std::nullopt;
+  if (row >= painter_.rows.size()) return std::nullopt;
+  const size_t track = painter_.rows[row];
   const size_t later = painter_.index->tracks()[track].first_from(scale().ns_at(point.x() + 1));
   if (later == 0 || painter_.profile->trace.events.end_ns(event_at({track, later - 1})) <
                         scale().ns_at(point.x() - 1))
@@ -158,6 +169,7 @@ void TimelineView::choose(const std::optional<Place>& place) {
 
 void TimelineView::step_through_events(int tracks, int positions) {
   const auto& all = painter_.index->tracks();
+  const auto& rows = painter_.rows;
   if (all.empty()) return;
   const auto moved = [](size_t index, int by, size_t count) {
     return static_cast<size_t>(
@@ -165,7 +177,9 @@ void TimelineView::step_through_events(int tracks, int positions) {
   };
   const int64_t from_ns =
       chosen_ ? all[chosen_->track].start_ns[chosen_->position] : scale().ns_at(scale().left);
-  const size_t track = chosen_ ? moved(chosen_->track, tracks, all.size()) : 0;
+  size_t track = chosen_ ? chosen_->track : 0;
+  if (!rows.empty() && (!chosen_ || tracks != 0))
+    track = rows[chosen_ ? moved(row_of(track), tracks, rows.size()) : 0];
   size_t position = chosen_ && track == chosen_->track
                         ? chosen_->position
                         : all[track].first_from(from_ns + (tracks < 0 ? 1 : 0));
@@ -182,7 +196,8 @@ void TimelineView::reveal(const Place& place) {
   const double x = scale().x_of(painter_.index->tracks()[place.track].start_ns[place.position]);
   if (x < scale().left || x > scale().left + scale().width)
     painter_.scale.pan(x - scale().left - scale().width / 2);
-  const int row = static_cast<int>(place.track);
+  lay_out_rows();
+  const auto row = static_cast<int>(row_of(place.track));
   verticalScrollBar()->setValue(std::clamp(
       verticalScrollBar()->value(), std::min(row - verticalScrollBar()->pageStep() + 1, row), row));
 }
@@ -195,7 +210,7 @@ void TimelineView::zoom_to_selection() {
 }
 
 void TimelineView::paintEvent(QPaintEvent* /*event*/) {
-  painter_.first_track = verticalScrollBar()->value();
+  painter_.first_row = verticalScrollBar()->value();
   QPainter painter(viewport());
   painter_.paint(painter, viewport()->rect());
 }

@@ -49,6 +49,9 @@ class TimelineView : public QAbstractScrollArea {
   const Step* step_near(int64_t ns) const;
   void turn_steps(int by);
   Selection::TimeRange dragged_range(const QMouseEvent& event) const;
+  /// Or that of the next track, if this one has none.
+  size_t row_of(size_t track) const;
+  void lay_out_rows();
   void refresh();
 
   void paintEvent(QPaintEvent* event) override;

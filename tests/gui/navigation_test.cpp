@@ -1,5 +1,6 @@
 // Getting about by mouse and by keyboard.
 
+#include <QScrollBar>
 #include <QSpinBox>
 #include <QTabWidget>
 
@@ -83,6 +84,23 @@ class NavigationTest : public WindowFixture {
     QCOMPARE(part<QLabel>("summary", "headline")->text(), "9.00 ms in step 4");
     press(Qt::Key_Escape);
     QCOMPARE(status(), "uneven: the whole trace");
+  }
+
+  void only_the_threads_that_work_in_view_have_rows() {
+    // Each of sixty requests has a thread of its own.
+    test::Script script;
+    for (int request = 0; request < 60; ++request) {
+      if (request > 0) script.new_thread().wait(20.0 * request);
+      script.begin(EventKind::Step, "step").op(fmt::format("conv{}", request), 10).end();
+    }
+    write("server", encode_trace_file(script.finish()));
+    open({{}, {"server"}}, "timeline");
+    timeline()->show_step(40);
+    QCOMPARE(timeline()->verticalScrollBar()->maximum(), 0);
+    QTest::mouseClick(timeline()->viewport(), Qt::LeftButton, {}, at(805, kOnOps));
+    QVERIFY(part<QLabel>("timeline", "details")->text().startsWith("conv40, 10.0 ms"));
+    press(Qt::Key_Home);
+    QVERIFY(timeline()->verticalScrollBar()->maximum() > 0);
   }
 
   void a_drag_snaps_to_steps() {

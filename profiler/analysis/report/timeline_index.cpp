@@ -14,6 +14,20 @@ size_t TimelineIndex::Track::first_from(int64_t ns, size_t from) const {
   return static_cast<size_t>(std::lower_bound(first, end, ns) - start_ns.begin());
 }
 
+std::vector<size_t> TimelineIndex::tracks_between(const Events& events, int64_t from_ns,
+                                                  int64_t to_ns) const {
+  std::vector<size_t> found;
+  bool is_active = false;
+  for (size_t i = 0; i < tracks_.size(); ++i) {
+    if (const Track& track = tracks_[i]; track.depth == 0) {
+      const size_t later = track.first_from(to_ns + 1);
+      is_active = later > 0 && events.end_ns(track.events[later - 1]) >= from_ns;
+    }
+    if (is_active) found.push_back(i);
+  }
+  return found;
+}
+
 TimelineIndex::TimelineIndex(const Profile& profile) {
   const Events& events = profile.trace.events;
   std::vector<std::vector<Track>> by_thread(profile.trace.threads.size());

@@ -21,6 +21,8 @@ class TimelineIndex {
   explicit TimelineIndex(const Profile& profile);
 
   const std::vector<Track>& tracks() const { return tracks_; }
+  /// The positions of the tracks of each thread that has an event between these times.
+  std::vector<size_t> tracks_between(const Events& events, int64_t from_ns, int64_t to_ns) const;
   int64_t end_ns() const { return end_ns_; }
 
  private:
