@@ -64,6 +64,15 @@ def gradients():
     repeat(lambda: model(x))
 
 
+def activations():
+    """Over 100 MB are kept, and fusion or another layout would save more time."""
+    model = nn.Sequential(*[part for _ in range(6) for part in (
+        nn.Conv2d(16, 16, 3, padding=1), nn.BatchNorm2d(16), nn.ReLU())]).eval()
+    x = torch.ones(12, 16, 128, 128)
+    for _ in range(8):
+        model(x)
+
+
 def pooling():
     layout = torch.channels_last if IS_FIXED else torch.contiguous_format
     model = nn.Sequential(nn.Conv2d(3, 64, 3), nn.MaxPool2d(3, 2)).to(memory_format=layout)

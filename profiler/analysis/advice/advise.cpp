@@ -35,10 +35,18 @@ bool is_log_of_creations(const Trace& trace) {
 }
 
 /// Time that is lost once weighs as much as the same time spread over the steps.
-void rank(std::vector<Finding>& findings) {
+void rank(std::vector<Finding>& findings, const Trace& trace) {
   std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
     return finding.once_ms ? finding.once_ms : finding.saving_ms;
   });
+  // Much memory is worth a high place, even where it costs little time.
+  constexpr double kMuchOfThePeak = 0.05;
+  const auto frees_memory = std::ranges::find_if(findings, [&](const Finding& finding) {
+    return finding.range &&
+           finding.saving_mb > kMuchOfThePeak * trace.facts.peak_rss_mb.only().value_or(0);
+  });
+  if (frees_memory != findings.end() && frees_memory - findings.begin() > 1)
+    std::rotate(findings.begin() + 1, frees_memory, frees_memory + 1);
 }
 
 std::vector<Finding> find_all(advice::Analysis& analysis) {
@@ -64,15 +72,6 @@ std::vector<Finding> find_all(advice::Analysis& analysis) {
     if (finding->saving_ms) finding->range = advice::saving_range(analysis, *finding);
     findings.push_back(std::move(*finding));
   }
-  rank(findings);
-  // Much memory is worth a high place, even where it costs little time.
-  constexpr double kMuchOfThePeak = 0.05;
-  const auto frees_memory = std::ranges::find_if(findings, [&](const Finding& finding) {
-    return finding.range &&
-           finding.saving_mb > kMuchOfThePeak * analysis.trace.facts.peak_rss_mb.only().value_or(0);
-  });
-  if (frees_memory != findings.end() && frees_memory - findings.begin() > 1)
-    std::rotate(findings.begin() + 1, frees_memory, frees_memory + 1);
   return findings;
 }
 
@@ -93,7 +92,6 @@ void use_measurements(Advice& advice, const MeasuredGains& measured, double step
     finding.basis = Finding::Basis::Measured;
     finding.range = {*finding.saving_ms, *finding.saving_ms};
   }
-  rank(findings);
   const auto losing = std::ranges::stable_partition(findings, [](const Finding& finding) {
     return finding.basis != Finding::Basis::Measured || finding.saving_ms > 0;
   });
@@ -137,6 +135,7 @@ Advice advise(const Profile& profile, const MeasuredGains& measured) {
   advice::Analysis analysis(profile);
   Advice advice{.findings = find_all(analysis), .warnings = measured.warnings};
   use_measurements(advice, measured, profile.steps.steady_count());
+  rank(advice.findings, profile.trace);
   return advice;
 }
 

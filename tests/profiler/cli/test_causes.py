@@ -27,6 +27,11 @@ def test_shapes_give_the_memory_that_gradients_keep():
     assert findings_of("gradients", ["--shapes"])["unused-gradients"]["saving_mb"] == 20
 
 
+def test_much_memory_is_ranked_high():
+    found = findings_of("activations", ["--shapes"])
+    assert len(found) > 2 and "unused-gradients" in list(found)[:2]
+
+
 def test_the_fix_for_gradients_brings_no_page_faults():
     fix = findings_of("gradients")["unused-gradients"]["fix"]
     code = "\n".join(line.strip() for line in fix.splitlines() if line.startswith("  "))
