@@ -34,6 +34,9 @@ __attribute__((constructor)) void count_cpus() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cpus_at_load = CPU_COUNT(&allowed);
 }
 
+/// A process may fork before it has recorded anything.
+__attribute__((constructor)) void follow_forks() { Recorder::set_up_process(); }
+
 bool paused() { return process_paused.load(std::memory_order_relaxed) || window() != Window::Open; }
 
 bool bounds_a_request(SpanKind kind) {
@@ -47,13 +50,19 @@ RecordHeader header(RecordType type, Detail detail, size_t count = 0) {
 
 }  // namespace
 
-Recorder* Recorder::start() {
-  if (control() == nullptr) return nullptr;
+void Recorder::set_up_process() {
   const ErrnoKeeper errno_keeper;
+  if (control() == nullptr) return;
   pthread_once(&setup_once, [] {
     pthread_key_create(&cleanup_key, stop);
     pthread_atfork(SpoolWriter::freeze_definitions, nullptr, restart_after_fork);
   });
+}
+
+Recorder* Recorder::start() {
+  if (control() == nullptr) return nullptr;
+  const ErrnoKeeper errno_keeper;
+  set_up_process();
   for (size_t i = 0; current_ == nullptr && i < idle_recorders.size(); ++i) {
     if (idle_recorders[i] != nullptr) current_ = idle_recorders[i].exchange(nullptr);
   }

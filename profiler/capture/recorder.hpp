@@ -32,6 +32,7 @@ struct SpanDetails {
 /// One thread's events. Hooks only gather facts and hand them over here.
 class Recorder {
  public:
+  static void set_up_process();
   /// Null when this process is not being recorded.
   static Recorder* current() { return current_ != nullptr ? current_ : start(); }
 

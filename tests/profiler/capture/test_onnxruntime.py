@@ -118,6 +118,18 @@ def test_a_forked_child_has_nodes_of_its_own():
                   if row["op"] == "MatMul") == [5, 7]
 
 
+def test_workers_that_import_it_after_the_fork_are_processes_of_their_own():
+    save_broken_chain()
+    work = "\n".join([START, SESSION, "serve(count)"])
+    record(python_with("onnxruntime", "pytorch"), "-c", f"""import multiprocessing
+workers = [multiprocessing.get_context("fork").Process(
+    target=exec, args=({work!r}, {{"count": count}})) for count in (5, 7)]
+for worker in workers: worker.start()
+for worker in workers: worker.join()""")
+    assert sorted(row["calls"] for row in rows("--by", "process,op").values()
+                  if row["op"] == "MatMul") == [5, 7]
+
+
 def test_each_op_belongs_to_its_own_framework():
     record(*program("import openvino", SESSION, "serve(30)",
                     "openvino.compile_model('m/m.onnx', 'CPU')(numpy.ones((1, 16, 64, 64), 'f'))"))
