@@ -104,6 +104,9 @@ OPSCOPE_EXPORT void opscope_capture_call_begin(const char* model, int framework,
   call_counts = {.autograd_nodes = next_autograd_node()};
 }
 
+/// For the call that has just begun, if its input is no text.
+OPSCOPE_EXPORT void opscope_capture_count_batch(int rows) { call_counts.rows = std::max(rows, 0); }
+
 /// For the call that has just begun. Only the counts are kept.
 OPSCOPE_EXPORT void opscope_capture_count_padding(const char* tokens, int element_size, int rows,
                                                   int length, int is_mask) {

@@ -91,7 +91,7 @@ std::string differences_text(Facts before, Facts after) {
   };
   note("oneDNN", before.onednn_version.text(), after.onednn_version.text(), false);
   note("ISA", before.isa.text(), after.isa.text(), false);
-  note("threads", before.threads.text(), after.threads.text(), false);
+  note("threads", join(before.threads.texts(), " or "), join(after.threads.texts(), " or "), false);
   note("CPU", before.cpu.text(), after.cpu.text(), false);
   note("framework", before.framework.text(), after.framework.text(), false);
   const bool both_recorded = before.source.text() == after.source.text();
@@ -168,6 +168,16 @@ Remarks overhead_remarks(const Comparison& comparison) {
   Remarks remarks;
   if (comparison.wall)
     remarks.emplace_back("Wall time", "the median step, " + describe_judgement(*comparison.wall));
+  constexpr double kOverlapping = 1.1;
+  if (comparison.is_whole_step &&
+      std::max(before.steps_at_once, after.steps_at_once) > kOverlapping) {
+    remarks.emplace_back(
+        "At once",
+        fmt::format("{:.1f} to {:.1f} steps, so {:.1f} to {:.1f} are done in a busy second",
+                    before.steps_at_once, after.steps_at_once,
+                    1000 * before.steps_at_once / comparison.total.before_ms,
+                    1000 * after.steps_at_once / comparison.total.after_ms));
+  }
   if (comparison.is_whole_step)
     remarks.emplace_back(
         std::ranges::any_of(comparison.keys, [](GroupKey key) { return info(key).of_primitive; })
@@ -213,10 +223,12 @@ std::vector<std::string> comparison_warnings(const Comparison& comparison) {
   if (const auto& mismatch = comparison.step_mismatch) {
     warnings.push_back(fmt::format(
         "whole runs were compared, because the steps are not the same unit of work: one run has {} "
-        "and another {}, and a step of one runs {:.1f} times the ops of the other's. Record both "
-        "with the same flags, or mark the steps",
+        "and another {}, and a step of one runs {:.1f} times the {}",
         counted(mismatch->first_steps, "step"), with_thousands(mismatch->second_steps),
-        mismatch->work_factor));
+        mismatch->work_factor,
+        mismatch->is_in_size
+            ? "work of the other's, as with a larger batch. Give both the same inputs in all"
+            : "ops of the other's. Record both with the same flags, or mark the steps"));
   }
   return warnings;
 }

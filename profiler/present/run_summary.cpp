@@ -39,7 +39,9 @@ Remarks platform_remarks(const Facts& facts) {
   add(facts.onednn_version, "oneDNN ", "");
   if (const std::string processor = processor_text(facts); !processor.empty())
     parts.push_back(printable(processor));
-  add(facts.threads, "", facts.threads == 1 ? " thread" : " threads");
+  if (facts.threads)
+    parts.push_back(printable(join(facts.threads.texts(), " or ")) +
+                    (facts.threads == 1 ? " thread" : " threads"));
   add(facts.precision, "in ", "");
   if (!parts.empty()) remarks.emplace_back("Ran on", join(parts, ", "));
   if (facts.capture) {

@@ -74,6 +74,7 @@ struct CallCounts {
   int64_t time_ns = 0;  ///< inside the call
   int64_t autograd_nodes = 0;
   /// Of a text model's input: its sizes, its longest row without padding, and all its padding.
+  /// Of any other input, only its first size, in `rows`.
   int64_t rows = 0, length = 0, longest = 0, padding = 0;
 };
 

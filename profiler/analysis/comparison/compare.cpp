@@ -34,6 +34,20 @@ bool is_shown(const RowCause& cause, Verdict verdict) {
   return verdict != Verdict::Same && !(verdict == Verdict::Untested && rests_on_times);
 }
 
+double steps_at_once(const Runs& runs) {
+  double summed_ms = 0, covered_ms = 0;
+  for (const Profile* run : runs) {
+    int64_t until_ns = INT64_MIN;
+    for (const Step& step : run->steps.all()) {
+      if (!step.steady || step.lane != 0) continue;
+      summed_ms += step.wall_ms();
+      covered_ms += to_ms(std::max<int64_t>(step.end_ns - std::max(step.start_ns, until_ns), 0));
+      until_ns = std::max(until_ns, step.end_ns);
+    }
+  }
+  return covered_ms > 0 ? summed_ms / covered_ms : 1;
+}
+
 Comparison::Side describe_side(const Runs& runs, const SideOfRow& everything) {
   Comparison::Side side{
       .runs = runs.size(), .reorder_ms = everything.reorder_ms, .create_ms = everything.create_ms};
@@ -43,6 +57,7 @@ Comparison::Side describe_side(const Runs& runs, const SideOfRow& everything) {
       if (std::ranges::count(side.warnings, warning) == 0) side.warnings.push_back(warning);
     }
   }
+  side.steps_at_once = steps_at_once(runs);
   side.facts.date = side.facts.pair = {};
   side.facts.file = runs.front()->trace.facts.file;
   for (const Role role : {Role::Weights, Role::Activation, Role::Gradient}) {
@@ -169,6 +184,12 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
     result.warnings.push_back(fmt::format(
         "the sides come from different sources ({}; {}), whose rows may not mean the same",
         sources[0], sources[1]));
+  }
+  if (aligned.is_per_step && may_differ_in_batch(*before.front(), *after.front())) {
+    result.warnings.push_back(fmt::format(
+        "one side has {} and the other {}, of unknown sizes. If the batch has changed, record both "
+        "with --shapes, and whole runs will be compared",
+        counted(before.front()->steps.count(), "step"), after.front()->steps.count()));
   }
   if (aligned.rows.empty() && !options.filter.empty())
     result.warnings.push_back(no_match_warning(options.filter));

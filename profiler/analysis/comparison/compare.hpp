@@ -65,6 +65,7 @@ struct Comparison {
     std::vector<std::string> warnings;
     std::optional<double> reorder_ms, create_ms;
     std::map<Role, double> reorder_ms_by_role;  ///< empty if the source cannot tell
+    double steps_at_once = 1;                   ///< in one process, on average while any runs
   };
 
   Side before, after;

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import OPSCOPE, PROGRAMS, ROOT, opscope, result, run_model, shared_data
+from harness import (OPSCOPE, PROGRAMS, ROOT, opscope, python_with, result, run_model,
+                     shared_data)
 
 
 def by_event(found):
@@ -162,3 +163,17 @@ def test_steps_that_are_other_units_of_work_are_not_compared():
         assert "4.0 times" in found["warnings"][0]
     smaller_model = result("diff", requests, profile("c.json", 3, 2))["totals"]
     assert (smaller_model["basis"], smaller_model["speedup"]) == ("step", 4)
+
+
+@pytest.mark.parametrize("module, model", [
+    ("torch", "model, x = torch.nn.Linear(256, 256), torch.ones(batch, 256)"),
+    ("tensorflow", "model = tensorflow.function(lambda x: x @ weights)\n"
+                   "weights, x = tensorflow.ones((256, 256)), tensorflow.ones((batch, 256))")])
+def test_larger_batches_of_the_same_inputs_are_no_slower_steps(module, model):
+    python = python_with(module, "pytorch" if module == "torch" else module)
+    for name, batch, steps in (("small", 16, 80), ("large", 128, 10), ("short", 16, 10)):
+        opscope("record", *["--shapes"] * (module == "tensorflow"), "-o", name, "--", python, "-c",
+                f"import {module}\nbatch = {batch}\n{model}\nfor _ in range({steps}): model(x)")
+    found = result("diff", "small", "large")
+    assert found["totals"]["basis"] == "total" and "8.0 times the work" in found["warnings"][-1]
+    assert result("diff", "small", "short")["totals"]["basis"] == "step"

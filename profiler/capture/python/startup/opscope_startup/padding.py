@@ -1,4 +1,4 @@
-"""Finds a text model's tokens among its arguments. The recorder counts their padding in place."""
+"""Finds a model's batch among its arguments. The recorder counts a text's padding in place."""
 
 from __future__ import annotations
 
@@ -31,8 +31,20 @@ def count_padding(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
             for name in ("attention_mask", "input_ids"):
                 if name in named and count_in(named[name], name == "attention_mask"):
                     return
-    if args:
-        count_in(args[0], False)
+    if not args or not count_in(args[0], False):
+        count_batch(args, kwargs)
+
+
+def count_batch(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """The first size of the first tensor."""
+    kinds = [getattr(sys.modules.get(module), name, None)
+             for module, name in (("torch", "Tensor"), ("numpy", "ndarray"))]
+    for given in (*args[:2], kwargs):
+        for value in given.values() if type(given) is dict else (given,):
+            if type(value) in kinds and value.ndim > 1:
+                with contextlib.suppress(Exception):  # a nested tensor has no sizes
+                    process.opscope_capture_count_batch(value.shape[0])
+                return
 
 
 def count_in(value: Any, is_mask: bool) -> bool:

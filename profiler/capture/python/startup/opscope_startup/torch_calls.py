@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from .module_paths import ModulePaths
-from .padding import count_in, count_padding, rows_of_integers
+from .padding import count_batch, count_in, count_padding, rows_of_integers
 from .recorder import Framework, is_recording, note_python, process, thread
 from .wrapping import hide_frame, keep_from_compiler
 
@@ -75,4 +75,5 @@ def install(torch: Any) -> None:
     torch.nn.Module.__call__ = call
     helpers = [member for member in vars(ModulePaths).values() if hasattr(member, "__code__")]
     keep_from_compiler(call, token_counts, hide_frame, *helpers)
-    keep_from_compiler(note_model, count_padding, count_in, rows_of_integers, with_callees=True)
+    keep_from_compiler(note_model, count_padding, count_batch, count_in, rows_of_integers,
+                       with_callees=True)
