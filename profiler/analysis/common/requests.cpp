@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "profiler/analysis/common/op_ticks.hpp"
+#include "profiler/analysis/common/thread_use.hpp"
+#include "traces/frameworks/thread_pools.hpp"
 #include "traces/support/statistics.hpp"
 
 namespace opscope {
@@ -22,10 +25,13 @@ struct Request {
   int64_t start_ns = 0;  ///< of its core
   int64_t calls = 0;
   double preparing_ms = 0, model_ms = 0, between_calls_ms = 0, following_ms = 0;
+  double main_thread_ms = 0;
   double lead_ms = 0;  ///< of all that, before its core
   bool is_steady = false, is_whole = true;
 
-  double ms() const { return preparing_ms + model_ms + between_calls_ms + following_ms; }
+  double ms() const {
+    return preparing_ms + model_ms + between_calls_ms + following_ms + main_thread_ms;
+  }
 };
 
 struct ThreadStory {
@@ -104,6 +110,49 @@ std::vector<ThreadStory> thread_stories(const Profile& profile) {
   return stories;
 }
 
+/// Models that work on one request follow each other at once, or in a fixed order. Where neither
+/// holds, as with the endpoints of a server, each call that follows a wait is a request's core.
+void separate_other_models(ThreadStory& story) {
+  using enum Stretch::Kind;
+  constexpr double kShortestWaitMs = 1;
+  std::vector<double> waits_for_cores;
+  std::vector<std::pair<Stretch*, double>> others;
+  std::map<int, size_t> cores_by_others;
+  const ThreadClock* last_end = nullptr;
+  double wait_ms = 0;
+  int since_core = 0;
+  bool is_steady = false;
+  for (Stretch& stretch : story.stretches) {
+    const ThreadClock* start = story.clock_at(stretch.start_ns);
+    if (const auto busy = busy_ms(last_end, start, stretch.ops_before_ns))
+      wait_ms += to_ms(start->time_ns - last_end->time_ns) - *busy;
+    last_end = story.clock_at(stretch.end_ns);
+    if (stretch.kind == Core) {
+      if (std::exchange(is_steady, stretch.is_steady)) {
+        waits_for_cores.push_back(wait_ms);
+        ++cores_by_others[since_core];
+      }
+      since_core = 0;
+    } else if (stretch.kind == OtherCall && is_steady) {
+      others.emplace_back(&stretch, wait_ms);
+      ++since_core;
+    }
+    if (stretch.kind != Preparation) wait_ms = 0;
+  }
+  constexpr double kFixedOrder = 0.8;
+  if (std::ranges::any_of(cores_by_others, [&](const auto& entry) {
+        return entry.first > 0 && static_cast<double>(entry.second) >=
+                                      kFixedOrder * static_cast<double>(waits_for_cores.size());
+      }))
+    return;
+  const double least_ms = std::max(kShortestWaitMs, median(waits_for_cores).value_or(0) / 10);
+  const size_t all = others.size();
+  std::erase_if(others, [&](const auto& other) { return other.second < least_ms; });
+  if (2 * others.size() <= all) return;
+  for (const auto& [stretch, ms] : others)
+    std::tie(stretch->kind, stretch->is_steady) = std::pair(Core, true);
+}
+
 /// What comes after a core is that request's, until something is prepared for the next.
 void add_requests(const ThreadStory& story, uint32_t process, std::vector<Request>& requests) {
   using enum Stretch::Kind;
@@ -147,6 +196,37 @@ void add_requests(const ThreadStory& story, uint32_t process, std::vector<Reques
   requests.back().is_whole &= gap_ms.has_value();
 }
 
+/// An event loop does its share of each request on the main thread, and hands the call to another.
+void add_main_threads_work(const Profile& profile, const std::vector<ThreadStory>& stories,
+                           std::vector<Request>& requests) {
+  // One that is never idle polls, or has work of its own. One that hardly works gets too few ticks.
+  constexpr double kAlwaysBusy = 0.9, kLeastShare = 0.02;
+  const Trace& trace = profile.trace;
+  const ThreadUse use = thread_use(profile, {.steady_only = true});
+  std::vector<double> work_ms(trace.processes.size()), counts(work_ms), own_ms(work_ms);
+  for (const PoolUse& own : use.pools) {
+    if (own.pool->kind == PoolKind::Main && own.run_ms + own.wait_ms < kAlwaysBusy * use.wall_ms)
+      work_ms[own.pool->process] = own.working_ms;
+  }
+  for (size_t i = 0; i < stories.size(); ++i) {
+    const Thread& thread = trace.threads[i];
+    if (thread.tid == trace.processes[thread.process].pid &&
+        std::ranges::any_of(stories[i].stretches, &Stretch::is_steady))
+      work_ms[thread.process] = 0;
+  }
+  for (const Request& request : requests) {
+    counts[request.process] += request.is_steady ? 1 : 0;
+    own_ms[request.process] += request.is_steady ? request.ms() : 0;
+  }
+  for (Request& request : requests) {
+    const uint32_t process = request.process;
+    if (counts[process] < 2 || work_ms[process] < kLeastShare * own_ms[process]) continue;
+    // The steady steps span one gap fewer than they have requests.
+    request.main_thread_ms = work_ms[process] / (counts[process] - 1);
+    request.lead_ms += request.main_thread_ms;
+  }
+}
+
 double mean_idle_ms(std::vector<Request> requests) {
   const auto begins_ms = [](const Request& request) {
     return to_ms(request.start_ns) - request.lead_ms;
@@ -178,9 +258,12 @@ std::optional<RequestTimes> request_times(const Profile& profile) {
       (profile.steps.source() != Steps::Source::Calls && !generates))
     return std::nullopt;
   std::vector<Request> requests;
-  const std::vector<ThreadStory> stories = thread_stories(profile);
-  for (size_t thread = 0; thread < stories.size(); ++thread)
+  std::vector<ThreadStory> stories = thread_stories(profile);
+  for (size_t thread = 0; thread < stories.size(); ++thread) {
+    separate_other_models(stories[thread]);
     add_requests(stories[thread], trace.threads[thread].process, requests);
+  }
+  add_main_threads_work(profile, stories, requests);
   RequestTimes times{.idle_ms = mean_idle_ms(requests)};
   std::erase_if(requests, [](const Request& request) { return !request.is_steady; });
   // What follows the last one is unknown, which matters little if it is the only one.
@@ -199,10 +282,37 @@ std::optional<RequestTimes> request_times(const Profile& profile) {
     times.model_ms += request.model_ms / count;
     times.between_calls_ms += request.between_calls_ms / count;
     times.following_ms += request.following_ms / count;
+    times.main_thread_ms += request.main_thread_ms / count;
     all_ms.push_back(request.ms());
   }
   times.median_ms = *median(all_ms);
   return times;
+}
+
+double asleep_ms_per_step(const Profile& profile, double between_ops_ms) {
+  constexpr double kLeastShare = 0.2;
+  const Steps& steps = profile.steps;
+  const Activity& activity = profile.trace.activity;
+  const Selection steady{.steady_only = true};
+  const ThreadUse use = thread_use(profile, steady);
+  if (!use.wait_share || !use.spin_share || steps.lanes() != 1 || steps.are_bare_calls()) return 0;
+  double awake_ms = 0, most_ms = 0;
+  for (const PoolUse& own : use.pools) {
+    // What the scheduler counted and no tick saw may lie between the ops too.
+    if (!is_compute_pool(own.pool->kind))
+      awake_ms += own.wait_ms + std::max(own.run_ms - own.working_ms - own.spinning_ms, 0.0);
+    if (own.pool->kind == PoolKind::Main)
+      most_ms = std::max(most_ms, use.wall_ms - own.run_ms - own.wait_ms);
+  }
+  const OpTicks ticks(profile);
+  for (const Tick& tick : during(activity.ticks, span_of(profile, steady))) {
+    if (tick.state == ThreadState::Working && !is_compute_pool(activity.pools[tick.pool].kind) &&
+        !ticks.is_in_op(static_cast<size_t>(&tick - activity.ticks.data())))
+      awake_ms += to_ms(tick.weight_ns);
+  }
+  const double ms =
+      std::min(between_ops_ms - awake_ms / steps.steady_count(), most_ms / steps.steady_count());
+  return ms > kLeastShare * steps.mean_steady_ms() ? ms : 0;
 }
 
 double idle_ms_per_step(const Profile& profile, const std::optional<RequestTimes>& requests) {

@@ -11,17 +11,25 @@ struct RequestTimes {
   int64_t count = 0;
   double calls = 0;  ///< of models
   double preparing_ms = 0, model_ms = 0, between_calls_ms = 0, following_ms = 0;
+  /// The main thread's work for a request, where other threads make the calls.
+  double main_thread_ms = 0;
   /// Without a known step of preparation, all that lies outside the calls counts as following.
   bool knows_preparing = false;
   double median_ms = 0;
   /// From one request to the next, while the process has none in hand.
   double idle_ms = 0;
 
-  double mean_ms() const { return preparing_ms + model_ms + between_calls_ms + following_ms; }
+  double mean_ms() const {
+    return preparing_ms + model_ms + between_calls_ms + following_ms + main_thread_ms;
+  }
 };
 
 /// Needs a recording whose steps are calls of a model.
 std::optional<RequestTimes> request_times(const Profile& profile);
+
+/// Without requests: the time of a mean steady step in which no op runs, and no thread that could
+/// start one does. It is estimated from ticks, so a small share reads as 0.
+double asleep_ms_per_step(const Profile& profile, double between_ops_ms);
 
 /// The idle time that lies inside a mean steady step.
 double idle_ms_per_step(const Profile& profile, const std::optional<RequestTimes>& requests);

@@ -66,7 +66,10 @@ REQUEST_PARTS = (
     ("transformers.feature_extraction_utils", "FeatureExtractionMixin", "__call__",
      "transformers.feature_extractor"),
     ("transformers.generation.utils", "GenerationMixin", "generate", "transformers.generate"),
-    ("torchvision.transforms.transforms", "Compose", "__call__", "torchvision.transforms"))
+    ("torchvision.transforms.transforms", "Compose", "__call__", "torchvision.transforms"),
+    # Its nodes come from a file, so without this nothing would start the ticks.
+    ("onnxruntime.capi.onnxruntime_inference_collection", "Session", "run_async",
+     "onnxruntime.run_async"))
 # Likewise, with no class for a module's own function.
 MODEL_SETUPS = (
     ("onnxruntime", "InferenceSession", "__init__", "onnxruntime.InferenceSession"),
