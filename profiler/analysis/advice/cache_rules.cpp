@@ -42,8 +42,10 @@ std::optional<Finding> new_shapes(Analysis& analysis) {
   using enum Axis::Meaning;
   // A product sees all the tokens of a batch as its rows, or even as its batch.
   const auto& calls = analysis.trace.activity.calls;
-  const bool tokens_vary = std::ranges::any_of(
-      calls, [&](const CallCounts& call) { return call.length != calls.front().length; });
+  const auto text = std::ranges::find_if(calls, &CallCounts::length);
+  const bool tokens_vary = std::any_of(text, calls.end(), [&](const CallCounts& call) {
+    return call.length > 0 && call.length != text->length;
+  });
   return Finding{
       .saving_ms = claim.saving_ms,
       .basis = kGross,
@@ -143,17 +145,25 @@ std::optional<Finding> repeated_creation(Analysis& analysis) {
   // own.
   if (main_traits(analysis.trace.facts).creates_on_every_call) return std::nullopt;
   Claim claim;
+  double lookups_ms = 0;
   for (const CacheAccess& access : analysis.cache.accesses()) {
-    if (analysis.scope.steady_only && is_hit(analysis.trace.events.cache[access.event]))
-      analysis.take_creation(claim, access.event);
+    if (analysis.scope.steady_only && is_hit(analysis.trace.events.cache[access.event]) &&
+        analysis.take_creation(claim, access.event))
+      lookups_ms += analysis.trace.events.duration_ms[access.event];
   }
   constexpr double kWorthRestructuring = 0.02;
   if (claim.saving_ms <= kWorthRestructuring * analysis.whole_ms()) return std::nullopt;
+  const bool is_inferred = claim.saving_ms > 2 * lookups_ms;
   return Finding{
       .saving_ms = claim.saving_ms,
+      .basis = is_inferred ? kGross : Finding::Basis::Estimate,
       .where = analysis.where(claim),
-      .evidence = analysis.how_many(claim.events, "creation") +
-                  " that the cache answers. Each still builds a descriptor and looks it up.",
+      .evidence =
+          analysis.how_many(claim.events, "creation") +
+          " that the cache answers. Each still builds a descriptor and looks it up." +
+          (is_inferred
+               ? " Only the lookup is timed, so the rest is inferred from its op's time around it."
+               : ""),
       .changes = {{Change::Kind::KeepPrimitives}},
       .rows = MissRows{}};
 }
