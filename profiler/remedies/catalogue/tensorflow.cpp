@@ -13,7 +13,7 @@ Instructions constant_weights(const Situation& /*situation*/) {
       {"trained = [v.numpy() for v in model.trainable_variables]",
        "others = [v.numpy() for v in model.non_trainable_variables]", "call = model.stateless_call",
        "model = tf.function(lambda x: call(trained, others, x)[0])"},
-      "It takes the place of any tf.function around the model."};
+      "Then call model(x), in place of predict or of any tf.function around the model."};
 }
 
 bool is_not_turned_on(const Situation& s) {
