@@ -32,8 +32,10 @@ struct FrameworkTraits {
   bool runs_fixed_program = false;     ///< each call runs the same ops, which have no names
   bool creates_on_every_call = false;  ///< whatever its user does
   bool starts_with_one_thread = false;
-  bool spins_after_calls = false;    ///< each compiled model has a pool, whose threads stay busy
-  bool has_own_products = false;     ///< which could run on oneDNN in their place
+  bool pins_callers = false;       ///< during a call, to as many CPUs as it was given threads
+  bool callers_join_pool = false;  ///< each caller computes too, beside the workers that all share
+  bool spins_after_calls = false;  ///< each compiled model has a pool, whose threads stay busy
+  bool has_own_products = false;   ///< which could run on oneDNN in their place
   bool packs_on_every_call = false;  ///< and keeps its tensors plain, unless it is told otherwise
   /// It keeps primitives, packed weights and buffers for each of the last few input shapes.
   bool caches_by_shape = false;

@@ -68,6 +68,7 @@ const FrameworkTraits kOnnxruntimeTraits{.meaning_of = onnx_op,
                                          .layout_change_of = onnxruntime_layout_change,
                                          .read_recorded_op = read_onnxruntime_node,
                                          .has_own_kernels_only = true,
+                                         .callers_join_pool = true,
                                          .spins_after_calls = true};
 
 }  // namespace opscope

@@ -102,6 +102,7 @@ const FrameworkTraits kOpenvinoTraits{
         "INTEL_LIBITTNOTIFY64 gives to another profiler; the wheel of 2026.5 has it. For the "
         "mean time of each node, run `benchmark_app -m MODEL -pc > counters.txt` and then `opscope "
         "report counters.txt`",
-    .creates_on_every_call = true};
+    .creates_on_every_call = true,
+    .pins_callers = true};
 
 }  // namespace opscope

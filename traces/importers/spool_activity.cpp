@@ -1,9 +1,10 @@
 #include "traces/importers/spool_activity.hpp"
 
 #include <fstream>
-
+#include <numeric>
 #include <set>
 #include <utility>
+
 #include "traces/frameworks/thread_pools.hpp"
 #include "traces/importers/spool_chunks.hpp"
 #include "traces/importers/spool_records.hpp"
@@ -274,6 +275,13 @@ void ActivityReader::add_load(Life& life, const ThreadSampleRecord& sample) {
 
 void ActivityReader::read_loads(const std::vector<std::filesystem::path>& files,
                                 const ProcessesByStart& processes) {
+  // Libraries try out other CPUs as they start, and OpenVINO pins a caller only during its call. So
+  // a thread's affinity is the one that it ran on most, in the later half of the events.
+  const std::vector<int64_t>& starts = trace_.events.start_ns;
+  const auto [first_ns, last_ns] =
+      starts.empty() ? std::ranges::minmax_result<int64_t>{} : std::ranges::minmax(starts);
+  using Cpus = std::tuple<int16_t, int16_t, int16_t>;
+  std::map<const Life*, std::map<Cpus, int64_t>> run_ns;
   for (const auto& path : files) {
     std::ifstream file(path, std::ios::binary);
     for (ThreadSampleRecord sample{}; file.read(reinterpret_cast<char*>(&sample), sizeof sample);) {
@@ -281,14 +289,22 @@ void ActivityReader::read_loads(const std::vector<std::filesystem::path>& files,
       Life* life = process && sample.time_ns <= until_ns_
                        ? images_[*process].life_at(sample.tid, sample.time_ns)
                        : nullptr;
-      if (life != nullptr) add_load(*life, sample);
+      if (life == nullptr) continue;
+      if (sample.cpus > 0 && sample.time_ns >= std::midpoint(first_ns, last_ns) &&
+          sample.time_ns <= last_ns)
+        run_ns[life][{sample.cpus, sample.first_cpu, sample.last_cpu}] +=
+            sample.run_ns - life->last_sample.run_ns;
+      add_load(*life, sample);
     }
   }
   for (auto& [process, image] : images_) {
     for (auto& [tid, lives] : image.lives) {
       for (auto& [start_ns, life] : lives) {
-        // Libraries try out other CPUs as they start, so only the last affinity counts.
-        widen(trace_.activity.pools[life.pool].affinity, life.last_sample);
+        ThreadSampleRecord usual = life.last_sample;
+        if (const auto& own = run_ns[&life]; !own.empty())
+          std::tie(usual.cpus, usual.first_cpu, usual.last_cpu) =
+              std::ranges::max_element(own, {}, &std::pair<const Cpus, int64_t>::second)->first;
+        widen(trace_.activity.pools[life.pool].affinity, usual);
         if (life.end && life.end->wait_ns >= 0)
           add_load(life, {.time_ns = life.end->time_ns,
                           .run_ns = life.end->cpu_ns,

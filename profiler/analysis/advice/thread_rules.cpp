@@ -11,6 +11,10 @@
 namespace opscope::advice {
 namespace {
 
+/// A shorter op would not repay waking the threads.
+constexpr double kShortestSharedMs = 0.5;
+constexpr double kHardlyRuns = 0.02;
+
 /// How many ops or primitives run at once, on average while any does.
 double concurrent_callers(const Analysis& analysis) {
   const Events& events = analysis.trace.events;
@@ -54,6 +58,34 @@ int pools_that_want_cpus(const Analysis& analysis, double least_ms) {
     count += is_several ? 2 : 1;
   }
   return count;
+}
+
+/// Where nothing says how many there are, the pools show whether there is only the caller.
+std::optional<double> threads_for_an_op(const Analysis& analysis) {
+  if (const auto stated = analysis.threads_of_an_op()) return stated;
+  const auto& pools = analysis.threads.pools;
+  const bool is_alone = !pools.empty() && std::ranges::none_of(pools, [&](const PoolUse& own) {
+    return is_compute_pool(own.pool->kind) && own.run_ms > kHardlyRuns * analysis.threads.wall_ms;
+  });
+  return is_alone && !analysis.trace.facts.threads && !analysis.trace.facts.framework_threads
+             ? std::optional(1.0)
+             : std::nullopt;
+}
+
+/// On a small machine one thread may well be a choice, unless long ops leave a CPU unused.
+bool could_use_a_second_cpu(const Analysis& analysis, double cpus) {
+  constexpr double kOneCore = 1.2;
+  if (!analysis.threads.busy_share || concurrent_callers(analysis) > 1 ||
+      *analysis.threads.busy_share * cpus > kOneCore)
+    return false;
+  double long_ms = 0;
+  analysis.for_each_op([&](uint32_t op) {
+    const double ms = analysis.trace.events.duration_ms[op];
+    const OpClass kind = analysis.trace.label(op).op_class();
+    if (ms >= kShortestSharedMs && (kind == OpClass::Convolution || kind == OpClass::Product))
+      long_ms += ms;
+  });
+  return 2 * long_ms > analysis.whole_ms();
 }
 
 std::string waiting_text(const Analysis& analysis) {
@@ -123,12 +155,14 @@ std::optional<Finding> pinned_threads(Analysis& analysis) {
                                           std::ceil(facts.cpu_quota.only().value_or(HUGE_VAL)));
   std::optional<int64_t> cpu;
   for (const PoolUse& pool : analysis.threads.pools) {
-    if (pool.run_ms < 0.02 * analysis.threads.wall_ms || !pool.pool->affinity) continue;
+    if (pool.run_ms < kHardlyRuns * analysis.threads.wall_ms || !pool.pool->affinity) continue;
     const Affinity& cpus = *pool.pool->affinity;
     if (cpus.first != cpus.last || cpu.value_or(cpus.first) != cpus.first) return std::nullopt;
     cpu = cpus.first;
   }
-  if (!cpu || offered < 2) return std::nullopt;
+  if (!cpu || offered < 2 ||
+      (main_traits(facts).pins_callers && !(analysis.threads.wait_share > 0.1)))
+    return std::nullopt;
   // Threads that spin for each other on one CPU lose more than their share of it.
   const double most_ms = analysis.threads.wait_share > 0.1
                              ? analysis.whole_ms()
@@ -143,11 +177,10 @@ std::optional<Finding> pinned_threads(Analysis& analysis) {
 }
 
 std::optional<Finding> serial_ops(Analysis& analysis) {
-  // A shorter op would not repay waking the threads.
-  constexpr double kShortestMs = 0.5, kOneCore = 1.15, kLeastShare = 0.15;
+  constexpr double kOneCore = 1.15, kLeastShare = 0.15;
   const Trace& trace = analysis.trace;
   const double cpus = usable_cpus(trace.facts).value_or(1);
-  const double threads = std::min(analysis.threads_of_an_op().value_or(cpus), cpus);
+  const double threads = std::min(threads_for_an_op(analysis).value_or(cpus), cpus);
   // Ops that wait for a CPU, or have only a share of them, use few for that reason.
   if (threads < 2 || !(analysis.threads.wait_share < 0.1) || concurrent_callers(analysis) > 1)
     return std::nullopt;
@@ -157,7 +190,7 @@ std::optional<Finding> serial_ops(Analysis& analysis) {
     const bool may_have_one =
         &traits_of(trace.framework_of(trace.label(op))) != &main_traits(trace.facts) &&
         trace.facts.framework_threads.only().value_or(1) == 1;
-    if (trace.events.duration_ms[op] < kShortestMs || may_have_one) return;
+    if (trace.events.duration_ms[op] < kShortestSharedMs || may_have_one) return;
     auto& [sums, ops] = by_name[trace.label(op).name];
     sums.add(analysis.ticks.of(op));
     ops.push_back(op);
@@ -187,33 +220,36 @@ std::optional<Finding> serial_ops(Analysis& analysis) {
 
 std::optional<Finding> thread_count(Analysis& analysis) {
   const Facts& run = analysis.trace.facts;
-  // On a small machine, one thread may well be a choice. Not so where it is the default.
-  const double many_cpus = main_traits(run).starts_with_one_thread ? 2 : 4;
   const bool is_sequential = run.runtime == Runtime::Sequential;
-  const auto threads = analysis.threads_of_an_op(), allowed = usable_cpus(run);
+  const bool callers_join = main_traits(run).callers_join_pool;
+  const auto threads = callers_join ? threads_for_an_op(analysis) : analysis.threads_of_an_op(),
+             allowed = usable_cpus(run);
   if (!threads || !allowed || run.called_in_region ||
       (analysis.trace.has_compute && analysis.spent.primitives.exec_calls == 0 &&
        !run.framework_threads && !main_traits(run).has_own_kernels_only))
     return std::nullopt;
   const double cpus = std::ceil(*allowed);
+  const double many_cpus =
+      main_traits(run).starts_with_one_thread || could_use_a_second_cpu(analysis, *allowed) ? 2 : 4;
   // Callers share a thread pool, and each gets a team of its own from OpenMP.
-  const double callers = run.runtime == Runtime::OpenMp || (!run.runtime && run.framework_threads)
-                             ? concurrent_callers(analysis)
-                             : 1;
-  const std::string facts =
-      fmt::format("The kernels ran on {:g} thread{}{}, with {:g} usable CPU{}.", *threads,
-                  *threads == 1 ? "" : "s",
-                  callers > 1 ? fmt::format(" for each of {:g} callers at once", callers) : "",
-                  cpus, cpus == 1 ? "" : "s");
+  const bool has_teams = run.runtime == Runtime::OpenMp || (!run.runtime && run.framework_threads);
+  const double callers = has_teams || callers_join ? concurrent_callers(analysis) : 1;
+  const double wanted = has_teams ? *threads * callers : *threads + callers - 1;
+  const std::string facts = fmt::format(
+      "The kernels ran on {:g} thread{}{}, with {:g} usable CPU{}.", *threads,
+      *threads == 1 ? "" : "s",
+      callers > 1 ? fmt::format(" for {}{:g} callers at once", has_teams ? "each of " : "", callers)
+                  : "",
+      cpus, cpus == 1 ? "" : "s");
   if (is_sequential && cpus >= many_cpus) {
     return Finding{.where = {{"the whole run"}},
                    .evidence = facts + " This build has no threading.",
                    .changes = {{Change::Kind::UseThreadedBuild}},
                    .rows = ReportRows{GroupKey::Thread}};
   }
-  const bool too_many = *threads > 1 && *threads * callers > cpus;
-  if (!too_many && (*threads * callers > 1 || cpus < many_cpus)) return std::nullopt;
-  const double best = std::max(1.0, std::floor(cpus / callers));
+  const bool too_many = *threads > 1 && wanted > cpus;
+  if (!too_many && (wanted > 1 || cpus < many_cpus)) return std::nullopt;
+  const double best = std::max(1.0, has_teams ? std::floor(cpus / callers) : cpus - callers + 1);
   Finding finding{
       .where = {{"the whole run"}},
       .evidence = facts + (too_many ? " Threads that wait for a CPU hold up every kernel." +

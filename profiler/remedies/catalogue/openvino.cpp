@@ -13,6 +13,15 @@ bool is_in_bf16(const Workload& work) { return work.facts.precision == DataType:
 /// Streams run side by side, so only callers that do so too can use several.
 bool has_many_callers(const Workload& work) { return is_openvino(work) && work.callers > 1; }
 
+Instructions without_pinning(const Situation& /*situation*/) {
+  return {
+      "compile the model without pinning. OpenVINO gives its threads the first CPUs, and does so "
+      "alike in every process.",
+      {R"(config["ENABLE_CPU_PINNING"] = False)"},
+      "Here config is the dict that compile_model gets. If that changes nothing, look for taskset "
+      "or a call of sched_setaffinity."};
+}
+
 std::vector<Remedy> openvino_list() {
   using Kind = Change::Kind;
   constexpr auto kStreams = Action::Slot::Streams;
@@ -25,6 +34,7 @@ std::vector<Remedy> openvino_list() {
        {told(kOpenvino, Kind::KeepOneDataType,
              "opscope knows of none. OpenVINO keeps some ops in f32 for their accuracy, and to run "
              "all in f32 usually loses more than these conversions take.")}},
+      {"openvino-no-pinning", {{kOpenvino, Kind::UnpinThreads, nullptr, without_pinning}}},
       {"openvino-latency",
        {},
        as_own_setting(

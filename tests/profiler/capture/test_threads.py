@@ -131,3 +131,35 @@ def test_idle_time_is_no_part_of_a_request(server):
     totals = report()["totals"]
     assert totals["request_ms"] == pytest.approx(21, abs=3)
     assert totals["idle_ms"] == pytest.approx(30, abs=4)
+
+
+@pytest.mark.parametrize("callers, threads, advised", [(4, 2, 1), (1, 1, 2), (2, 1, None)])
+def test_a_sessions_threads_are_fitted_to_its_callers(callers, threads, advised):
+    if len(os.sched_getaffinity(0)) != 2:
+        pytest.skip("needs just two CPUs")
+    record(python_with("onnxruntime", "pytorch"), "-c", f"""import numpy, onnxruntime
+from concurrent.futures import ThreadPoolExecutor
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = {threads}
+session = onnxruntime.InferenceSession("{save_broken_chain()}", options)
+feed = {{"x": numpy.ones((1, 16, 64, 64), "f")}}
+list(ThreadPoolExecutor({callers}).map(lambda _: session.run(None, feed), range(400)))""")
+    found = findings()
+    assert "serial-ops" not in found and ("thread-count" in found) == bool(advised)
+    assert not advised or f"intra_op_num_threads = {advised}" in found["thread-count"]["fix"]
+
+
+def test_processes_that_openvino_pins_to_one_cpu():
+    def record_two(fix):
+        record("sh", "-c", '"$@" & "$@"; wait', "sh", python_with("openvino", "pytorch"), "-c",
+               f"""import numpy, openvino
+config = {{"INFERENCE_NUM_THREADS": 1}}
+{fix}
+model, x = openvino.compile_model("{path}", "CPU", config), numpy.ones((1, 16, 64, 64), "f")
+for _ in range(600): model(x)""")
+        return findings()
+
+    path = save_broken_chain()
+    [fix] = [line.strip() for line in record_two("")["pinned-threads"]["fix"].splitlines()
+             if "config[" in line]
+    assert "pinned-threads" not in record_two(fix)
