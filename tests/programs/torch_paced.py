@@ -1,6 +1,6 @@
 """Models whose speed is a sleep that the remedies shorten, so that no verdict hangs on the machine.
 
-Usage: torch_paced.py KIND. Each kind but the first has some trouble with its outputs.
+Usage: torch_paced.py KIND. Most kinds have some trouble with their outputs.
 """
 
 import os
@@ -59,5 +59,7 @@ if __name__ == "__main__":
             x = torch.from_numpy(numpy.random.default_rng().random(x.shape, "f4"))
         for model in models:
             model(x)
+        if KIND == "sleepy":
+            time.sleep(0.05)
     if KIND == "workers" and child:
         os.wait()

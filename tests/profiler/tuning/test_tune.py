@@ -45,6 +45,11 @@ def test_a_race_keeps_what_earns_its_place():
     assert rows()["aten::linear"]["reorder_ms"] > 0
 
 
+def test_sleep_between_requests_hides_no_gain():
+    _, totals, _ = tune("--only", "keep-pages", command=paced("sleepy"))
+    assert totals["speedup"] == pytest.approx(2, rel=0.25)
+
+
 @pytest.mark.parametrize("kind", ["ensemble", "list", "text", "masked", "workers"])
 def test_outputs_that_change_are_seen(kind):
     tried, _, _ = tune("--only", "lift-isa-cap", command=paced(kind))

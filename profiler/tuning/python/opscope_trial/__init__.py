@@ -10,6 +10,8 @@ from typing import Any
 
 from opscope_startup import imports
 
+from .left_out import leave_out_sleep
+
 
 def install(library: Any) -> None:
     if library.__name__ in ("random", "numpy.random"):
@@ -21,6 +23,7 @@ def install(library: Any) -> None:
 
 
 def start() -> None:
+    leave_out_sleep()
     for name in ("random", "numpy.random", "torch", "tensorflow", "keras", "tf_keras",
                  "paddle", "onnxruntime", "openvino",
                  "transformers.generation.utils", "transformers.pipelines.base",

@@ -18,6 +18,7 @@ from opscope_remedies import ledger
 from opscope_startup.wrapping import hide_frame, keep_from_compiler
 
 from . import values
+from .left_out import thread
 
 FOLDER = os.environ["OPSCOPE_TRIAL"]
 MOST_CALLS, CALLS_ALL_SAVED, MOST_BYTES = 20_000, 256, 512 << 20
@@ -27,11 +28,6 @@ with open(f"{FOLDER}/plan.json") as _file:
 with open(f"{FOLDER}/turn", "rb") as _turn_file:
     # For a server: the way that is on, and the number of the load, which `tune` writes.
     TURN = memoryview(mmap.mmap(_turn_file.fileno(), 8, prot=mmap.PROT_READ)).cast("i")
-
-
-class Thread(threading.local):
-    is_inside = False
-    own_ns = 0  # spent here
 
 
 class Process:
@@ -54,7 +50,7 @@ class Process:
             os.write(self.files[0], line.encode() + b"\n")
 
 
-thread, process = Thread(), Process(os.environ.get("RANK", "0"))
+process = Process(os.environ.get("RANK", "0"))
 _names: dict[int, tuple[Any, str]] = {}
 _instances: dict[str, Any] = {}
 _shared_names: dict[type, str] = {}
@@ -118,7 +114,7 @@ def take_turn(name: str, index: int) -> None:
 
 
 def program_clock_ns() -> int:
-    """It stands still while opscope is at work."""
+    """It stands still while opscope is at work, and while the program sleeps between calls."""
     return time.monotonic_ns() - thread.own_ns - ledger.thread.overhead_ns
 
 
