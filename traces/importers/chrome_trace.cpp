@@ -192,6 +192,10 @@ class ChromeTraceReader {
     if (simdjson::dom::object workers;
         arguments["thread_scheduling_stats"]["sub_threads"].get(workers) == simdjson::SUCCESS)
       trace_.facts.threads.add(std::to_string(workers.size() + 1));
+    // A session of one thread has no pool to tell of.
+    if (std::string_view none;
+        arguments["thread_scheduling_stats"].get(none) == simdjson::SUCCESS && none.empty())
+      trace_.facts.threads.add("1");
     const EventKind kind = kOnnxruntimeTraits.read_recorded_op(node);
     Event added = add(source, event, kind, node);
     if (meaning_of(op).op_class != OpClass::LayoutConversion) return;

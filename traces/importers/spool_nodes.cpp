@@ -57,7 +57,9 @@ void splice(Trace& trace, const Trace& profile, const ProfileOrigin& origin, int
         is_reorder ? trace.intern_descriptor(profile.descriptor(i).text) : labels[event.subject];
     trace.events.push_back(event);
   }
-  trace.facts.threads.add(profile.facts.threads);
+  // Beside another framework, a session of one thread would only hide that one's count.
+  if (!(profile.facts.threads == 1) || trace.facts.framework.all().size() < 2)
+    trace.facts.threads.add(profile.facts.threads);
 }
 
 bool is_onnxruntime(const Trace& trace, uint32_t event, EventKind kind) {

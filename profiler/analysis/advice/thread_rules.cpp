@@ -222,8 +222,7 @@ std::optional<Finding> thread_count(Analysis& analysis) {
   const Facts& run = analysis.trace.facts;
   const bool is_sequential = run.runtime == Runtime::Sequential;
   const bool callers_join = main_traits(run).callers_join_pool;
-  const auto threads = callers_join ? threads_for_an_op(analysis) : analysis.threads_of_an_op(),
-             allowed = usable_cpus(run);
+  const auto threads = analysis.threads_of_an_op(), allowed = usable_cpus(run);
   if (!threads || !allowed || run.called_in_region ||
       (analysis.trace.has_compute && analysis.spent.primitives.exec_calls == 0 &&
        !run.framework_threads && !main_traits(run).has_own_kernels_only))
