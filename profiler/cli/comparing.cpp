@@ -81,7 +81,7 @@ int Comparer::gate(const Comparison& comparison) const {
   if (comparison.rows.empty()) throw Error("--fail-if-slower cannot tell: there are no rows");
   const auto name = [&](const GateResult& result) {
     const std::array names{comparison.is_whole_step ? "the mean step" : "the total",
-                           "a step's wall time", "the run's wall time"};
+                           "a step's wall time", "the run's wall time", "the mean request"};
     return names.at(static_cast<size_t>(result.measure));
   };
   const GateResult result =

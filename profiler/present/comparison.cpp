@@ -81,7 +81,18 @@ void move_split_to_section(Result& result) {
       {"largest_changes", "How the largest changes divide", std::move(split)});
 }
 
-std::string differences_text(Facts before, Facts after) {
+bool is_near(double a, double b) {
+  constexpr double kFactor = 1.05;
+  return std::max(a, b) <= kFactor * std::min(a, b);
+}
+
+/// It would then only repeat the headline.
+bool is_like_the_step(const Judgement& request, const Judgement& step) {
+  return is_near(request.before_ms, step.before_ms) && is_near(request.after_ms, step.after_ms) &&
+         request.verdict == step.verdict;
+}
+
+std::string facts_differences(Facts before, Facts after) {
   std::vector<std::string> differences;
   const auto note = [&](std::string_view name, const std::string& a, const std::string& b,
                         bool absence_counts) {
@@ -98,6 +109,18 @@ std::string differences_text(Facts before, Facts after) {
   for (const auto& [name, value] : after.variables) before.variables[name];
   for (const auto& [name, value] : before.variables)
     note(name, value.text(), after.variables[name].text(), both_recorded);
+  return join(differences, "; ");
+}
+
+std::string differences_text(const Comparison& comparison) {
+  std::vector differences{facts_differences(comparison.before.facts, comparison.after.facts)};
+  const auto &before = comparison.before.input, &after = comparison.after.input;
+  for (const auto& [name, size] : {std::pair("batch", &comparison::InputSize::batch),
+                                   {"tokens in a row", &comparison::InputSize::tokens}}) {
+    if (before && after && !is_near(*before.*size, *after.*size))
+      differences.push_back(fmt::format("{} {:.4g} to {:.4g}", name, *before.*size, *after.*size));
+  }
+  std::erase(differences, "");
   return join(differences, "; ");
 }
 
@@ -155,7 +178,7 @@ Remarks sides_remarks(const Comparison& comparison) {
         counted(side.runs, "run"));
   };
   Remarks remarks{{"Before", describe(comparison.before)}, {"After", describe(comparison.after)}};
-  const std::string differences = differences_text(comparison.before.facts, comparison.after.facts);
+  const std::string differences = differences_text(comparison);
   if (!differences.empty()) remarks.emplace_back("Differs", differences);
   return remarks;
 }
@@ -168,6 +191,8 @@ Remarks overhead_remarks(const Comparison& comparison) {
   Remarks remarks;
   if (comparison.wall)
     remarks.emplace_back("Wall time", "the median step, " + describe_judgement(*comparison.wall));
+  if (comparison.request && !is_like_the_step(*comparison.request, comparison.total))
+    remarks.emplace_back("Request", describe_judgement(*comparison.request));
   constexpr double kOverlapping = 1.1;
   if (comparison.is_whole_step &&
       std::max(before.steps_at_once, after.steps_at_once) > kOverlapping) {
@@ -263,10 +288,9 @@ Result comparison_result(const Comparison& comparison) {
     result.environment.facts.emplace_back("before." + key, text);
   for (const auto& [key, text] : Environment(comparison.after.facts).flattened())
     result.environment.facts.emplace_back("after." + key, text);
-  result.environment.set("differences",
-                         differences_text(comparison.before.facts, comparison.after.facts));
+  result.environment.set("differences", differences_text(comparison));
   const Judgement& total = comparison.total;
-  const auto& wall = comparison.wall;
+  const auto &wall = comparison.wall, &request = comparison.request;
   std::vector<std::string> key_names;
   for (const GroupKey key : comparison.keys) key_names.emplace_back(info(key).name);
   result.totals = {{"before_ms", total.before_ms},
@@ -285,7 +309,10 @@ Result comparison_result(const Comparison& comparison) {
                    {"by", join(key_names, ",")},
                    {"before_ops_ms", comparison.work.before_ms},
                    {"after_ops_ms", comparison.work.after_ms},
-                   {"ops_speedup", or_unknown(comparison.work.speedup())}};
+                   {"ops_speedup", or_unknown(comparison.work.speedup())},
+                   {"before_request_ms", request ? Value(request->before_ms) : Value()},
+                   {"after_request_ms", request ? Value(request->after_ms) : Value()},
+                   {"request_verdict", request ? Value(verdict_name(request->verdict)) : Value()}};
   move_split_to_section(result);
   result.summary.push_back(comparison_headline(comparison));
   append(result.summary, overhead_remarks(comparison));

@@ -7,6 +7,7 @@
 
 #include "profiler/analysis/common/costs.hpp"
 #include "profiler/analysis/common/name_filter.hpp"
+#include "profiler/analysis/common/requests.hpp"
 #include "profiler/analysis/comparison/alignment.hpp"
 #include "profiler/analysis/comparison/causes.hpp"
 #include "profiler/analysis/comparison/ratio_test.hpp"
@@ -57,11 +58,13 @@ Comparison::Side describe_side(const Runs& runs, const SideOfRow& everything) {
       if (std::ranges::count(side.warnings, warning) == 0) side.warnings.push_back(warning);
     }
   }
+  side.input = mean_input(runs.front()->trace);
   side.steps_at_once = steps_at_once(runs);
   side.facts.date = side.facts.pair = {};
   side.facts.file = runs.front()->trace.facts.file;
+  const double unknown_ms = everything.reorder_ms_by_role[static_cast<size_t>(Role::Unknown)];
   for (const Role role : {Role::Weights, Role::Activation, Role::Gradient}) {
-    if (everything.knows_roles)
+    if (everything.knows_roles && 2 * unknown_ms <= everything.reorder_ms.value_or(0))
       side.reorder_ms_by_role[role] = everything.reorder_ms_by_role[static_cast<size_t>(role)];
   }
   return side;
@@ -78,6 +81,20 @@ std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool 
       const auto ms = is_per_step ? run->steps.steady_wall_ms() : overview(*run, {}).wall_ms;
       if (!ms) return std::nullopt;
       times[side].push_back(*ms);
+    }
+  }
+  return judge(times[0], times[1], paired, 1, stopping);
+}
+
+/// A step may hold idle time, and a server's step lacks the work around its call.
+std::optional<Judgement> judge_requests(const std::array<Runs, 2>& sides, bool paired,
+                                        Stopping stopping) {
+  std::array<std::vector<double>, 2> times;
+  for (size_t side = 0; side < 2; ++side) {
+    for (const Profile* run : sides[side]) {
+      const auto requests = request_times(*run);
+      if (!requests) return std::nullopt;
+      times[side].push_back(requests->mean_ms());
     }
   }
   return judge(times[0], times[1], paired, 1, stopping);
@@ -178,6 +195,7 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
   result.total = judge(all.sides[0].run_ms, all.sides[1].run_ms, paired, 1, options.stopping);
   (aligned.is_per_step ? result.wall : result.run_wall) =
       judge_wall_time(sides, paired, aligned.is_per_step, options.stopping);
+  if (aligned.is_per_step) result.request = judge_requests(sides, paired, options.stopping);
   result.step_mismatch = aligned.step_mismatch;
   const std::string sources[]{result.before.facts.source.text(), result.after.facts.source.text()};
   if (sources[0] != sources[1]) {

@@ -65,7 +65,8 @@ struct Comparison {
     std::vector<std::string> warnings;
     std::optional<double> reorder_ms, create_ms;
     std::map<Role, double> reorder_ms_by_role;  ///< empty if the source cannot tell
-    double steps_at_once = 1;                   ///< in one process, on average while any runs
+    std::optional<comparison::InputSize> input;
+    double steps_at_once = 1;  ///< in one process, on average while any runs
   };
 
   Side before, after;
@@ -78,8 +79,9 @@ struct Comparison {
   std::vector<std::string> warnings;
   std::optional<Judgement> run_wall;  ///< from first event to last, where times are totals
   std::optional<comparison::StepMismatch> step_mismatch;  ///< if that is why times are totals
-  bool is_whole_step = false;  ///< the rows add up to the mean step, and so the total is that
-  Judgement work;              ///< as the total, without the time outside ops
+  bool is_whole_step = false;        ///< the rows add up to the mean step, and so the total is that
+  std::optional<Judgement> request;  ///< the mean, where every run has requests
+  Judgement work;                    ///< as the total, without the time outside ops
 };
 
 /// The runs of one side.

@@ -1,4 +1,7 @@
 #include "profiler/analysis/comparison/gate.hpp"
+
+#include <algorithm>
+
 namespace opscope::comparison {
 namespace {
 
@@ -25,10 +28,12 @@ GateResult check_wall_time(const Comparison& comparison, double limit) {
 GateResult apply_gate(const Comparison& comparison, double limit, bool is_filtered) {
   const GateResult total = check_slowdown(comparison.total, GateResult::Measure::Total, limit);
   if (is_filtered) return total;
-  const GateResult wall = check_wall_time(comparison, limit);
-  return std::pair(wall.outcome, wall.is_settled) > std::pair(total.outcome, total.is_settled)
-             ? wall
-             : total;
+  std::vector results{total, check_wall_time(comparison, limit)};
+  if (comparison.request)
+    results.push_back(check_slowdown(*comparison.request, GateResult::Measure::Request, limit));
+  return std::ranges::max(results, {}, [](const GateResult& result) {
+    return std::pair(result.outcome, result.is_settled);
+  });
 }
 
 }  // namespace opscope::comparison

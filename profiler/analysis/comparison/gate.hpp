@@ -8,7 +8,7 @@ namespace opscope::comparison {
 
 struct GateResult {
   enum class Outcome : uint8_t { Passed, TooFewRuns, TooNoisy, Failed };
-  enum class Measure : uint8_t { Total, StepWallTime, RunWallTime };
+  enum class Measure : uint8_t { Total, StepWallTime, RunWallTime, Request };
   Outcome outcome = Outcome::Passed;
   Measure measure = Measure::Total;  ///< that decided it
   /// As shares of the time before: the estimate, and the ends of its interval.
@@ -18,8 +18,8 @@ struct GateResult {
 };
 
 GateResult check_wall_time(const Comparison& comparison, double limit);
-/// The worse of the total and the wall time. A filter asks about some rows, and the clock cannot be
-/// filtered, so then only the total counts.
+/// The worst of the total, the wall time and the request. A filter asks about some rows, and the
+/// clock cannot be filtered, so then only the total counts.
 GateResult apply_gate(const Comparison& comparison, double limit, bool is_filtered);
 
 }  // namespace opscope::comparison

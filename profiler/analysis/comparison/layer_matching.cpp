@@ -113,14 +113,23 @@ LayerMatching::LayerMatching(const Profile& before, const Profile& after, size_t
     name_of_place_[0][first[i].place] =
         add(name_of(before, first[i].event, fmt::format("#{}", i + 1), depth));
   const std::vector<uint32_t> partner = partners(first, second);
+  // Exporters spell one block as "layer1" and as "/layer1".
+  std::map<std::string, uint32_t> blocks;
+  const auto plain = [](std::string name) {
+    std::ranges::replace(name, '/', '.');
+    return name.substr(name.starts_with('.') ? 1 : 0);
+  };
+  for (uint32_t i = 1; depth > 0 && i < names_.size(); ++i) blocks.try_emplace(plain(names_[i]), i);
   for (size_t j = 0; j < second.size(); ++j) {
     const bool has_layer = after.nesting.layer_label(second[j].event) != kNone;
     const std::string name = name_of(after, second[j].event, fmt::format("#{}", j + 1), depth);
     if (partner[j] != kNone && has_layer &&
         before.nesting.layer_label(first[partner[j]].event) == kNone)
       names_[partner[j] + 1] = name;
-    name_of_place_[1][second[j].place] =
-        partner[j] != kNone ? partner[j] + 1 : add(name + " (after)");
+    const auto block = has_layer ? blocks.find(plain(name)) : blocks.end();
+    name_of_place_[1][second[j].place] = block != blocks.end() ? block->second
+                                         : partner[j] != kNone ? partner[j] + 1
+                                                               : add(name + " (after)");
   }
 }
 

@@ -63,15 +63,6 @@ AmountsByName size_per_call(const Profile& run, EventKind kind) {
   return sizes;
 }
 
-std::optional<double> mean_batch(const Trace& trace) {
-  double rows = 0, calls = 0;
-  for (const CallCounts& call : trace.activity.calls) {
-    rows += static_cast<double>(call.rows);
-    calls += call.rows > 0 ? 1 : 0;
-  }
-  return calls > 0 ? std::optional(rows / calls) : std::nullopt;
-}
-
 /// Fusion changes some ops, and another unit of work changes all.
 std::optional<double> typical_ratio(const AmountsByName& first, const AmountsByName& second) {
   std::vector<double> ratios;
@@ -87,8 +78,8 @@ std::optional<double> typical_ratio(const AmountsByName& first, const AmountsByN
 
 std::optional<double> size_ratio(const Profile& first, const Profile& second) {
   // Less padding makes a call smaller too, but it still answers as many inputs.
-  const auto before = mean_batch(first.trace), after = mean_batch(second.trace);
-  if (before && after) return *after / *before;
+  const auto before = mean_input(first.trace), after = mean_input(second.trace);
+  if (before && after) return after->batch / before->batch;
   for (const EventKind kind : {EventKind::Op, EventKind::Execution}) {
     if (const auto ratio = typical_ratio(size_per_call(first, kind), size_per_call(second, kind)))
       return ratio;
@@ -107,6 +98,17 @@ bool is_traded_for_count(double ratio, const Steps& first, const Steps& second) 
 }
 
 }  // namespace
+
+std::optional<InputSize> mean_input(const Trace& trace) {
+  InputSize sum;
+  double calls = 0;
+  for (const CallCounts& call : trace.activity.calls) {
+    sum = {sum.batch + static_cast<double>(call.rows),
+           sum.tokens + static_cast<double>(call.length)};
+    calls += call.rows > 0 ? 1 : 0;
+  }
+  return calls > 0 ? std::optional(InputSize{sum.batch / calls, sum.tokens / calls}) : std::nullopt;
+}
 
 std::optional<StepMismatch> find_step_mismatch(const std::vector<const Profile*>& runs) {
   const Steps& first = runs.front()->steps;

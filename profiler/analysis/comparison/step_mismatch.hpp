@@ -12,6 +12,12 @@ struct StepMismatch {
   bool is_in_size = false;  ///< it runs them as often, and the factor is that of their sizes
 };
 
+/// Of a model's mean call.
+struct InputSize {
+  double batch = 0, tokens = 0;  ///< tokens in a row, and 0 if it is no text
+};
+std::optional<InputSize> mean_input(const Trace& trace);
+
 /// Holds every run against the first. All must have steady steps.
 std::optional<StepMismatch> find_step_mismatch(const std::vector<const Profile*>& runs);
 

@@ -219,6 +219,17 @@ TEST(Compare, EitherSideCanNameTheBlocks) {
   EXPECT_THAT(rows_of(compared(network("a.b"), network(""), blocks), {"event"}), ElementsAre("a"));
 }
 
+TEST(Compare, BlocksOfOneNameMatchThoughTheirOpsDoNot) {
+  const auto network = [](const char* op, const char* layer, double ms) {
+    return repeated(3, [&](Script& s) { s.begin(EventKind::Op, op, layer).wait(ms).end(); });
+  };
+  EXPECT_THAT(rows_of(compared(network("aten::conv2d", "layer1.0.conv", 4),
+                               network("Convolution", "/layer1/layer1.0/Conv", 2),
+                               {.keys = {GroupKey::Layer}, .depth = 1}),
+                      {"event", "before_ms", "after_ms"}),
+              ElementsAre("layer1 4 2"));
+}
+
 TEST(Compare, BlocksOfOnnxPathsEndAtSlashes) {
   EXPECT_EQ(block_of("/layer4/layer4.0/conv1/Conv", 1), "/layer4");
   EXPECT_EQ(block_of("/layer4/layer4.0/conv1/Conv", 2), "/layer4/layer4.0");
