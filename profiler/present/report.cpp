@@ -143,7 +143,7 @@ void add_report_totals(const Profile& profile, const Report& report, Result& res
         {"request_preparing_ms", requests.preparing_ms},
         {"request_model_ms", requests.model_ms},
         {"request_rest_ms",
-         requests.between_calls_ms + requests.following_ms + requests.main_thread_ms},
+         requests.between_calls_ms + requests.following_ms + requests.other_threads_ms},
         {"idle_ms", requests.idle_ms}})
     result.totals.emplace_back(key, known_if(report.requests.has_value(), ms));
   result.totals.emplace_back("cpu_busy_share", or_unknown(report.threads.busy_share));

@@ -69,7 +69,7 @@ std::string describe_requests(const RequestTimes& requests) {
   add(calls > 1 ? counted(calls, "model call") : "the model", requests.model_ms);
   add("between the calls", requests.between_calls_ms);
   add(requests.knows_preparing ? "what follows" : "before and after", requests.following_ms);
-  add("on the main thread", requests.main_thread_ms);
+  add("on other threads", requests.other_threads_ms);
   constexpr double kLeastIdleShare = 0.01;
   const std::string idle = requests.idle_ms > kLeastIdleShare * requests.mean_ms()
                                ? "; then idle for " + format_duration(requests.idle_ms)

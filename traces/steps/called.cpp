@@ -24,6 +24,30 @@ bool lies_in_its_own_kind(const Trace& trace, const Nesting& nesting, uint32_t e
   return false;
 }
 
+/// Whether these run beside the model's calls and do as much, as each thread's own copy of it does.
+bool are_of_a_replica(const Units& process, const CallPositions& calls,
+                      const CallPositions& model) {
+  const Events& events = process.trace().events;
+  const std::vector<uint32_t>& all = process.lane().events;
+  const auto ops_in = [&](size_t call) {
+    size_t count = 0;
+    for (size_t at = call + 1;
+         at < all.size() && events.start_ns[all[at]] < events.end_ns(all[call]); ++at)
+      count += events.thread[all[at]] == events.thread[all[call]] &&
+                       process.nesting().op(all[at]) == all[at]
+                   ? 1
+                   : 0;
+    return count;
+  };
+  const auto begins_in_a_call = [&](size_t call) {
+    const auto later = std::ranges::upper_bound(model, call);
+    return later != model.begin() &&
+           events.start_ns[all[call]] < events.end_ns(all[*std::prev(later)]);
+  };
+  return std::ranges::any_of(calls, begins_in_a_call) && ops_in(calls.back()) > 0 &&
+         ops_in(calls.back()) == ops_in(model.back());
+}
+
 /// The outermost calls of whatever takes longest, among the things that are called repeatedly.
 CallPositions main_calls(const Units& process, EventKind kind) {
   struct Callee {
@@ -54,7 +78,14 @@ CallPositions main_calls(const Units& process, EventKind kind) {
         const CallPositions& other = entry.second.calls;
         return other.back() > longest.front() && 2 * other.size() <= longest.size();
       });
-  return is_block ? CallPositions() : longest;
+  if (is_block) return {};
+  CallPositions with_replicas = longest;
+  for (const auto& [name, other] : callees) {
+    if (other.calls != longest && are_of_a_replica(process, other.calls, longest))
+      with_replicas.insert(with_replicas.end(), other.calls.begin(), other.calls.end());
+  }
+  std::ranges::sort(with_replicas);
+  return with_replicas;
 }
 
 /// Where a model is made anew for most calls, each call has a callee of its own.

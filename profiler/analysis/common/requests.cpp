@@ -25,12 +25,13 @@ struct Request {
   int64_t start_ns = 0;  ///< of its core
   int64_t calls = 0;
   double preparing_ms = 0, model_ms = 0, between_calls_ms = 0, following_ms = 0;
-  double main_thread_ms = 0;
+  double other_threads_ms = 0;
   double lead_ms = 0;  ///< of all that, before its core
   bool is_steady = false, is_whole = true;
 
+  double begins_ms() const { return to_ms(start_ns) - lead_ms; }
   double ms() const {
-    return preparing_ms + model_ms + between_calls_ms + following_ms + main_thread_ms;
+    return preparing_ms + model_ms + between_calls_ms + following_ms + other_threads_ms;
   }
 };
 
@@ -196,54 +197,83 @@ void add_requests(const ThreadStory& story, uint32_t process, std::vector<Reques
   requests.back().is_whole &= gap_ms.has_value();
 }
 
-/// An event loop does its share of each request on the main thread, and hands the call to another.
-void add_main_threads_work(const Profile& profile, const std::vector<ThreadStory>& stories,
-                           std::vector<Request>& requests) {
-  // One that is never idle polls, or has work of its own. One that hardly works gets too few ticks.
-  constexpr double kAlwaysBusy = 0.9, kLeastShare = 0.02;
-  const Trace& trace = profile.trace;
-  const ThreadUse use = thread_use(profile, {.steady_only = true});
-  std::vector<double> work_ms(trace.processes.size()), counts(work_ms), own_ms(work_ms);
-  for (const PoolUse& own : use.pools) {
-    if (own.pool->kind == PoolKind::Main && own.run_ms + own.wait_ms < kAlwaysBusy * use.wall_ms)
-      work_ms[own.pool->process] = own.working_ms;
+/// When each process has a request in hand, in order and without overlaps.
+std::vector<std::map<double, double>> busy_times(const Trace& trace,
+                                                 std::vector<Request> requests) {
+  std::ranges::sort(requests, {}, &Request::begins_ms);
+  std::vector<std::map<double, double>> ends_by_start(trace.processes.size());
+  for (const Request& request : requests) {
+    std::map<double, double>& own = ends_by_start[request.process];
+    const bool goes_on = !own.empty() && request.begins_ms() <= own.rbegin()->second;
+    double& end_ms = goes_on ? own.rbegin()->second : own[request.begins_ms()];
+    end_ms = std::max(end_ms, request.begins_ms() + request.ms());
   }
-  for (size_t i = 0; i < stories.size(); ++i) {
-    const Thread& thread = trace.threads[i];
-    if (thread.tid == trace.processes[thread.process].pid &&
-        std::ranges::any_of(stories[i].stretches, &Stretch::is_steady))
-      work_ms[thread.process] = 0;
+  return ends_by_start;
+}
+
+/// An event loop or an executor does its share of a request on a thread that calls no model. Such a
+/// thread rests while the request is on another, as one with work of its own does not.
+void add_other_threads_work(const Profile& profile, const std::vector<ThreadStory>& stories,
+                            std::vector<Request>& requests) {
+  constexpr double kResting = 0.2, kLeastShare = 0.02;
+  struct Sums {
+    double beside_ms = 0, between_ms = 0, requests_ms = 0, covered_ms = 0, count = 0;
+  };
+  const Trace& trace = profile.trace;
+  const auto span = span_of(profile, {.steady_only = true});
+  const auto busy = busy_times(trace, requests);
+  std::vector<bool> has_requests;
+  has_requests.reserve(stories.size());
+  for (const ThreadStory& story : stories)
+    has_requests.push_back(std::ranges::any_of(story.stretches, &Stretch::is_steady));
+  std::vector<Sums> sums(trace.processes.size());
+  for (const Tick& tick : during(trace.activity.ticks, span)) {
+    const Pool& pool = trace.activity.pools[tick.pool];
+    if (tick.state != ThreadState::Working ||
+        (pool.kind != PoolKind::Main && pool.kind != PoolKind::Python) ||
+        (tick.thread != kNone && has_requests[tick.thread]))
+      continue;
+    const auto later = busy[pool.process].upper_bound(to_ms(tick.time_ns));
+    const bool is_beside =
+        later != busy[pool.process].begin() && to_ms(tick.time_ns) < std::prev(later)->second;
+    (is_beside ? sums[pool.process].beside_ms : sums[pool.process].between_ms) +=
+        to_ms(tick.weight_ns);
+  }
+  for (size_t process = 0; process < sums.size(); ++process) {
+    for (const auto& [start_ms, end_ms] : busy[process])
+      sums[process].covered_ms += std::max(
+          std::min(end_ms, to_ms(span.end_ns)) - std::max(start_ms, to_ms(span.start_ns)), 0.0);
   }
   for (const Request& request : requests) {
-    counts[request.process] += request.is_steady ? 1 : 0;
-    own_ms[request.process] += request.is_steady ? request.ms() : 0;
+    sums[request.process].count += request.is_steady ? 1 : 0;
+    sums[request.process].requests_ms += request.is_steady ? request.ms() : 0;
   }
   for (Request& request : requests) {
-    const uint32_t process = request.process;
-    if (counts[process] < 2 || work_ms[process] < kLeastShare * own_ms[process]) continue;
+    const Sums& own = sums[request.process];
+    const double gaps_ms = to_ms(span.end_ns - span.start_ns) - own.covered_ms;
+    if (own.count < 2 || own.between_ms < kLeastShare * own.requests_ms ||
+        own.beside_ms * gaps_ms > kResting * own.between_ms * own.covered_ms)
+      continue;
     // The steady steps span one gap fewer than they have requests.
-    request.main_thread_ms = work_ms[process] / (counts[process] - 1);
-    request.lead_ms += request.main_thread_ms;
+    request.other_threads_ms = own.between_ms / (own.count - 1);
+    request.lead_ms += request.other_threads_ms;
   }
 }
 
 double mean_idle_ms(std::vector<Request> requests) {
-  const auto begins_ms = [](const Request& request) {
-    return to_ms(request.start_ns) - request.lead_ms;
-  };
-  std::ranges::sort(requests, {}, [&](const Request& request) {
-    return std::pair(request.process, begins_ms(request));
+  std::ranges::sort(requests, {}, [](const Request& request) {
+    return std::pair(request.process, request.begins_ms());
   });
   double idle_ms = 0, gaps = 0, until_ms = 0;
   for (size_t i = 0; i < requests.size(); ++i) {
     const Request& request = requests[i];
     if (i == 0 || requests[i - 1].process != request.process) {
-      until_ms = begins_ms(request);
+      until_ms = request.begins_ms();
     } else if (requests[i - 1].is_steady) {
-      idle_ms += std::max(begins_ms(request) - until_ms, 0.0);
+      idle_ms += std::max(request.begins_ms() - until_ms, 0.0);
       ++gaps;
     }
-    until_ms = std::max(until_ms, begins_ms(request) + request.ms());
+    until_ms = std::max(until_ms, request.begins_ms() + request.ms());
   }
   return gaps > 0 ? idle_ms / gaps : 0;
 }
@@ -263,7 +293,7 @@ std::optional<RequestTimes> request_times(const Profile& profile) {
     separate_other_models(stories[thread]);
     add_requests(stories[thread], trace.threads[thread].process, requests);
   }
-  add_main_threads_work(profile, stories, requests);
+  add_other_threads_work(profile, stories, requests);
   RequestTimes times{.idle_ms = mean_idle_ms(requests)};
   std::erase_if(requests, [](const Request& request) { return !request.is_steady; });
   // What follows the last one is unknown, which matters little if it is the only one.
@@ -282,7 +312,7 @@ std::optional<RequestTimes> request_times(const Profile& profile) {
     times.model_ms += request.model_ms / count;
     times.between_calls_ms += request.between_calls_ms / count;
     times.following_ms += request.following_ms / count;
-    times.main_thread_ms += request.main_thread_ms / count;
+    times.other_threads_ms += request.other_threads_ms / count;
     all_ms.push_back(request.ms());
   }
   times.median_ms = *median(all_ms);

@@ -11,8 +11,8 @@ struct RequestTimes {
   int64_t count = 0;
   double calls = 0;  ///< of models
   double preparing_ms = 0, model_ms = 0, between_calls_ms = 0, following_ms = 0;
-  /// The main thread's work for a request, where other threads make the calls.
-  double main_thread_ms = 0;
+  /// The work for a request on threads that call no model.
+  double other_threads_ms = 0;
   /// Without a known step of preparation, all that lies outside the calls counts as following.
   bool knows_preparing = false;
   double median_ms = 0;
@@ -20,7 +20,7 @@ struct RequestTimes {
   double idle_ms = 0;
 
   double mean_ms() const {
-    return preparing_ms + model_ms + between_calls_ms + following_ms + main_thread_ms;
+    return preparing_ms + model_ms + between_calls_ms + following_ms + other_threads_ms;
   }
 };
 

@@ -37,6 +37,47 @@ asyncio.run(serve())""")
     assert totals["idle_ms"] == pytest.approx(20, abs=5)
 
 
+def test_an_executors_work_is_part_of_the_request():
+    totals = totals_of("""
+executor = ThreadPoolExecutor(1)
+for _ in range(30):
+    executor.submit(work, 15).result()
+    model(20)""")
+    assert totals["request_ms"] == pytest.approx(36, abs=5)
+
+
+def test_a_threads_own_work_is_no_part_of_it():
+    totals = totals_of("""
+import hashlib
+served = ThreadPoolExecutor(1).submit(lambda: [(model(20), time.sleep(0.04)) for _ in range(30)])
+data = bytes(1 << 22)
+while not served.done():
+    work(300, lambda: hashlib.sha512(data))
+    time.sleep(0.2)""")
+    assert totals["request_ms"] == pytest.approx(21, abs=5)
+
+
+def test_each_threads_copy_of_the_model_has_steps():
+    totals = totals_of("""
+x = torch.ones(512, 512)
+def serve(copy):
+    for _ in range(15): copy(x)
+list(ThreadPoolExecutor(2).map(serve, [torch.nn.Linear(512, 2048) for _ in range(2)]))""")
+    assert totals["steps"] == 30
+
+
+@pytest.mark.parametrize("serve", [
+    "for _ in range(12): model(10 + extra); time.sleep(0.03 - extra / 1000)",
+    "for _ in range(12): ThreadPoolExecutor(1).submit(lambda: (work(extra), model(10))).result()"])
+def test_the_gate_sees_a_request_that_is_slower_in_a_step_that_is_not(serve):
+    python = python_with("torch", "debian")
+    with open("serve.py", "w") as program:
+        program.write(f"{START}import sys\nextra = int(sys.argv[1])\n{serve}")
+    done = opscope("ab", "--runs", 3, "--fail-if-slower", "20%", f"{python} serve.py 0",
+                   f"{python} serve.py 10", status=1)
+    assert "the mean request is" in done.stderr and re.search("Request .*slower", done.stdout)
+
+
 def test_requests_to_either_of_two_models_stay_apart():
     totals = totals_of("""
 random.seed(1)
