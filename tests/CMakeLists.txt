@@ -113,6 +113,6 @@ foreach(file ${end_to_end})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT OPSCOPE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1200)
 endforeach()
 # These look at how the CPUs are shared, so no other test may take one.
-set_tests_properties(threads requests PROPERTIES RUN_SERIAL ON)
+set_tests_properties(threads requests slight_findings PROPERTIES RUN_SERIAL ON)
 # The longest start first, so that none of them runs on alone at the end.
 set_tests_properties(tune wheel conformance frameworks pretrained guards PROPERTIES COST 100)

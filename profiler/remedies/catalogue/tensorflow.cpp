@@ -70,7 +70,7 @@ std::vector<Remedy> tensorflow_list() {
               .worth_trying =
                   [](const Workload& w) { return once_if(is_tensorflow(w) && !w.uses_onednn); }}},
       {"tf-onednn-off",
-       {},
+       {{kTensorFlow, Kind::LeaveReferenceKernel}},
        Action{.does = "turn oneDNN off",
               .settings = [](int64_t) { return onednn_switch("0"); },
               .worth_trying =

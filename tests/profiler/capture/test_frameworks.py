@@ -169,10 +169,11 @@ with torch.no_grad():
 
 
 def test_keras():
+    """The image is small, since with AVX2 alone these run on reference kernels."""
     python = python_with("tensorflow", "tensorflow")
     command = [python, "-c", """import numpy, tensorflow as tf
-model = tf.function(tf.keras.applications.ResNet50(weights=None))
-for _ in range(4): model(numpy.ones((1, 224, 224, 3), "float32"))"""]
+model = tf.function(tf.keras.applications.ResNet50(weights=None, input_shape=(32, 32, 3)))
+for _ in range(4): model(numpy.ones((1, 32, 32, 3), "float32"))"""]
     env = {"TF_ENABLE_ONEDNN_OPTS": "1"}
     expected = counts_in_log(run(*command, env={**env, "ONEDNN_VERBOSE": "2"}).stdout)
     assert record(*command, env=env).stdout == ""

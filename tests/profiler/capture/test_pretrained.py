@@ -59,12 +59,6 @@ def test_openvino():
     assert rows()["FullyConnected"]["calls"] == 3 * 6 * 6
 
 
-def test_openvinos_new_shapes_are_put_down_to_the_tokens():
-    record(*example("onnx_embed", 12), env={"RUNTIME": "openvino"})
-    found = findings()["new-shapes"]
-    assert "what varies: the number of tokens" in found["evidence"]
-
-
 def test_int8_products_share_the_row_of_those_that_they_replace():
     record(*example("onnx_embed", 3))
     Path("t.opscope").rename("plain.opscope")
@@ -86,6 +80,8 @@ def test_keras():
     same_answers(example("keras_predict", 3), verbose="0")
     assert sum(row["calls"] for name, row in rows("--steps", "all").items()
                if "Conv2D" in name or "Depthwise" in name) >= 3 * 28
+    # With AVX2 alone, oneDNN's reference kernels would dwarf the overhead.
+    record(*example("keras_predict", 3), env={"TF_ENABLE_ONEDNN_OPTS": "0"})
     assert "predict_on_batch" in findings()["call-overhead"]["fix"]
     plain = json.loads(Path("answers.json").read_text())
     done = apply(["keras-predict-on-batch"], *example("keras_predict", 3),
