@@ -20,5 +20,5 @@ class ModelNames:
             own, taken = self._own_name(model), set(self._names.values())
             names = (encoded(f"{own}#{n}" if n > 1 else own) for n in itertools.count(1))
             self._names[key] = next(name for name in names if name not in taken)
-            weakref.finalize(model, self._names.pop, key, None).atexit = False
+            weakref.finalize(model, lambda: self._names.pop(key, None)).atexit = False
         return self._names[key]
