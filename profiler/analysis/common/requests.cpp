@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "profiler/analysis/common/op_ticks.hpp"
 #include "profiler/analysis/common/thread_use.hpp"
-#include "traces/frameworks/thread_pools.hpp"
 #include "traces/support/statistics.hpp"
 
 namespace opscope {
@@ -317,32 +315,6 @@ std::optional<RequestTimes> request_times(const Profile& profile) {
   }
   times.median_ms = *median(all_ms);
   return times;
-}
-
-double asleep_ms_per_step(const Profile& profile, double between_ops_ms) {
-  constexpr double kLeastShare = 0.2;
-  const Steps& steps = profile.steps;
-  const Activity& activity = profile.trace.activity;
-  const Selection steady{.steady_only = true};
-  const ThreadUse use = thread_use(profile, steady);
-  if (!use.wait_share || !use.spin_share || steps.lanes() != 1 || steps.are_bare_calls()) return 0;
-  double awake_ms = 0, most_ms = 0;
-  for (const PoolUse& own : use.pools) {
-    // What the scheduler counted and no tick saw may lie between the ops too.
-    if (!is_compute_pool(own.pool->kind))
-      awake_ms += own.wait_ms + std::max(own.run_ms - own.working_ms - own.spinning_ms, 0.0);
-    if (own.pool->kind == PoolKind::Main)
-      most_ms = std::max(most_ms, use.wall_ms - own.run_ms - own.wait_ms);
-  }
-  const OpTicks ticks(profile);
-  for (const Tick& tick : during(activity.ticks, span_of(profile, steady))) {
-    if (tick.state == ThreadState::Working && !is_compute_pool(activity.pools[tick.pool].kind) &&
-        !ticks.is_in_op(static_cast<size_t>(&tick - activity.ticks.data())))
-      awake_ms += to_ms(tick.weight_ns);
-  }
-  const double ms =
-      std::min(between_ops_ms - awake_ms / steps.steady_count(), most_ms / steps.steady_count());
-  return ms > kLeastShare * steps.mean_steady_ms() ? ms : 0;
 }
 
 double idle_ms_per_step(const Profile& profile, const std::optional<RequestTimes>& requests) {

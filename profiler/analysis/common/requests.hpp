@@ -27,10 +27,6 @@ struct RequestTimes {
 /// Needs a recording whose steps are calls of a model.
 std::optional<RequestTimes> request_times(const Profile& profile);
 
-/// Without requests: the time of a mean steady step in which no op runs, and no thread that could
-/// start one does. It is estimated from ticks, so a small share reads as 0.
-double asleep_ms_per_step(const Profile& profile, double between_ops_ms);
-
 /// The idle time that lies inside a mean steady step.
 double idle_ms_per_step(const Profile& profile, const std::optional<RequestTimes>& requests);
 

@@ -8,6 +8,7 @@
 #include "profiler/analysis/common/grouping.hpp"
 #include "profiler/analysis/common/name_filter.hpp"
 #include "profiler/analysis/common/resource_use.hpp"
+#include "profiler/analysis/common/sleep.hpp"
 #include "profiler/analysis/report/run_totals.hpp"
 #include "profiler/analysis/report/table_report.hpp"
 #include "traces/support/error.hpp"

@@ -80,8 +80,10 @@ def test_keras():
     same_answers(example("keras_predict", 3), verbose="0")
     assert sum(row["calls"] for name, row in rows("--steps", "all").items()
                if "Conv2D" in name or "Depthwise" in name) >= 3 * 28
-    # With AVX2 alone, oneDNN's reference kernels would dwarf the overhead.
-    record(*example("keras_predict", 3), env={"TF_ENABLE_ONEDNN_OPTS": "0"})
+    # With AVX2 alone, oneDNN's reference kernels dwarf the overhead.
+    if "reference-kernel" in findings():
+        assert "TF_ENABLE_ONEDNN_OPTS=0" in findings()["reference-kernel"]["fix"]
+        record(*example("keras_predict", 3), env={"TF_ENABLE_ONEDNN_OPTS": "0"})
     assert "predict_on_batch" in findings()["call-overhead"]["fix"]
     plain = json.loads(Path("answers.json").read_text())
     done = apply(["keras-predict-on-batch"], *example("keras_predict", 3),

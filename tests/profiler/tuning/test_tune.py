@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (OPSCOPE, ROOT, apply, opscope, pasted, python_with, record, result, rows, run,
-                     shared_data)
+from harness import (OPSCOPE, ROOT, apply, only_in_matrix, opscope, pasted, python_with, record,
+                     result, rows, run, shared_data)
 
 STAND_IN = [sys.executable, "-S", ROOT / "tests/programs/stand_in.py"]
 
@@ -52,6 +52,8 @@ def test_sleep_between_requests_hides_no_gain():
 
 @pytest.mark.parametrize("kind", ["ensemble", "list", "text", "masked", "workers"])
 def test_outputs_that_change_are_seen(kind):
+    if kind in ("list", "masked"):
+        only_in_matrix()
     tried, _, _ = tune("--only", "lift-isa-cap", command=paced(kind))
     assert tried["lift-isa-cap"]["status"] == "changes-output"
     assert tried["lift-isa-cap"]["error"] > 0.1 and kept() == []
@@ -69,6 +71,8 @@ def test_outputs_that_were_not_compared_are_not_called_equal(kind, reason):
 @pytest.mark.parametrize("kind, status", [("plain", "kept"), ("one_row", "changes-output"),
                                           ("few", "unchecked")])
 def test_a_similarity_is_judged_by_the_worst_row(kind, status):
+    if kind == "few":
+        only_in_matrix()
     tried, totals, _ = tune("--only", "int8", "--similarity", 0.99, command=paced(kind, "pytorch"))
     assert tried["int8"]["status"] == status
     if status == "kept":
@@ -83,6 +87,8 @@ def test_lower_precision_is_only_pointed_out_without_a_similarity():
 
 @pytest.mark.parametrize("is_forking", [False, True])
 def test_a_server(is_forking):
+    if not is_forking:
+        only_in_matrix()
     program, python = ROOT / "tests/programs/paced_server.py", python_with("torch", "pytorch")
     address = "s.sock" if is_forking else f"opscope-test-{os.getpid()}"
     command = [python, "-B", "-m", "gunicorn", "--preload", "-w", 2, "-b", f"unix:{address}",
