@@ -46,7 +46,7 @@ std::optional<double> kept_for_backward_mb(const Analysis& analysis) {
 double tracing_ahead_ms(const Analysis& analysis) {
   const Trace& trace = analysis.trace;
   const auto& steps = analysis.profile.steps.all();
-  if (steps.empty() ||
+  if (analysis.profile.steps.steady_count() == 0 ||
       std::ranges::count(trace.labels, OpClass::GraphTracing, &Label::op_class) == 0)
     return 0;
   double ms = 0;
@@ -133,7 +133,7 @@ std::optional<Finding> slow_start(Analysis& analysis) {
   constexpr double kShortestMs = 1000, kDwarfs = 20;
   const Trace& trace = analysis.trace;
   const Steps& steps = analysis.profile.steps;
-  const double tracing_ms = steps.steady_count() > 0 ? tracing_ahead_ms(analysis) : 0;
+  const double tracing_ms = tracing_ahead_ms(analysis);
   double warmup_ms = tracing_ms;
   for (const Step& step : steps.all()) {
     if (!step.steady && !step.unfinished && step.lane == 0 && steps.steady_count() > 0)

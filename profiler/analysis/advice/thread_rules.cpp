@@ -160,13 +160,12 @@ std::optional<Finding> pinned_threads(Analysis& analysis) {
     if (cpus.first != cpus.last || cpu.value_or(cpus.first) != cpus.first) return std::nullopt;
     cpu = cpus.first;
   }
-  if (!cpu || offered < 2 ||
-      (main_traits(facts).pins_callers && !(analysis.threads.wait_share > 0.1)))
+  const bool threads_wait = analysis.threads.wait_share > 0.1;
+  if (!cpu || offered < 2 || (main_traits(facts).pins_callers && !threads_wait))
     return std::nullopt;
   // Threads that spin for each other on one CPU lose more than their share of it.
-  const double most_ms = analysis.threads.wait_share > 0.1
-                             ? analysis.whole_ms()
-                             : analysis.spent.busy_ms * (1 - 1 / offered);
+  const double most_ms =
+      threads_wait ? analysis.whole_ms() : analysis.spent.busy_ms * (1 - 1 / offered);
   return saving_between(
       0, most_ms,
       {.where = {{"the whole run"}},
@@ -228,8 +227,10 @@ std::optional<Finding> thread_count(Analysis& analysis) {
        !run.framework_threads && !main_traits(run).has_own_kernels_only))
     return std::nullopt;
   const double cpus = std::ceil(*allowed);
-  const double many_cpus =
-      main_traits(run).starts_with_one_thread || could_use_a_second_cpu(analysis, *allowed) ? 2 : 4;
+  const double many_cpus = main_traits(run).starts_with_one_thread ||
+                                   (*threads == 1 && could_use_a_second_cpu(analysis, *allowed))
+                               ? 2
+                               : 4;
   // Callers share a thread pool, and each gets a team of its own from OpenMP.
   const bool has_teams = run.runtime == Runtime::OpenMp || (!run.runtime && run.framework_threads);
   const double callers = has_teams || callers_join ? concurrent_callers(analysis) : 1;

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "profiler/analysis/common/profile.hpp"
+#include "profiler/analysis/common/step_coverage.hpp"
+#include "profiler/analysis/common/thread_use.hpp"
 
 namespace opscope {
 
 /// Without requests: the time of a mean steady step in which no op runs, and no thread that could
 /// start one does. It is estimated from ticks, so a small share reads as 0.
-double asleep_ms_per_step(const Profile& profile, double between_ops_ms);
+/// `use` is that of the steady steps.
+double asleep_ms_per_step(const Profile& profile, const StepCoverage& coverage,
+                          const ThreadUse& use);
 
 }  // namespace opscope

@@ -70,15 +70,14 @@ Comparison::Side describe_side(const Runs& runs, const SideOfRow& everything) {
   return side;
 }
 
-/// A few slow steps move the mean, and totals leave out the time outside ops, so this is judged
-/// too.
-std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool paired,
-                                         bool is_per_step, Stopping stopping) {
+/// Nothing if any run lacks the measure.
+std::optional<Judgement> judge_runs(const std::array<Runs, 2>& sides, bool paired,
+                                    Stopping stopping,
+                                    std::optional<double> (*measure_ms)(const Profile&)) {
   std::array<std::vector<double>, 2> times;
   for (size_t side = 0; side < 2; ++side) {
     for (const Profile* run : sides[side]) {
-      if (run->trace.is_summary()) return std::nullopt;
-      const auto ms = is_per_step ? run->steps.steady_wall_ms() : overview(*run, {}).wall_ms;
+      const auto ms = run->trace.is_summary() ? std::nullopt : measure_ms(*run);
       if (!ms) return std::nullopt;
       times[side].push_back(*ms);
     }
@@ -86,18 +85,16 @@ std::optional<Judgement> judge_wall_time(const std::array<Runs, 2>& sides, bool 
   return judge(times[0], times[1], paired, 1, stopping);
 }
 
+/// A few slow steps move the mean.
+std::optional<double> median_step_ms(const Profile& run) { return run.steps.steady_wall_ms(); }
+
+/// Totals leave out the time outside ops.
+std::optional<double> whole_run_ms(const Profile& run) { return overview(run, {}).wall_ms; }
+
 /// A step may hold idle time, and a server's step lacks the work around its call.
-std::optional<Judgement> judge_requests(const std::array<Runs, 2>& sides, bool paired,
-                                        Stopping stopping) {
-  std::array<std::vector<double>, 2> times;
-  for (size_t side = 0; side < 2; ++side) {
-    for (const Profile* run : sides[side]) {
-      const auto requests = request_times(*run);
-      if (!requests) return std::nullopt;
-      times[side].push_back(requests->mean_ms());
-    }
-  }
-  return judge(times[0], times[1], paired, 1, stopping);
+std::optional<double> mean_request_ms(const Profile& run) {
+  const auto requests = request_times(run);
+  return requests ? std::optional(requests->mean_ms()) : std::nullopt;
 }
 
 ChangeSplit split_of(const AlignedRow& row) {
@@ -193,9 +190,12 @@ Comparison compare(const Runs& before, const Runs& after, Alignment aligned,
 
   const AlignedRow all = summed(rows, sides, "");
   result.total = judge(all.sides[0].run_ms, all.sides[1].run_ms, paired, 1, options.stopping);
-  (aligned.is_per_step ? result.wall : result.run_wall) =
-      judge_wall_time(sides, paired, aligned.is_per_step, options.stopping);
-  if (aligned.is_per_step) result.request = judge_requests(sides, paired, options.stopping);
+  if (aligned.is_per_step) {
+    result.wall = judge_runs(sides, paired, options.stopping, median_step_ms);
+    result.request = judge_runs(sides, paired, options.stopping, mean_request_ms);
+  } else {
+    result.run_wall = judge_runs(sides, paired, options.stopping, whole_run_ms);
+  }
   result.step_mismatch = aligned.step_mismatch;
   const std::string sources[]{result.before.facts.source.text(), result.after.facts.source.text()};
   if (sources[0] != sources[1]) {

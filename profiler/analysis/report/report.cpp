@@ -250,16 +250,13 @@ Report report(const Profile& profile, const ReportOptions& options) {
   result.totals = run_totals(profile, options.selection, spent);
   result.split = split.get();
   result.requests = request_times(profile);
+  result.threads =
+      thread_use(profile, is_per_step ? Selection{.steady_only = true} : options.selection);
   if (is_per_step && result.requests) {
     result.split.set_idle(idle_ms_per_step(profile, result.requests));
   } else if (is_per_step && result.coverage) {
-    result.split.set_idle(
-        std::min(result.coverage->unexplained_ms,
-                 asleep_ms_per_step(
-                     profile, result.coverage->between_ops_ms + result.coverage->unexplained_ms)));
+    result.split.set_idle(asleep_ms_per_step(profile, *result.coverage, result.threads));
   }
-  result.threads =
-      thread_use(profile, is_per_step ? Selection{.steady_only = true} : options.selection);
 
   if (result.rows.empty() && profile.trace.events.size() > 0) {
     result.warnings.push_back(options.filter.empty() ? fmt::format("there is nothing to list in {}",
