@@ -342,6 +342,35 @@ TEST(CalledSteps, AreTheModelsCallsAndNotItsBlocks) {
   }
 }
 
+TEST(CalledSteps, HoldEveryModelOfAnEnsembleWhicheverIsSlowest) {
+  const std::vector<std::string> names{"first", "second", "third"};
+  for (const std::string& slowest : names) {
+    for (const bool has_a_thread_each : {false, true}) {
+      Script script;
+      for (int request = 0; request < 5; ++request) {
+        if (has_a_thread_each) script.new_thread().wait(3 * request);
+        for (const std::string& name : names)
+          add_call(script, EventKind::Call, name, name == slowest ? 4 : 3);
+      }
+      const Trace trace = script.finish();
+      const Steps steps(trace, Nesting(trace));
+      EXPECT_EQ(steps.source(), Steps::Source::Calls) << slowest;
+      EXPECT_EQ(steps.steady_wall_ms(), 20) << slowest;
+      EXPECT_THAT(busy_times(trace), ElementsAre(20, 20, 20, 20, 20)) << slowest;
+    }
+  }
+}
+
+TEST(CalledSteps, StartWithTheFirstStageThoughEachWasWarmedUpAlone) {
+  Script script;
+  for (const char* name : {"second", "first"}) add_call(script, EventKind::Call, name, 1);
+  for (int request = 0; request < 5; ++request) {
+    add_call(script, EventKind::Call, "first", 1);
+    add_call(script, EventKind::Call, "second", 2);
+  }
+  EXPECT_THAT(busy_times(script.finish()), ElementsAre(4, 6, 6, 6, 6, 6));
+}
+
 TEST(CalledSteps, GiveWayToMarks) {
   Script script;
   for (int step = 0; step < 3; ++step) {

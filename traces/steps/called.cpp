@@ -4,13 +4,12 @@
 #include <functional>
 #include <utility>
 
-#include "traces/steps/units.hpp"
+#include "traces/steps/stages.hpp"
 
 namespace opscope {
 namespace {
 
-/// Positions in a process's events.
-using CallPositions = std::vector<size_t>;
+using Rounds = std::vector<Stages::Round>;
 
 bool is_call(const Trace& trace, uint32_t event, EventKind kind) {
   return trace.events.kind[event] == kind &&
@@ -49,7 +48,7 @@ bool are_of_a_replica(const Units& process, const CallPositions& calls,
 }
 
 /// The outermost calls of whatever takes longest, among the things that are called repeatedly.
-CallPositions main_calls(const Units& process, EventKind kind) {
+Stages main_calls(const Units& process, EventKind kind) {
   struct Callee {
     CallPositions calls;
     double ms = 0;
@@ -66,10 +65,11 @@ CallPositions main_calls(const Units& process, EventKind kind) {
     callee.ms += trace.events.duration_ms[event];
   }
   std::erase_if(callees, [](const auto& entry) { return entry.second.calls.size() < 2; });
-  if (callees.empty()) return {};
-  const CallPositions& longest = std::ranges::max_element(callees, {}, [](const auto& entry) {
-                                   return entry.second.ms;
-                                 })->second.calls;
+  if (callees.empty()) return Stages();
+  const Callee& model = std::ranges::max_element(callees, {}, [](const auto& entry) {
+                          return entry.second.ms;
+                        })->second;
+  const CallPositions& longest = model.calls;
   // `model.forward(x)` leaves the model's parts outermost, and a shared block recurs among them.
   const bool are_modules =
       kind == EventKind::Layer || trace.label(events[longest.front()]).meaning.may_be_part;
@@ -78,14 +78,23 @@ CallPositions main_calls(const Units& process, EventKind kind) {
         const CallPositions& other = entry.second.calls;
         return other.back() > longest.front() && 2 * other.size() <= longest.size();
       });
-  if (is_block) return {};
+  if (is_block) return Stages();
+  // A transform or a loss is no stage.
+  constexpr double kSmallestStage = 0.1;
   CallPositions with_replicas = longest;
+  std::vector<const Callee*> others;
   for (const auto& [name, other] : callees) {
-    if (other.calls != longest && are_of_a_replica(process, other.calls, longest))
+    if (&other == &model) continue;
+    if (are_of_a_replica(process, other.calls, longest)) {
       with_replicas.insert(with_replicas.end(), other.calls.begin(), other.calls.end());
+    } else if (other.ms >= kSmallestStage * model.ms) {
+      others.push_back(&other);
+    }
   }
   std::ranges::sort(with_replicas);
-  return with_replicas;
+  Stages stages(std::move(with_replicas));
+  for (const Callee* other : others) stages.add_if_in_turn(process, other->calls);
+  return stages;
 }
 
 /// Where a model is made anew for most calls, each call has a callee of its own.
@@ -164,14 +173,14 @@ bool come_from_several_threads(const Units& process, const CallPositions& calls)
   return changes >= kFewestChanges;
 }
 
-/// Each step is one call, with what its own thread does meanwhile.
-Lane lane_of_bare_calls(const Units& process, const CallPositions& calls) {
+/// Each step is one round of calls, with what its own thread does meanwhile.
+Lane lane_of_bare_calls(const Units& process, const Rounds& rounds) {
   const Events& events = process.trace().events;
   const std::vector<uint32_t>& all = process.lane().events;
   Lane lane{.has_bare_calls = true};
-  for (const size_t first : calls) {
+  for (const auto& [first, last] : rounds) {
     const uint32_t call = all[first];
-    Lane::Cut cut{lane.events.size(), 0, events.start_ns[call], events.end_ns(call)};
+    Lane::Cut cut{lane.events.size(), 0, events.start_ns[call], events.end_ns(all[last])};
     lane.events.push_back(call);
     for (size_t at = first + 1; at < all.size() && events.start_ns[all[at]] < cut.end_ns; ++at) {
       if (events.thread[all[at]] == events.thread[call]) lane.events.push_back(all[at]);
@@ -182,8 +191,9 @@ Lane lane_of_bare_calls(const Units& process, const CallPositions& calls) {
   return lane;
 }
 
-/// The last step holds its call, and as much of what follows as also followed the call before.
-Lane::Cut last_call_cut(const Units& process, size_t previous, size_t last) {
+/// The last step holds its calls, and as much of what follows as also followed those before.
+Lane::Cut last_call_cut(const Units& process, size_t previous, Stages::Round round) {
+  const auto [first, last] = round;
   const Trace& trace = process.trace();
   const std::vector<uint32_t>& all = process.lane().events;
   const auto end_of = [&](size_t call) {
@@ -192,23 +202,25 @@ Lane::Cut last_call_cut(const Units& process, size_t previous, size_t last) {
     return at;
   };
   size_t end = end_of(last);
-  for (size_t sample = end_of(previous); sample < last && end < all.size(); ++sample, ++end) {
+  for (size_t sample = end_of(previous); sample < first && end < all.size(); ++sample, ++end) {
     if (trace.events.kind[all[sample]] != trace.events.kind[all[end]] ||
         trace.events.subject[all[sample]] != trace.events.subject[all[end]])
       break;
   }
   const int64_t end_ns =
       std::max(trace.events.end_ns(all[last]), last_end_ns(trace, process.lane(), last, end));
-  return {last, end, trace.events.start_ns[all[last]], end_ns, true};
+  return {first, end, trace.events.start_ns[all[first]], end_ns, true};
 }
 
-/// Each step lasts until the next call, so that the time between calls is in a step too.
-Lane lane_of_successive_calls(const Units& process, const CallPositions& calls) {
+/// Each step lasts until the next round, so that the time between calls is in a step too.
+Lane lane_of_successive_calls(const Units& process, const Rounds& rounds) {
   Lane lane = process.lane();
   const auto start_ns = [&](size_t at) { return process.trace().events.start_ns[lane.events[at]]; };
-  for (size_t i = 0; i + 1 < calls.size(); ++i)
-    lane.cuts.push_back({calls[i], calls[i + 1], start_ns(calls[i]), start_ns(calls[i + 1])});
-  lane.cuts.push_back(last_call_cut(process, calls[calls.size() - 2], calls.back()));
+  for (size_t i = 0; i + 1 < rounds.size(); ++i) {
+    const size_t first = rounds[i].first, next = rounds[i + 1].first;
+    lane.cuts.push_back({first, next, start_ns(first), start_ns(next)});
+  }
+  lane.cuts.push_back(last_call_cut(process, rounds[rounds.size() - 2].last, rounds.back()));
   return lane;
 }
 
@@ -229,17 +241,19 @@ std::vector<Lane> called_lanes(const Trace& trace, const Nesting& nesting, Event
     if (std::ranges::any_of(processes,
                             [&](const Units& other) { return process.lacks_work_of(other); }))
       continue;
-    CallPositions calls = calls_of_a_reloaded_model(process, kind);
-    if (calls.empty()) calls = main_calls(process, kind);
-    if (calls.empty() || !calls_hold_the_model(process, calls))
-      calls = calls_of_fresh_models(process, kind, sets_up_a_model);
-    if (calls.empty()) {
+    Stages stages(calls_of_a_reloaded_model(process, kind));
+    if (stages.calls.empty()) stages = main_calls(process, kind);
+    if (stages.calls.empty() || !calls_hold_the_model(process, stages.calls))
+      stages = Stages(calls_of_fresh_models(process, kind, sets_up_a_model));
+    if (stages.calls.empty()) {
       if (process.has_structural_units()) return {};
       continue;
     }
-    lanes.push_back(come_from_several_threads(process, calls)
-                        ? lane_of_bare_calls(process, calls)
-                        : lane_of_successive_calls(process, calls));
+    Rounds& rounds = stages.rounds;
+    std::ranges::sort(rounds, {}, &Stages::Round::first);
+    lanes.push_back(come_from_several_threads(process, stages.model)
+                        ? lane_of_bare_calls(process, rounds)
+                        : lane_of_successive_calls(process, rounds));
   }
   return lanes;
 }
