@@ -192,7 +192,8 @@ def test_rows_at_padded_places_are_not_held_to_a_similarity(mask, status):
                       "for _ in range(24):",
                       f"    mask = numpy.array([[1, {mask}]])",
                       "    [y] = session.run(None, {'x': x, 'attention_mask': mask})",
-                      "    time.sleep(0.02 if y[0, 1, 1] else 0.005)")
+                      "    end = time.perf_counter() + (0.02 if y[0, 1, 1] else 0.005)",
+                      "    while time.perf_counter() < end: pass")
     tried = json.loads(opscope("tune", "-o", "r.json", "--format", "json", "--only", "int8",
                                "--similarity", "0.99", "--", *command).stdout)["rows"]
     assert one_of(tried, remedy="int8")["status"] == status
