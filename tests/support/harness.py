@@ -161,7 +161,7 @@ def save_model(nodes, shape=(1, 4), weights=(), opset=13):
     declare = helper.make_tensor_value_info
     graph = helper.make_graph(nodes, "g", [declare("x", 1, shape)], [declare("y", 1, None)],
                               weights)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
     Path("m").mkdir(exist_ok=True)
     Path("m/m.onnx").write_bytes(model.SerializeToString())
     return "m/m.onnx"
@@ -213,7 +213,7 @@ def apply(remedies, *command, **options):
 def save_broken_chain():
     """Three convolutions and a product. No framework runs the CumSum in their layout."""
     import numpy
-    from onnx import helper, load, numpy_helper, save
+    from onnx import helper, numpy_helper
     random = numpy.random.default_rng(0)
     weights = [numpy_helper.from_array(random.normal(0, 0.1, shape).astype("f"), name)
                for name, shape in (("w1", (32, 16, 3, 3)), ("w2", (32, 32, 3, 3)),
@@ -223,12 +223,8 @@ def save_broken_chain():
     nodes = [helper.make_node(op, inputs.split(), [output], f"node_{output}",
                               **({"pads": [1] * 4} if op == "Conv" else {}))
              for op, inputs, output in chain]
-    path = save_model(nodes, (1, 16, 64, 64),
+    return save_model(nodes, (1, 16, 64, 64),
                       [*weights, numpy_helper.from_array(numpy.array(3), "axis")], 14)
-    model = load(path)
-    model.ir_version = 8
-    save(model, path)
-    return path
 
 
 def one_of(rows, **fields):

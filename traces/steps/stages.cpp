@@ -25,7 +25,8 @@ std::pair<Neighbours, Neighbours> neighbours(const Units& process, const CallPos
   calls.reserve(model.size() + other.size());
   for (size_t i = 0; i < model.size(); ++i) calls.push_back({thread_of(model[i]), model[i], i});
   for (const size_t call : other) calls.push_back({thread_of(call), call, std::nullopt});
-  std::ranges::sort(calls, {}, [](const Call& call) { return std::pair(call.thread, call.position); });
+  std::ranges::sort(calls, {},
+                    [](const Call& call) { return std::pair(call.thread, call.position); });
 
   Neighbours before(model.size()), after(model.size());
   for (size_t i = 1; i < calls.size(); ++i) {

@@ -15,15 +15,23 @@ namespace {
 constexpr double kShortestSharedMs = 0.5;
 constexpr double kHardlyRuns = 0.02;
 
-/// How many ops or primitives run at once, on average while any does.
+/// How many threads are in the framework at once, on average while any is.
 double concurrent_callers(const Analysis& analysis) {
-  const Events& events = analysis.trace.events;
+  const Trace& trace = analysis.trace;
+  const Events& events = trace.events;
+  const auto runs_a_graph = [&](uint32_t event) {
+    return events.kind[event] == EventKind::Call &&
+           traits_of(trace.framework_of(trace.label(event))).callers_join_pool;
+  };
+  // Such a caller wants a CPU for its whole call, and often loses it between two ops.
+  const bool counts_calls =
+      main_traits(trace.facts).callers_join_pool && trace.has(EventKind::Call);
   double summed_ns = 0;
   double covered_ns = 0;
   int64_t until_ns = 0;
   for (uint32_t event = 0; event < events.size(); ++event) {
-    if (!analysis.profile.nesting.is_unit(event) || !analysis.is_in_model_process(event) ||
-        !analysis.scope.holds(analysis.profile, event))
+    if (!(counts_calls ? runs_a_graph(event) : analysis.profile.nesting.is_unit(event)) ||
+        !analysis.is_in_model_process(event) || !analysis.scope.holds(analysis.profile, event))
       continue;
     const int64_t end_ns = events.end_ns(event);
     summed_ns += static_cast<double>(end_ns - events.start_ns[event]);

@@ -81,9 +81,7 @@ def test_the_limit_of_a_million_events():
     only_in_matrix()
     from onnx import helper
     command = program("options.graph_optimization_level = onnxruntime.GraphOptimizationLevel(0)",
-                      "onnx = __import__('onnx'); model = onnx.load('m/m.onnx')",
-                      "model.ir_version = 8",
-                      "session = onnxruntime.InferenceSession(model.SerializeToString(), options)",
+                      SESSION,
                       "for _ in range(1100): session.run(None, {'x': numpy.ones((1, 4), 'f')})")
     names = ["x", *(f"t{i}" for i in range(999)), "y"]
     save_model([helper.make_node("Neg", [a], [b]) for a, b in zip(names, names[1:])])
@@ -185,7 +183,6 @@ def test_rows_at_padded_places_are_not_held_to_a_similarity(mask, status):
     model = onnx.load(save_model([onnx.helper.make_node("MatMul", ["x", "w"], ["y"])], (1, 2, 8),
                                  [onnx.numpy_helper.from_array(weight.astype("f"), "w")]))
     model.graph.input.append(onnx.helper.make_tensor_value_info("attention_mask", 7, (1, 2)))
-    model.ir_version = 8
     onnx.save(model, "masked.onnx")
     command = program("session = onnxruntime.InferenceSession('masked.onnx')",
                       "x = numpy.ones((1, 2, 8), 'f'); x[0, 1, 0] = 1e4",

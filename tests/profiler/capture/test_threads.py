@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import (PROGRAMS, ROOT, environment, findings, one_of, opscope, python_with, record,
-                     report, rows, run, save_broken_chain)
+                     report, rows, run, save_broken_chain, save_model)
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 SPINNING = {"OMP_WAIT_POLICY": "active"}
@@ -137,16 +137,22 @@ def test_idle_time_is_no_part_of_a_request(server):
 def test_a_sessions_threads_are_fitted_to_its_callers(callers, threads, advised):
     if len(os.sched_getaffinity(0)) != 2:
         pytest.skip("needs just two CPUs")
+    import numpy
+    import onnx
+    # A product that is worth a second thread on any processor.
+    path = save_model([onnx.helper.make_node("MatMul", ["x", "w"], ["y"])], (512, 1024),
+                      [onnx.numpy_helper.from_array(numpy.eye(1024, dtype="f"), "w")])
     record(python_with("onnxruntime", "pytorch"), "-c", f"""import numpy, onnxruntime
 from concurrent.futures import ThreadPoolExecutor
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = {threads}
-session = onnxruntime.InferenceSession("{save_broken_chain()}", options)
-feed = {{"x": numpy.ones((1, 16, 64, 64), "f")}}
-list(ThreadPoolExecutor({callers}).map(lambda _: session.run(None, feed), range(400)))""")
+session = onnxruntime.InferenceSession("{path}", options)
+feed = {{"x": numpy.ones((512, 1024), "f")}}
+list(ThreadPoolExecutor({callers}).map(lambda _: session.run(None, feed), range(100)))""")
     found = findings()
     assert "serial-ops" not in found and ("thread-count" in found) == bool(advised)
     assert not advised or f"intra_op_num_threads = {advised}" in found["thread-count"]["fix"]
+    assert callers != 4 or "for 4 callers at once" in found["thread-count"]["evidence"]
 
 
 def test_processes_that_openvino_pins_to_one_cpu():
