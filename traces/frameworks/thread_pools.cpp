@@ -17,6 +17,12 @@ PoolKind pool_kind_of(std::string_view library) {
   return library.starts_with("python") || library.starts_with("libpython") ? Python : Other;
 }
 
+PoolKind pool_kind_of_std_thread(std::string_view library) {
+  // ONNX Runtime starts its workers with pthread_create, and only a background thread this way.
+  const PoolKind kind = pool_kind_of(library);
+  return kind == PoolKind::OnnxRuntime ? PoolKind::Other : kind;
+}
+
 bool is_scheduler(std::string_view library) {
   const PoolKind kind = pool_kind_of(library);
   return kind == PoolKind::OpenMp || (kind == PoolKind::Tbb && !contains(library, "malloc"));

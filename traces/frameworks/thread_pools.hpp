@@ -11,6 +11,8 @@ namespace opscope {
 
 /// Each takes a file's name without its folder.
 PoolKind pool_kind_of(std::string_view library);
+/// The same for a thread that the library started as a std::thread.
+PoolKind pool_kind_of_std_thread(std::string_view library);
 /// It only hands out work, so a thread in it is waiting for some.
 bool is_scheduler(std::string_view library);
 /// Whether `is_waiting_function` can hold for any of its functions.

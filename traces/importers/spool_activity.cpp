@@ -151,11 +151,14 @@ void ActivityReader::find_pools(uint32_t process, const KnownThreads& known) {
       if (life.end && life.end->time_ns < from_ns_) continue;
       const ObjectFile* file = image.code.place_of(life.start.function).file;
       // Every std::thread starts there, and its object's class tells whose it is.
+      const bool is_std_thread = file != nullptr && file->name().starts_with("libstdc++");
       if (const ObjectFile* owner = image.code.place_of(life.start.argument_word).file;
-          owner != nullptr && file != nullptr && file->name().starts_with("libstdc++"))
+          owner != nullptr && is_std_thread)
         file = owner;
       const std::string library = file != nullptr ? file->name() : "";
-      const PoolKind kind = life.start.function == 0 ? PoolKind::Main : pool_kind_of(library);
+      const PoolKind kind = life.start.function == 0 ? PoolKind::Main
+                            : is_std_thread          ? pool_kind_of_std_thread(library)
+                                                     : pool_kind_of(library);
       const auto [pool, is_new] = pools.try_emplace({kind, library}, activity.pools.size());
       if (is_new) activity.pools.push_back({process, kind, library});
       life.pool = pool->second;

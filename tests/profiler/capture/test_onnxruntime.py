@@ -142,6 +142,8 @@ def test_a_pool_that_is_larger_than_the_cpus():
     record(*program(f"options.intra_op_num_threads = {4 * threads}", SESSION, "serve()"))
     assert "  options.intra_op_num_threads = " in findings()["thread-count"]["fix"]
     assert report()["environment"]["threads"] == str(4 * threads)
+    # The caller is one of them, and its background thread is none.
+    assert one_of(report()["pools"], pool="ONNX Runtime")["threads"] == 4 * threads - 1
 
 
 @BOTH
