@@ -361,6 +361,18 @@ TEST(CalledSteps, HoldEveryModelOfAnEnsembleWhicheverIsSlowest) {
   }
 }
 
+TEST(CalledSteps, HoldLikeModelsThatEachThreadCallsInTurn) {
+  Script script;
+  for (int thread = 0; thread < 2; ++thread) {
+    script.new_thread().wait(thread);
+    for (int request = 0; request < 3; ++request) {
+      for (const char* name : {"first", "second"})
+        script.begin(EventKind::Call, name).op("aten::conv2d", 2).end();
+    }
+  }
+  EXPECT_THAT(busy_times(script.finish()), ElementsAre(4, 4, 4, 4, 4, 4));
+}
+
 TEST(CalledSteps, StartWithTheFirstStageThoughEachWasWarmedUpAlone) {
   Script script;
   for (const char* name : {"second", "first"}) add_call(script, EventKind::Call, name, 1);

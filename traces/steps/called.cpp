@@ -85,7 +85,9 @@ Stages main_calls(const Units& process, EventKind kind) {
   std::vector<const Callee*> others;
   for (const auto& [name, other] : callees) {
     if (&other == &model) continue;
-    if (are_of_a_replica(process, other.calls, longest)) {
+    // In a server, an ensemble's like models run beside each other too.
+    if (are_of_a_replica(process, other.calls, longest) &&
+        !Stages(longest).add_if_in_turn(process, other.calls)) {
       with_replicas.insert(with_replicas.end(), other.calls.begin(), other.calls.end());
     } else if (other.ms >= kSmallestStage * model.ms) {
       others.push_back(&other);

@@ -45,7 +45,7 @@ Stages::Stages(CallPositions model_calls) : model(std::move(model_calls)), calls
   for (const size_t call : model) rounds.push_back({call, call});
 }
 
-void Stages::add_if_in_turn(const Units& process, const CallPositions& other) {
+bool Stages::add_if_in_turn(const Units& process, const CallPositions& other) {
   // Each stage may have been warmed up alone.
   constexpr double kNearlyAll = 0.8;
   const auto [before, after] = neighbours(process, model, other);
@@ -54,7 +54,7 @@ void Stages::add_if_in_turn(const Units& process, const CallPositions& other) {
   const auto paired = std::ranges::count_if(beside, &std::optional<size_t>::has_value);
   if (static_cast<double>(paired) <
       kNearlyAll * static_cast<double>(std::max(model.size(), other.size())))
-    return;
+    return false;
   const std::ptrdiff_t known = std::ssize(calls);
   for (size_t i = 0; i < rounds.size(); ++i) {
     if (const std::optional<size_t> call = beside[i]) {
@@ -64,6 +64,7 @@ void Stages::add_if_in_turn(const Units& process, const CallPositions& other) {
   }
   std::sort(calls.begin() + known, calls.end());
   std::ranges::inplace_merge(calls, calls.begin() + known);
+  return true;
 }
 
 }  // namespace opscope

@@ -18,7 +18,8 @@ struct Stages {
   explicit Stages(CallPositions model_calls = {});
 
   /// Takes the other callee in, if it is called once beside nearly every call of the model.
-  void add_if_in_turn(const Units& process, const CallPositions& other);
+  /// Returns whether it is.
+  bool add_if_in_turn(const Units& process, const CallPositions& other);
 
   CallPositions model;
   std::vector<Round> rounds;  ///< one for each of `model`

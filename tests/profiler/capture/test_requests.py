@@ -73,7 +73,7 @@ def test_the_gate_sees_a_request_that_is_slower_in_a_step_that_is_not(serve):
     python = python_with("torch", "debian")
     with open("serve.py", "w") as program:
         program.write(f"{START}import sys\nextra = int(sys.argv[1])\n{serve}")
-    done = opscope("ab", "--runs", 3, "--fail-if-slower", "20%", f"{python} serve.py 0",
+    done = opscope("ab", "--runs", 12, "--fail-if-slower", "20%", f"{python} serve.py 0",
                    f"{python} serve.py 10", status=1)
     assert "the mean request is" in done.stderr and re.search("Request .*slower", done.stdout)
 
@@ -98,6 +98,14 @@ for _ in range(30):
     {rest}
     time.sleep(0.02)""")
     assert totals["request_model_ms"] == pytest.approx(31, abs=4)
+
+
+def test_an_ensemble_of_equal_models_is_one_request():
+    totals = totals_of("""
+third = Paced(256, 256)
+for _ in range(20): model(10), other(10), third(10)""")
+    assert (totals["steps"], totals["step_source"]) == (20, "calls")
+    assert totals["request_model_ms"] == pytest.approx(32, abs=4)
 
 
 @pytest.mark.parametrize("between, idle_ms", [("time.sleep(0.03)", 30), ("work(30)", 0)])
