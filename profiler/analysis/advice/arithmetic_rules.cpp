@@ -46,9 +46,9 @@ class OpsAndRoofline {
     if (2 * known_ms > ms) roofline = least_ms * cpus / threads + ms - known_ms;
   }
 
-  /// A fast kernel takes between once and three times the roofline.
+  /// A fast kernel takes between once and four times the roofline.
   Finding finding(Analysis& analysis, Finding words) const {
-    constexpr double kSlowestOverRoofline = 3;
+    constexpr double kSlowestOverRoofline = 4;
     Claim claim;
     for (const uint32_t op : ops) analysis.take(claim, op);
     analysis.explain_outside(ms);

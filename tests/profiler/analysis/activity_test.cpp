@@ -42,7 +42,7 @@ TEST(Denormals, AreFoundWhereTheyAreMetAndCostly) {
   };
   // At its peak the machine would take 1 ms, in each of ten steady steps.
   ASSERT_TRUE(found(true, "30"));
-  EXPECT_NEAR(found(true, "30")->low_ms, 970, 1e-6);
+  EXPECT_NEAR(found(true, "30")->low_ms, 960, 1e-6);
   EXPECT_NEAR(found(true, "30")->high_ms, 990, 1e-6);
   EXPECT_FALSE(found(true, "1.1"));
   EXPECT_FALSE(found(false, "30"));
