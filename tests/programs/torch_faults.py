@@ -1,12 +1,11 @@
 """Small programs, each with one fault or with its fix: torch_faults.py NAME [fixed] [profile]."""
 
 import collections
-import functools
 import itertools
 import ctypes
 import json
-import operator
 import resource
+import statistics
 import sys
 import time
 
@@ -93,17 +92,21 @@ def faults():
 def outermost_ops(step):
     with torch.profiler.profile(record_shapes=True) as profile:
         step()
-    return collections.Counter(
-        (event.name, tuple("x".join(map(str, sizes)) for sizes in event.input_shapes if sizes))
-        for event in profile.events() if event.cpu_parent is None)
+    # PyTorch 1 nests by whole microseconds, and gives no parent to a child that overhangs by one.
+    ops, until = [], -1
+    for event in sorted(profile.events(), key=lambda event: event.time_range.start):
+        if event.cpu_parent is None and event.time_range.end > until + 1:
+            ops.append(event)
+            until = event.time_range.end
+    return tuple(collections.Counter(
+        (op.name, tuple("x".join(map(str, sizes)) for sizes in op.input_shapes if sizes))
+        for op in ops).items())
 
 
 with torch.no_grad():
     step = globals()[sys.argv[1]]()
     if "profile" in sys.argv:
-        # PyTorch 1 nests by whole microseconds, so an op's last child is at times left an orphan.
-        always = functools.reduce(operator.and_, (outermost_ops(step) for _ in range(40)))
-        print(json.dumps(list(always.items())))
+        print(json.dumps(statistics.mode(outermost_ops(step) for _ in range(9))))
         sys.exit()
     counts = []
     for _ in range(20):

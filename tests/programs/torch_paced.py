@@ -32,7 +32,10 @@ class Paced(nn.Module):
         self.eval()
 
     def forward(self, x):
-        time.sleep(len(x) * 0.005 / 2 ** len(remedies_on()))
+        # Between two alternatives that gain alike, chance would choose.
+        halvings = sum(0.5 if (KIND, name) == ("rivals", "products-on-onednn") else 1
+                       for name in remedies_on())
+        time.sleep(len(x) * 0.005 / 2 ** halvings)
         return self.finish(self.layer(x))
 
 

@@ -32,7 +32,7 @@ def paced(kind, name="debian"):
 
 def test_a_race_keeps_what_earns_its_place():
     tried, totals, said = tune("--only", "pack-linear-weights,products-on-onednn,bind-threads,"
-                               "channels-last", command=paced("plain", "pytorch"))
+                               "channels-last", command=paced("rivals", "pytorch"))
     assert kept() == ["pack-linear-weights"] and totals["verdict"] == "faster"
     assert totals["speedup"] == tried["pack-linear-weights"]["speedup"]
     assert totals["speedup"] == pytest.approx(2, rel=0.25) and totals["runs"] <= 12
