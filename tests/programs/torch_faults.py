@@ -4,8 +4,8 @@ import collections
 import itertools
 import ctypes
 import json
+import math
 import resource
-import statistics
 import sys
 import time
 
@@ -90,23 +90,25 @@ def faults():
 
 
 def outermost_ops(step):
+    """PyTorch 1 nests by whole microseconds, and often wrongly, so pauses set the ops apart."""
     with torch.profiler.profile(record_shapes=True) as profile:
+        sys.setprofile(lambda frame, event, _: event == "c_return" and time.sleep(0.001))
         step()
-    # PyTorch 1 nests by whole microseconds, and gives no parent to a child that overhangs by one.
-    ops, until = [], -1
-    for event in sorted(profile.events(), key=lambda event: event.time_range.start):
-        if event.cpu_parent is None and event.time_range.end > until + 1:
+        sys.setprofile(None)
+    ops, until_us = [], -math.inf
+    for event in sorted(profile.events(), key=lambda event: event.id):
+        if event.time_range.start > until_us + 500:
             ops.append(event)
-            until = event.time_range.end
-    return tuple(collections.Counter(
+        until_us = max(until_us, event.time_range.end)
+    return collections.Counter(
         (op.name, tuple("x".join(map(str, sizes)) for sizes in op.input_shapes if sizes))
-        for op in ops).items())
+        for op in ops)
 
 
 with torch.no_grad():
     step = globals()[sys.argv[1]]()
     if "profile" in sys.argv:
-        print(json.dumps(statistics.mode(outermost_ops(step) for _ in range(9))))
+        print(json.dumps(list(outermost_ops(step).items())))
         sys.exit()
     counts = []
     for _ in range(20):
