@@ -87,7 +87,7 @@ Stages main_calls(const Units& process, EventKind kind) {
     if (&other == &model) continue;
     // In a server, an ensemble's like models run beside each other too.
     if (are_of_a_replica(process, other.calls, longest) &&
-        !Stages(longest).add_if_in_turn(process, other.calls)) {
+        !take_turns(process, longest, other.calls)) {
       with_replicas.insert(with_replicas.end(), other.calls.begin(), other.calls.end());
     } else if (other.ms >= kSmallestStage * model.ms) {
       others.push_back(&other);
@@ -160,9 +160,6 @@ bool calls_hold_the_model(const Units& process, const CallPositions& calls) {
 
 /// As in a server, whatever its load: the time from one call to the next is then no step's own.
 bool come_from_several_threads(const Units& process, const CallPositions& calls) {
-  const auto thread_of = [&](size_t call) {
-    return process.trace().events.thread[process.lane().events[call]];
-  };
   // A model is often warmed up on one thread, and then run on another.
   constexpr size_t kFewestChanges = 2;
   const Events& events = process.trace().events;
@@ -170,7 +167,7 @@ bool come_from_several_threads(const Units& process, const CallPositions& calls)
   size_t changes = 0;
   for (size_t i = 1; i < calls.size(); ++i) {
     if (events.start_ns[at[calls[i]]] < events.end_ns(at[calls[i - 1]])) return true;
-    changes += thread_of(calls[i]) != thread_of(calls[i - 1]) ? 1 : 0;
+    changes += process.thread_at(calls[i]) != process.thread_at(calls[i - 1]) ? 1 : 0;
   }
   return changes >= kFewestChanges;
 }

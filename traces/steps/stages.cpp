@@ -18,13 +18,11 @@ std::pair<Neighbours, Neighbours> neighbours(const Units& process, const CallPos
     size_t position = 0;
     std::optional<size_t> in_model;
   };
-  const auto thread_of = [&](size_t call) {
-    return process.trace().events.thread[process.lane().events[call]];
-  };
   std::vector<Call> calls;
   calls.reserve(model.size() + other.size());
-  for (size_t i = 0; i < model.size(); ++i) calls.push_back({thread_of(model[i]), model[i], i});
-  for (const size_t call : other) calls.push_back({thread_of(call), call, std::nullopt});
+  for (size_t i = 0; i < model.size(); ++i)
+    calls.push_back({process.thread_at(model[i]), model[i], i});
+  for (const size_t call : other) calls.push_back({process.thread_at(call), call, std::nullopt});
   std::ranges::sort(calls, {},
                     [](const Call& call) { return std::pair(call.thread, call.position); });
 
@@ -38,14 +36,9 @@ std::pair<Neighbours, Neighbours> neighbours(const Units& process, const CallPos
   return {std::move(before), std::move(after)};
 }
 
-}  // namespace
-
-Stages::Stages(CallPositions model_calls) : model(std::move(model_calls)), calls(model) {
-  rounds.reserve(model.size());
-  for (const size_t call : model) rounds.push_back({call, call});
-}
-
-bool Stages::add_if_in_turn(const Units& process, const CallPositions& other) {
+/// The other's call for each of the model's; nothing if the two do not take turns.
+std::optional<Neighbours> calls_in_turn(const Units& process, const CallPositions& model,
+                                        const CallPositions& other) {
   // Each stage may have been warmed up alone.
   constexpr double kNearlyAll = 0.8;
   const auto [before, after] = neighbours(process, model, other);
@@ -54,17 +47,31 @@ bool Stages::add_if_in_turn(const Units& process, const CallPositions& other) {
   const auto paired = std::ranges::count_if(beside, &std::optional<size_t>::has_value);
   if (static_cast<double>(paired) <
       kNearlyAll * static_cast<double>(std::max(model.size(), other.size())))
-    return false;
-  const std::ptrdiff_t known = std::ssize(calls);
+    return std::nullopt;
+  return beside;
+}
+
+}  // namespace
+
+bool take_turns(const Units& process, const CallPositions& model, const CallPositions& other) {
+  return calls_in_turn(process, model, other).has_value();
+}
+
+Stages::Stages(CallPositions model_calls) : model(std::move(model_calls)), calls(model) {
+  rounds.reserve(model.size());
+  for (const size_t call : model) rounds.push_back({call, call});
+}
+
+void Stages::add_if_in_turn(const Units& process, const CallPositions& other) {
+  const std::optional<Neighbours> beside = calls_in_turn(process, model, other);
+  if (!beside) return;
   for (size_t i = 0; i < rounds.size(); ++i) {
-    if (const std::optional<size_t> call = beside[i]) {
+    if (const std::optional<size_t> call = (*beside)[i]) {
       rounds[i] = {std::min(rounds[i].first, *call), std::max(rounds[i].last, *call)};
       calls.push_back(*call);
     }
   }
-  std::sort(calls.begin() + known, calls.end());
-  std::ranges::inplace_merge(calls, calls.begin() + known);
-  return true;
+  std::ranges::sort(calls);
 }
 
 }  // namespace opscope

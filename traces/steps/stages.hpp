@@ -9,6 +9,9 @@ namespace opscope {
 /// Positions in a process's events, in order.
 using CallPositions = std::vector<size_t>;
 
+/// Whether the other is called once beside nearly every call of the model.
+bool take_turns(const Units& process, const CallPositions& model, const CallPositions& other);
+
 /// A model's calls, joined with those of the other stages.
 struct Stages {
   /// The first and the last call for one input, which are on one thread.
@@ -17,9 +20,8 @@ struct Stages {
   };
   explicit Stages(CallPositions model_calls = {});
 
-  /// Takes the other callee in, if it is called once beside nearly every call of the model.
-  /// Returns whether it is.
-  bool add_if_in_turn(const Units& process, const CallPositions& other);
+  /// Takes the other callee in, if it takes turns with the model.
+  void add_if_in_turn(const Units& process, const CallPositions& other);
 
   CallPositions model;
   std::vector<Round> rounds;  ///< one for each of `model`

@@ -16,6 +16,9 @@ class Units {
   const Trace& trace() const { return *trace_; }
   const Nesting& nesting() const { return *nesting_; }
   const Lane& lane() const { return *lane_; }
+  uint32_t thread_at(size_t position) const {
+    return trace_->events.thread[lane_->events[position]];
+  }
 
   size_t size() const { return positions_.size(); }
   /// In the lane's events.
